@@ -1,0 +1,1 @@
+"""The authorization server: users, clients and connections. It knows no vaults and no HTML."""

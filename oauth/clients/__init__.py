@@ -1,0 +1,1 @@
+"""Who may ask for a connection: registered clients and metadata documents."""

@@ -1,0 +1,102 @@
+"""A connection is one consent: a user, a client, a target and scopes."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sqlalchemy import ColumnElement, Update, select, update
+from sqlalchemy.exc import DBAPIError
+
+from oauth.errors import UnknownRecord
+from oauth.ports import Clock, Database
+from oauth.tables import connections
+
+_CACHE_SECONDS = 0.9
+_LAST_USE_PRECISION = 60
+
+
+@dataclass(frozen=True)
+class Connection:
+    id: str
+    subject: str
+    client_id: str
+    client_name: str
+    target: str
+    target_name: str
+    scope: str
+    created_at: int
+    expires_at: int
+    """When its code, and later its current refresh token, runs out."""
+    generation: int = 0
+    """How many refresh tokens it has had. Zero until its code is redeemed."""
+    auth_method: str = "none"
+    last_used_at: int | None = None
+    revoked_at: int | None = None
+
+    def is_live(self, now: float) -> bool:
+        return self.revoked_at is None and now < self.expires_at
+
+    def get_user_id(self) -> str:
+        """Authlib takes a connection as a token's user, and this as its `sub`."""
+        return self.subject
+
+
+def revocation(now: int, *which: ColumnElement[bool]) -> Update:
+    live = connections.c.revoked_at.is_(None)
+    return update(connections).where(live, *which).values(revoked_at=now)
+
+
+class Connections:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+        self._cache: dict[str, Connection | None] = {}
+        self._cached_at = 0.0
+
+    async def use(self, connection_id: str) -> Connection | None:
+        """The connection, if it is live. Another process's change shows within a second."""
+        now = self._clock()
+        if not 0 <= now - self._cached_at < _CACHE_SECONDS:
+            self._cache, self._cached_at = {}, now
+        # Held by reference, so that a read which a revocation overtakes fills a discarded cache.
+        cache = self._cache
+        if connection_id not in cache:
+            found = await self._select(connections.c.id == connection_id)
+            cache[connection_id] = found[0] if found else None
+        connection = cache[connection_id]
+        if connection is None or not connection.is_live(now):
+            return None
+        if now - (connection.last_used_at or 0) >= _LAST_USE_PRECISION:
+            cache[connection_id] = replace(connection, last_used_at=int(now))
+            await self._record_use(connection_id, int(now))
+        return connection
+
+    async def established(self, subject: str | None = None) -> list[Connection]:
+        """Every connection that was ever given tokens, the newest first."""
+        whose = [connections.c.subject == subject] if subject else []
+        return await self._select(connections.c.generation > 0, *whose)
+
+    async def revoke(self, connection_id: str) -> None:
+        async with self._database.write() as transaction:
+            revoked = await transaction.execute(
+                revocation(int(self._clock()), connections.c.id == connection_id)
+            )
+        if not revoked.rowcount:
+            raise UnknownRecord(f"There is no live connection {connection_id!r}.")
+        self.forget_cached()
+
+    def forget_cached(self) -> None:
+        self._cache = {}
+
+    async def _select(self, *which: ColumnElement[bool]) -> list[Connection]:
+        query = select(connections).where(*which).order_by(connections.c.created_at.desc())
+        return [Connection(**row) for row in (await self._database.execute(query)).mappings()]
+
+    async def _record_use(self, connection_id: str, now: int) -> None:
+        # A full disk must not stop an assistant from reading.
+        with suppress(DBAPIError):
+            async with self._database.write() as transaction:
+                await transaction.execute(
+                    update(connections)
+                    .where(connections.c.id == connection_id)
+                    .values(last_used_at=now)
+                )

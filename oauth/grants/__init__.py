@@ -1,0 +1,1 @@
+"""Authlib, subclassed: the code and refresh grants, registration and revocation."""

@@ -1,0 +1,1 @@
+"""First start: seeding the owner, the start-up decision, and the volume hand-over."""
