@@ -113,7 +113,9 @@ def _issue_tokens(exchange: Exchange, form: Form) -> Reply:
     if not form.payload.grant_type:
         raise OAuth2Error("Send a form-encoded body with a grant_type.", error="invalid_request")
     if form.payload.grant_type not in GRANT_TYPES:
-        raise OAuth2Error("Use authorization_code or refresh_token.", error="unsupported_grant_type")
+        raise OAuth2Error(
+            "Use authorization_code or refresh_token.", error="unsupported_grant_type"
+        )
     exchange.register_grant(code.CodeRedemption, [code.S256Only()])
     exchange.register_grant(Refresh)
     return exchange.create_token_response(form)

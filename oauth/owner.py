@@ -14,6 +14,8 @@ from oauth.tables import attempts, owner, sessions
 
 SESSION_SECONDS = 7 * 86400
 PASSWORD_LENGTH = range(20, 129)
+ALREADY_EXISTS = "An owner exists already. `seed-admin --reset-password` sets a new password."
+MISSING = "There is no owner yet. Run `seed-admin` to create one."
 _EMAIL = re.compile(r"[!-?A-~]{1,64}@[!-?A-~]{1,189}")
 
 
@@ -53,7 +55,7 @@ class Owner:
         }
         async with self.database.write() as transaction:
             if await transaction.scalar(select(owner.c.id)):
-                raise BadOwner("An owner exists already. `seed-admin --reset-password` resets it.")
+                raise BadOwner(ALREADY_EXISTS)
             await transaction.execute(insert(owner).values(row))
         return str(row["id"])
 
@@ -63,7 +65,7 @@ class Owner:
         async with self.database.write() as transaction:
             changed = await transaction.execute(update(owner).values(password_hash=password_hash))
             if not changed.rowcount:
-                raise BadOwner("There is no owner yet. Run `seed-admin` to create one.")
+                raise BadOwner(MISSING)
             for statement in (delete(sessions), delete(attempts), revocation(int(self.clock()))):
                 await transaction.execute(statement)
 

@@ -1,0 +1,1 @@
+"""The Center: encrypted vaults, and who may reach them."""

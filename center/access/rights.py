@@ -1,0 +1,16 @@
+from enum import Flag, auto
+
+
+class Right(Flag):
+    """A set, not a rank: WRITE does not contain READ."""
+
+    NONE = 0
+    READ = auto()
+    WRITE = auto()
+    DELETE = auto()
+    SECRETS = auto()
+    """Without it, whatever is not ordinary content does not exist."""
+    ALLOW_ALL = auto()
+
+    def describe(self) -> str:
+        return " and ".join(str(right.name).lower() for right in self)

@@ -1,0 +1,31 @@
+"""What the Center needs from the program that hosts it."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol
+
+from sqlalchemy import CursorResult, Executable
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+Clock = Callable[[], float]
+
+
+class Sql(Protocol):
+    """A transaction, or the database itself for reads outside one."""
+
+    async def execute(
+        self, statement: Executable, parameters: Mapping[str, Any] | None = None
+    ) -> CursorResult[*tuple[Any, ...]]: ...
+
+
+class Database(Sql, Protocol):
+    def write(self) -> AbstractAsyncContextManager[AsyncConnection]:
+        """Open a transaction. Writers take turns, across processes."""
+
+
+class Hasher(Protocol):
+    memory_kib: int
+    passes: int
+
+    async def derive_key(self, password: str, salt: bytes, memory_kib: int, passes: int) -> bytes:
+        """Argon2id."""

@@ -1,0 +1,1 @@
+"""Search. Its indexes live in memory only, and can always be rebuilt."""

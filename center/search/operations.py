@@ -1,0 +1,68 @@
+import asyncio
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, structs
+
+from center.access.rights import Right
+from center.search.indexes import Indexes
+from center.search.keywords import Filter
+from center.search.snippets import passage
+from center.search.text import query_terms
+from center.vault.assets import Asset
+from center.vault.content import Line, Lines, Time
+from center.vault.operation import Operation
+from center.vault.vault import Vault
+
+MAX_QUERY = 4096
+_SNIPPET_LENGTH = 240
+_WORTH_A_THREAD = 16 * 1024
+
+Query = Annotated[str, Meta(max_length=MAX_QUERY)]
+Limit = Annotated[int, Meta(ge=1, le=100)]
+
+
+class Hit(Asset, frozen=True, kw_only=True):
+    score: float
+    snippet: str
+
+
+class Hits(msgspec.Struct, frozen=True):
+    results: list[Hit]
+
+
+class Search(Operation[Hits], tag="search", frozen=True):
+    """Find ordinary memories and cards. The query is plain text; filters apply before the limit."""
+
+    needs = Right.READ
+    query: Query
+    limit: Limit = 10
+    project: Line = ""
+    tags: Lines = ()
+    since: Time | None = None
+    until: Time | None = None
+
+    async def run(self, vault: Vault) -> Hits:
+        index = await vault.service(Indexes).current(vault.ledger)
+        wanted = Filter(self.project, self.tags, self.since, self.until)
+        scores = index.search(self.query, wanted, self.limit)
+        heads = await vault.heads(list(scores))
+        # A note may have been made private since the index caught up.
+        found = [Asset.of(head) for head in heads if head.content.is_ordinary]
+        if sum(len(asset.body) for asset in found) > _WORTH_A_THREAD:
+            return await asyncio.to_thread(self._hits, found, scores)
+        return self._hits(found, scores)
+
+    def _hits(self, found: Sequence[Asset], scores: dict[str, float]) -> Hits:
+        terms = query_terms(self.query)
+        return Hits(
+            [
+                Hit(
+                    **structs.asdict(asset),
+                    score=round(scores[asset.id], 4),
+                    snippet=passage(asset.body, terms, _SNIPPET_LENGTH),
+                )
+                for asset in found
+            ]
+        )

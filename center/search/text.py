@@ -1,0 +1,104 @@
+"""Turns text, as people write it, into terms."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import Stemmer
+
+_MAX_WORD = 64
+_HANGUL = "\uac00-\ud7a3"
+# Scripts that are written without spaces, or that glue particles on: Thai, Lao, kana, Han, Hangul.
+_UNSPACED = f"\u0e01-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\U00020000-\U0003134f{_HANGUL}"
+# `\w` lacks combining marks, and Indic vowels are written with them.
+_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
+WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[{_MARKS}])+(?:['’][a-z]{{1,2}}\b)?")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_IS_HANGUL = re.compile(f"[{_HANGUL}]")
+_IDENTIFIER_BREAK = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CLITIC = re.compile(r"['’](s|m|d|re|ve|ll)$")
+_PLAIN_LETTERS = {
+    **dict.fromkeys([*range(0x300, 0x370), *range(0x591, 0x5BE), *range(0x64B, 0x660)]),
+    **str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}),
+    **str.maketrans("", "", "_'’"),
+}
+_STOP_WORDS = """
+    a about am an and any are as at be been being but by can could did do does for from had has
+    have he her hers him his how i if in into is it its me my of on or our she should so some than
+    that the their them then there these they this those to us was we were what when where which
+    who whom whose why will with would you your
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(unicodedata.normalize("NFKC", text))
+
+
+def fold(word: str) -> str:
+    """Without case or accents."""
+    bare = _CLITIC.sub("", word.casefold())
+    return unicodedata.normalize("NFD", bare).translate(_PLAIN_LETTERS)[:_MAX_WORD]
+
+
+def stem(folded: str) -> str:
+    # A stemmer cannot be shared between threads, and one without a cache costs little to make.
+    return str(Stemmer.Stemmer("english", 0).stemWord(folded))
+
+
+class Analyzer:
+    """Each index has its own, so that the words which it caches are dropped with it."""
+
+    def __init__(self) -> None:
+        self.word_terms = lru_cache(maxsize=32768)(_word_terms)
+
+    def terms(self, text: str) -> Iterator[str]:
+        for word in words(text):
+            yield from self.word_terms(word) if len(word) <= _MAX_WORD else _word_terms(word)
+
+
+def query_terms(query: str) -> dict[str, float]:
+    """Terms and their weights. Stop words count only in a query that has nothing else."""
+    given = words(query)
+    telling = [word for word in given if not _is_stop_word(word)] or given
+    weights: dict[str, float] = {}
+    for word in telling:
+        for term, weight in _weighted(word):
+            weights[term] = max(weight, weights.get(term, 0))
+    return weights
+
+
+def _is_stop_word(word: str) -> bool:
+    is_acronym = len(word) > 1 and word.isupper()
+    return fold(word) in STOP_WORDS and not is_acronym
+
+
+def _weighted(word: str) -> Iterator[tuple[str, float]]:
+    if not _IS_UNSPACED.match(word):
+        whole, *parts = _word_terms(word) or ("",)
+        yield from [(whole, 1.0), *((part, 0.5) for part in parts)] if whole else ()
+        return
+    yield from ((pair, 1.0) for pair in _pairs(word) or [word])
+    if _IS_HANGUL.match(word):
+        yield word[0], 0.3  # A one-syllable noun under a particle.
+    elif len(word) > 2:
+        yield from ((char, 0.1) for char in word)  # A sentence may hold one-character words.
+
+
+def _word_terms(word: str) -> tuple[str, ...]:
+    if _IS_UNSPACED.match(word):
+        return (*_pairs(word), *(word[0] if _IS_HANGUL.match(word) else word))
+    parts = _IDENTIFIER_BREAK.split(word)
+    folded = [fold(word), *(map(fold, parts) if len(parts) > 1 else ())]
+    return tuple(stem(part) for part in folded if part)
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(len(run) - 1)]
+
+
+def overlap(one: str, other: str) -> float:
+    """How much of their wording two texts share, from 0 to 1."""
+    ours, theirs = query_terms(one).keys(), query_terms(other).keys()
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)

@@ -1,0 +1,1 @@
+"""The Center's database and the keys that open it."""

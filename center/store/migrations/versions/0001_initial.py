@@ -1,0 +1,68 @@
+"""The Center's store."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "store",
+        sa.Column("slot", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("salt", sa.LargeBinary(), nullable=False),
+        sa.Column("memory_kib", sa.Integer(), nullable=False),
+        sa.Column("passes", sa.Integer(), nullable=False),
+        sa.Column("wrapped_key", sa.LargeBinary(), nullable=False),
+        sa.CheckConstraint("slot = 1", name="only_one_store"),
+        sa.PrimaryKeyConstraint("slot"),
+    )
+    op.create_table(
+        "vaults",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("wrapped_keys", sa.LargeBinary(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_table(
+        "assets",
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("ordinary", sa.Boolean(), nullable=False),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
+        sa.Column("updated_at", sa.BigInteger(), nullable=False),
+        sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("vault", "id"),
+    )
+    op.create_index("assets_by_change", "assets", ["vault", "sequence"], unique=True)
+    op.create_index("assets_by_fingerprint", "assets", ["vault", "fingerprint"])
+    op.create_index("assets_by_time", "assets", ["vault", "deleted", "updated_at", "sequence"])
+    op.create_table(
+        "revisions",
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("asset", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("parents", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("connection", sa.Text(), nullable=True),
+        sa.Column("via_grant", sa.Text(), nullable=True),
+        sa.Column("client", sa.Text(), nullable=True),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("signature", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=True),
+        sa.Column("sealed_bytes", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("vault", "sequence"),
+    )
+    op.create_index("revisions_by_asset", "revisions", ["vault", "asset", "position"], unique=True)

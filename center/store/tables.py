@@ -1,0 +1,78 @@
+"""The Center's store. Times are Unix seconds. A `sealed` or `wrapped` column is ciphertext."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+store = Table(
+    "store",
+    metadata,
+    Column("slot", Integer, primary_key=True, autoincrement=False),
+    Column("salt", LargeBinary, nullable=False),
+    Column("memory_kib", Integer, nullable=False),
+    Column("passes", Integer, nullable=False),
+    Column("wrapped_key", LargeBinary, nullable=False),
+    CheckConstraint("slot = 1", name="only_one_store"),
+)
+
+vaults = Table(
+    "vaults",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("wrapped_keys", LargeBinary, nullable=False),
+    Column("sequence", BigInteger, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("sequence", BigInteger, primary_key=True),
+    Column("asset", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("parents", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("connection", Text),
+    Column("via_grant", Text),
+    Column("client", Text),
+    Column("deleted", Boolean, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    Column("signature", LargeBinary, nullable=False),
+    Column("sealed", LargeBinary),
+    # Last, so that SQLite reads the other columns without touching its pages.
+    Column("sealed_bytes", LargeBinary),
+    Index("revisions_by_asset", "vault", "asset", "position", unique=True),
+)
+
+# One row for each asset's head. It only finds rows: what is decrypted has the last word.
+assets = Table(
+    "assets",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("sequence", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("ordinary", Boolean, nullable=False),
+    Column("deleted", Boolean, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("fingerprint", LargeBinary, nullable=False),
+    Index("assets_by_change", "vault", "sequence", unique=True),
+    Index("assets_by_time", "vault", "deleted", "updated_at", "sequence"),
+    Index("assets_by_fingerprint", "vault", "fingerprint"),
+)

@@ -1,0 +1,1 @@
+"""Assets, their revisions, and the one door to them."""

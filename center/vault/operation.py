@@ -1,0 +1,45 @@
+from abc import abstractmethod
+from typing import ClassVar, Generic, TypeVar
+
+import msgspec
+
+from center.access.rights import Right
+from center.vault.revision import Revision
+from center.vault.vault import Vault
+
+Result = TypeVar("Result")
+
+
+class Operation(
+    msgspec.Struct,
+    Generic[Result],
+    frozen=True,
+    tag_field="op",
+    omit_defaults=True,
+    forbid_unknown_fields=True,
+):
+    """One class declares an operation: its name (the tag), its request, its rights, its handler."""
+
+    needs: ClassVar[Right]
+
+    @classmethod
+    def op(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    @classmethod
+    def writes(cls) -> bool:
+        """Whether it runs in a transaction. Outside one, the database refuses to write."""
+        return bool(cls.needs & (Right.WRITE | Right.DELETE | Right.ALLOW_ALL))
+
+    @abstractmethod
+    async def run(self, vault: Vault) -> Result: ...
+
+
+class Written(msgspec.Struct, frozen=True, omit_defaults=True):
+    asset: str
+    revision: str
+    duplicate: bool = False
+
+    @classmethod
+    def of(cls, revision: Revision, *, duplicate: bool = False) -> "Written":
+        return cls(revision.stamp.asset, revision.stamp.id, duplicate)

@@ -1,0 +1,101 @@
+"""One revision, and its stored form: a row that is encrypted, signed and bound to its place."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+from sqlalchemy import Row
+
+from center.access.caller import Author
+from center.errors import Corrupt
+from center.store.keys import VaultKeys, seal, unseal
+from center.vault.content import Content
+
+StoredRow = Row[*tuple[Any, ...]]
+_decode_content = msgspec.json.Decoder(Content).decode
+
+
+class Stamp(msgspec.Struct, frozen=True, gc=False):
+    """All of a revision but its content. This much is readable on disk."""
+
+    vault: str
+    asset: str
+    position: int
+    sequence: int
+    id: str
+    parents: tuple[str, ...]
+    created_at: int
+    author: Author
+    deleted: bool
+
+    @classmethod
+    def of(cls, row: StoredRow) -> "Stamp":
+        author = Author(row.subject, row.connection, row.via_grant, row.client)
+        return cls(
+            row.vault,
+            row.asset,
+            row.position,
+            row.sequence,
+            row.id,
+            tuple(row.parents.split()),
+            row.created_at,
+            author,
+            row.deleted,
+        )
+
+    def context(self, part: str) -> bytes:
+        """What a ciphertext or signature is bound to. Stores depend on this exact encoding."""
+        by = self.author
+        place = (self.vault, self.asset, self.position, self.sequence, self.id, self.parents)
+        event = (self.created_at, by.subject, by.connection, by.grant, by.client, self.deleted)
+        return msgspec.json.encode((f"memories/{part}/v1", *place, *event))
+
+
+class Revision(msgspec.Struct, frozen=True, gc=False):
+    stamp: Stamp
+    content: Content
+
+
+def sealed_row(keys: VaultKeys, revision: Revision, data: bytes | None) -> dict[str, object]:
+    stamp = revision.stamp
+    sealed = seal(keys.content, msgspec.json.encode(revision.content), stamp.context("content"))
+    sealed_bytes = None if data is None else seal(keys.content, data, stamp.context("bytes"))
+    digest = digest_of(sealed, sealed_bytes)
+    return {
+        "vault": stamp.vault,
+        "sequence": stamp.sequence,
+        "asset": stamp.asset,
+        "position": stamp.position,
+        "id": stamp.id,
+        "parents": " ".join(stamp.parents),
+        "created_at": stamp.created_at,
+        "subject": stamp.author.subject,
+        "connection": stamp.author.connection,
+        "via_grant": stamp.author.grant,
+        "client": stamp.author.client,
+        "deleted": stamp.deleted,
+        "digest": digest,
+        "signature": keys.signing.sign(stamp.context("signature") + digest).signature,
+        "sealed": sealed,
+        "sealed_bytes": sealed_bytes,
+    }
+
+
+def digest_of(*ciphertexts: bytes | None) -> bytes:
+    """The signature covers these hashes, so that it outlives the content's erasure."""
+    return b"".join(hashlib.sha256(part).digest() for part in ciphertexts if part is not None)
+
+
+def opened(keys: VaultKeys, row: StoredRow) -> Revision:
+    stamp = Stamp.of(row)
+    return Revision(stamp, _decode_content(opened_part(keys, stamp, "content", row.sealed)))
+
+
+def opened_part(keys: VaultKeys, stamp: Stamp, part: str, sealed: bytes | None) -> bytes:
+    try:
+        return unseal(keys.content, sealed or b"", stamp.context(part))
+    except Corrupt:
+        raise Corrupt(
+            f"Asset {stamp.asset} failed its integrity check: its row was altered or moved. "
+            "Restore it from a backup."
+        ) from None

@@ -1,0 +1,123 @@
+import gc
+import secrets
+from pathlib import Path
+
+import click
+from dotenv import set_key
+
+from gateway.cli import environment
+from gateway.cli.running import runs
+from gateway.errors import BadSettings, CannotStart
+from gateway.setting_types import origin
+from gateway.storage.files import private_file
+
+_OWNER = "owner@memories.localhost"
+_LOCAL = "http://127.0.0.1"
+# These belong to a deployment, and would lead quickstart away from its own folder.
+_NOT_INHERITED = ("ADMIN_", "AGENTMEMORY_", "DATABASE_", "HOST")
+
+
+@click.command()
+@click.option(
+    "--data",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    default=environment.default_quickstart_folder,
+    help="Where everything is kept. [default: your user data folder]",
+)
+@click.option("--port", type=click.IntRange(1, 65535), help="Remembered. [default: 8080]")
+@click.option("--public-url", help="A tunnel's https address, for hosted assistants. Remembered.")
+@runs
+async def quickstart(data: Path, port: int | None, public_url: str | None) -> None:
+    """Set up a private vault on this machine, and serve it."""
+    gc.disable()  # Until the server starts: imports make many objects and no garbage.
+    from gateway import logs, server
+    from gateway.app import create_app
+    from gateway.services import open_services
+    from gateway.settings import TO_SERVE, Settings
+
+    env_file = data / ".env"
+    stored = environment.read_env_file(env_file)
+    generated = {} if "AUTH_SECRET" in stored else _new_secrets(data)
+    wanted = generated | stored | _placement(data, stored, port, public_url)
+    inherited = {
+        name: value
+        for name, value in environment.process_variables().items()
+        if not name.startswith(_NOT_INHERITED)
+    }
+    settings = Settings.load(inherited | wanted, *TO_SERVE)
+    logs.configure()
+    with server.listen("127.0.0.1", settings.port) as listener:
+        _store(env_file, generated | stored, stored)
+        async with open_services(settings) as services:
+            _store(env_file, wanted, generated | stored)
+            environment.remember_quickstart_folder(data)
+            oauth, password = services.oauth, None
+            if not (owner := await oauth.owner.find()):
+                password = secrets.token_urlsafe(18)
+                await oauth.owner.create(_OWNER, password)
+            stranded = set()
+            if stored.get("PUBLIC_URL") != settings.public_url:
+                connections, now = await oauth.connections.established(), services.clock()
+                stranded = {each.client_name for each in connections if each.is_live(now)}
+            app = create_app(services)
+            _welcome(settings.public_url, data, owner.name if owner else _OWNER, password, stranded)
+            await server.serve(app, listener, services.sweep)
+
+
+def _new_secrets(data: Path) -> dict[str, str]:
+    if (data / "oauth.sqlite").exists() or (data / "store" / "memories.db").exists():
+        raise CannotStart(
+            f"{data} holds a store, but its secrets are not in {data / '.env'}. "
+            "Restore that file, or choose another folder with --data."
+        )
+    names = ("AUTH_SECRET", "MEMORIES_CENTER_VAULT_PASSWORD")
+    return {name: secrets.token_urlsafe(32) for name in names}
+
+
+def _placement(
+    data: Path, stored: dict[str, str], port: int | None, public_url: str | None
+) -> dict[str, str]:
+    """Worked out on every run, so that the folder can be moved and the port changed."""
+    number = str(port or stored.get("PORT", 8080))
+    try:
+        url = origin(public_url) if public_url else stored.get("PUBLIC_URL")
+    except ValueError as error:
+        raise BadSettings(f"--public-url: {error}") from None
+    follows_port = not public_url and url == f"{_LOCAL}:{stored.get('PORT')}"
+    return {
+        "PUBLIC_URL": url if url and not follows_port else f"{_LOCAL}:{number}",
+        "PORT": number,
+        "DATABASE_PATH": str(data / "oauth.sqlite"),
+        "MEMORIES_CENTER_DATA": str(data),
+    }
+
+
+def _store(env_file: Path, wanted: dict[str, str], stored: dict[str, str]) -> None:
+    for name, value in wanted.items():
+        if stored.get(name) != value:
+            set_key(private_file(env_file), name, value, quote_mode="auto", encoding="utf-8")
+
+
+def _welcome(url: str, data: Path, email: str, password: str | None, stranded: set[str]) -> None:
+    lines = [f"\nMemories is running at {click.style(f'{url}/mcp', bold=True)}\n"]
+    lines += ["When an assistant asks you to sign in:", f"  E-mail: {email}"]
+    if password:
+        lines += [f"  Password: {password}", "Save the password now: it is shown only once."]
+    else:
+        lines += ["If you have lost the password, run `seed-admin --reset-password`."]
+    lines += [
+        "\nAdd it to an assistant:",
+        f"  Claude Code   claude mcp add --transport http memories {url}/mcp",
+        f"  Codex         codex mcp add memories --url {url}/mcp",
+        "  Others        add the URL as a remote (HTTP) MCP server or custom connector",
+    ]
+    if url.startswith("http://"):
+        lines += ["ChatGPT, Notion and claude.ai need a tunnel: start one, then pass --public-url."]
+    if stranded:
+        lines += [f"\nThe address has changed. Reconnect: {', '.join(sorted(stranded))}."]
+    lines += [
+        f"\nYour vault is in {data}",
+        "The vault password lies beside it, in .env: whoever can read that folder can read the",
+        "vault, and without that file nobody can. Back up both. Press Ctrl+C to stop.\n",
+    ]
+    click.echo("\n".join(lines))

@@ -1,0 +1,34 @@
+import gc
+
+import click
+
+from gateway.cli.environment import variables
+from gateway.cli.running import runs
+
+
+@click.command()
+@runs
+async def serve() -> None:
+    """Serve OAuth and /mcp, as the environment or .env configures it."""
+    gc.disable()  # Until the server starts: imports make many objects and no garbage.
+    from gateway import logs
+    from gateway.oauth_state import open_oauth_state
+    from gateway.settings import TO_SERVE, Settings
+    from seed.startup import seed_instead_of_serving
+
+    settings = Settings.load(variables(), *TO_SERVE)
+    logs.configure()
+    async with open_oauth_state(settings) as oauth:
+        email, password = settings.admin_email, settings.admin_password
+        if message := await seed_instead_of_serving(oauth.owner, email, password):
+            click.echo(message)
+            return
+
+    from gateway import server
+    from gateway.app import create_app
+    from gateway.services import open_services
+
+    async with open_services(settings) as services:
+        app = create_app(services)
+        with server.listen(settings.host, settings.port) as listener:
+            await server.serve(app, listener, services.sweep)

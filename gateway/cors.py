@@ -1,0 +1,39 @@
+"""Which other origins' pages may call which routes. No route takes their cookies."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+_OPEN_ROUTES = ("/register", "/token", "/revoke", "/jwks")
+_ASSISTANTS = ("https://claude.ai", "https://claude.com", "https://chatgpt.com")
+_LOOPBACK = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?")
+_HEADER_NAMES = re.compile(rb"[\w\- ,]{1,2048}")
+_USUAL_HEADERS = b"Authorization, Content-Type, Mcp-Protocol-Version, Mcp-Method, Mcp-Name"
+
+
+class Cors:
+    def __init__(self, mcp_origins: Iterable[str]) -> None:
+        self._mcp_origins = {*_ASSISTANTS, *mcp_origins}
+
+    def allows_at_mcp(self, origin: str) -> bool:
+        return origin in self._mcp_origins or bool(_LOOPBACK.fullmatch(origin))
+
+    def headers(
+        self, path: str, method: str, request: Mapping[bytes, bytes]
+    ) -> list[tuple[bytes, bytes]]:
+        path, origin = path.rstrip("/"), request.get(b"origin", b"")
+        if path in _OPEN_ROUTES or path.startswith("/.well-known/"):
+            headers = [(b"access-control-allow-origin", b"*")]
+        elif path == "/mcp" and self.allows_at_mcp(origin.decode("latin-1")):
+            headers = [(b"access-control-allow-origin", origin), (b"vary", b"Origin")]
+        else:
+            return []
+        headers.append((b"access-control-expose-headers", b"WWW-Authenticate, Retry-After"))
+        if method == "OPTIONS":
+            asked = request.get(b"access-control-request-headers", b"")
+            allowed = asked if _HEADER_NAMES.fullmatch(asked) else _USUAL_HEADERS
+            headers += [
+                (b"access-control-allow-methods", b"GET, POST, DELETE"),
+                (b"access-control-allow-headers", allowed),
+                (b"access-control-max-age", b"7200"),
+            ]
+        return headers

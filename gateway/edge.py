@@ -1,0 +1,68 @@
+"""What every request passes through: its id, its true address, its CORS headers, its log line."""
+
+import logging
+import secrets
+import time
+from collections.abc import Collection, Sequence
+from ipaddress import ip_address, ip_network
+from typing import Any, cast
+
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
+
+from gateway import logs
+from gateway.cors import Cors
+
+logger = logging.getLogger(__name__)
+
+
+def client_address(peer: str, forwarded: Sequence[str], trusted: Collection[str]) -> str:
+    """Walk back through X-Forwarded-For only while each hop is a trusted proxy."""
+    networks = [ip_network(entry) for entry in trusted if "/" in entry]
+    address = None
+    for hop, text in enumerate([peer, *reversed(forwarded)]):
+        try:
+            parsed = ip_address(text.strip())
+        except ValueError:
+            break
+        address = getattr(parsed, "ipv4_mapped", None) or parsed
+        if not ((hop == 0 and "1" in trusted) or any(address in net for net in networks)):
+            break
+    if address is None or address.version == 4:
+        return str(address or peer)
+    # One subscriber holds a whole /64.
+    return str(ip_network((int(address), 64), strict=False))
+
+
+class Edge:
+    def __init__(self, app: ASGIApp, cors: Cors) -> None:
+        self._app = app
+        self._cors = cors
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request = cast(dict[str, Any], scope)
+        request_id, started, status = secrets.token_hex(8), time.perf_counter(), 0
+        logs.request_id.set(request_id)
+        cors = self._cors.headers(request["path"], request["method"], dict(request["headers"]))
+        added = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), *added, *cors]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_with_headers)
+        finally:
+            fields = {
+                "method": request["method"],
+                # The route and not the path, which is the caller's text and may hold a code.
+                "route": request.get("path_template"),
+                "status": status,
+                "ms": round((time.perf_counter() - started) * 1000, 1),
+            }
+            logger.info("request", extra={"fields": fields})

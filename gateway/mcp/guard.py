@@ -1,0 +1,129 @@
+"""What a request to /mcp must pass, in order: origin, token, method, size, rate and scope."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+import msgspec
+from litestar.types import Receive, Scope, Send
+from mcp.shared import inbound
+from mcp_types import HEADER_MISMATCH
+
+from center.access.caller import Author, Caller
+from gateway.cors import Cors
+from gateway.mcp import transport
+from gateway.mcp.scopes import rights_of, scopes_for
+from gateway.mcp.server import Session, build_server
+from gateway.people import AGENTMEMORY
+from gateway.rate_limit import RateLimit
+from gateway.services import Services
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+
+
+class _Refused(Exception):
+    def __init__(
+        self, status: int, error: str, description: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        self.status = status
+        self.body = {"error": error, "error_description": description}
+        self.headers = headers or {}
+
+
+class McpEndpoint:
+    def __init__(self, services: Services, cors: Cors) -> None:
+        self._services = services
+        self._cors = cors
+        self._server = build_server()
+        self._calls = RateLimit(services.settings.mcp_rate_limit, services.clock)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        extra: Mapping[str, str] = {}
+        try:
+            status, body = await self._handle(cast(dict[str, Any], scope), receive)
+        except _Refused as refusal:
+            status, body, extra = refusal.status, refusal.body, refusal.headers
+        except transport.Rejected as rejection:
+            status, body = 400, rejection.body
+        payload = b"" if body is None else msgspec.json.encode(body)
+        headers = {"cache-control": "no-store", **extra}
+        headers |= {"content-length": str(len(payload))} if status != 204 else {}
+        headers |= {"content-type": "application/json"} if payload else {}
+        raw = [(name.encode(), value.encode()) for name, value in headers.items()]
+        await send({"type": "http.response.start", "status": status, "headers": raw})
+        await send({"type": "http.response.body", "body": payload, "more_body": False})
+
+    async def _handle(self, request: dict[str, Any], receive: Receive) -> tuple[int, object]:
+        pairs = [(name.decode(), value.decode("latin-1")) for name, value in request["headers"]]
+        headers = dict(pairs)
+        if "origin" in headers and not self._cors.allows_at_mcp(headers["origin"]):
+            raise _Refused(403, "forbidden_origin", "Add this origin to MCP_ALLOWED_ORIGINS.")
+        if request.get("method") == "OPTIONS":
+            return 204, None
+        session = await self._authenticate(headers.get("authorization", ""))
+        if request.get("method") != "POST":
+            raise _Refused(405, "method_not_allowed", "Use POST.", {"allow": "POST, OPTIONS"})
+        self._count_call(session)
+        if repeated := inbound.find_duplicated_routing_header(pairs):
+            raise transport.Rejected(HEADER_MISMATCH, f"{repeated} appears more than once")
+        post = transport.read_post(await _read_body(receive, headers), headers)
+        for _ in post.messages[1:]:
+            self._count_call(session)
+        self._check_scope(session, post)
+        return await transport.answer(self._server, session, post)
+
+    async def _authenticate(self, authorization: str) -> Session:
+        services = self._services
+        scheme, _, token = authorization.partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise self._challenge(401, None, "Sign in to use this server.")
+        if access := await services.access_tokens.authenticate(token.strip()):
+            connection = access.connection
+            is_vault = connection.target != AGENTMEMORY.id
+            if backend := services.vault_tools if is_vault else services.agentmemory:
+                author = Author(connection.subject, connection.id, client=connection.client_name)
+                return Session(Caller(author, connection.target, rights_of(access.scopes)), backend)
+        raise self._challenge(401, "invalid_token", "The token is invalid, expired or revoked.")
+
+    def _count_call(self, session: Session) -> None:
+        author = session.caller.author
+        if wait := self._calls.hit(author.connection or author.grant or author.subject):
+            description = f"Too many calls. Try again in {wait} seconds."
+            raise _Refused(429, "rate_limited", description, {"retry-after": str(wait)})
+
+    def _check_scope(self, session: Session, post: transport.Post) -> None:
+        """The challenge repeats what is granted, since older clients do not merge scopes."""
+        held = wanted = session.caller.rights
+        for message in post.messages:
+            if message.tool and (needs := session.backend.needs(message.tool)):
+                wanted |= needs
+        if wanted != held:
+            description = f"This call needs {(wanted & ~held).describe()} rights."
+            raise self._challenge(403, "insufficient_scope", description, scopes_for(wanted))
+
+    def _challenge(
+        self, status: int, error: str | None, description: str, scopes: list[str] | None = None
+    ) -> _Refused:
+        """RFC 6750 §3 and RFC 9728 §5.1. A request that brought no token gets no error code."""
+        issuer = self._services.issuer
+        parameters = {
+            **({"error": error} if error else {}),
+            "resource_metadata": issuer.resource_metadata_url,
+            "scope": " ".join(scopes or issuer.scopes),
+        }
+        challenge = "Bearer " + ", ".join(f'{name}="{value}"' for name, value in parameters.items())
+        return _Refused(
+            status, error or "unauthorized", description, {"www-authenticate": challenge}
+        )
+
+
+async def _read_body(receive: Receive, headers: Mapping[str, str]) -> bytes:
+    body = bytearray()
+    declared = int(headers.get("content-length", 0))
+    while max(declared, len(body)) <= MAX_BODY_BYTES:
+        event = await receive()
+        if event["type"] != "http.request":
+            raise _Refused(400, "invalid_request", "The body ended early.")
+        body += event.get("body", b"")
+        if not event.get("more_body") and len(body) <= MAX_BODY_BYTES:
+            return bytes(body)
+    raise _Refused(413, "too_large", "A request is at most 4 MiB.", {"connection": "close"})

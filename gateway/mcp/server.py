@@ -1,0 +1,95 @@
+"""The SDK's low-level server, answering for whichever caller and backend a request brings."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import CacheHint, CallNext, HandlerResult, Server, ServerRequestContext
+
+from center.access.caller import Caller
+from center.access.rights import Right
+from gateway.mcp.scopes import scopes_for
+from mcp_tools.backend import Backend, Description, ToolError
+from mcp_tools.instructions import ADVISED_TOOLS, instructions
+
+
+@dataclass(frozen=True)
+class Session:
+    """Lasts for one HTTP request."""
+
+    caller: Caller
+    backend: Backend
+
+    def may_use(self, tool: str) -> bool:
+        needs = self.backend.needs(tool)
+        return needs is not None and needs in self.caller.rights
+
+
+Context = ServerRequestContext[Session, Any]
+
+
+def build_server() -> Server[Session]:
+    server: Server[Session] = Server(
+        "memories",
+        title="Memories",
+        version=version("memories-gateway"),
+        cache_hints={"tools/list": CacheHint(60_000), "server/discover": CacheHint(60_000)},
+        on_list_tools=_list_tools,
+        on_call_tool=_call_tool,
+    )
+    server.middleware = [_add_what_the_sdk_omits]
+    return server
+
+
+async def _list_tools(
+    ctx: Context, params: types.PaginatedRequestParams | None
+) -> types.ListToolsResult:
+    if params and params.cursor:
+        raise MCPError(types.INVALID_PARAMS, "The list has one page, so no cursor is valid.")
+    session = ctx.lifespan_context
+    try:
+        described = await session.backend.describe()
+    except ToolError as error:
+        raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+    return types.ListToolsResult(tools=[_tool(t) for t in described if session.may_use(t.name)])
+
+
+async def _call_tool(ctx: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    session = ctx.lifespan_context
+    if not session.may_use(params.name):
+        raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:128]}")
+    try:
+        return await session.backend.call(session.caller, params.name, params.arguments or {})
+    except ToolError as error:
+        return error.result()
+
+
+def _tool(described: Description) -> types.Tool:
+    reads_only = described.needs in Right.READ | Right.SECRETS
+    return types.Tool(
+        name=described.name,
+        title=described.name.replace("_", " ").capitalize(),
+        description=described.description,
+        input_schema=dict(described.input_schema),
+        annotations=types.ToolAnnotations(
+            read_only_hint=reads_only,
+            destructive_hint=described.destructive,
+            idempotent_hint=reads_only,
+            open_world_hint=False,
+        ),
+        _meta={"securitySchemes": [{"type": "oauth2", "scopes": scopes_for(described.needs)}]},
+    )
+
+
+async def _add_what_the_sdk_omits(ctx: Context, call_next: CallNext) -> HandlerResult:
+    """Instructions that fit the caller, and `securitySchemes` where ChatGPT reads it."""
+    result = await call_next(ctx)
+    if isinstance(result, dict):
+        if ctx.method in ("initialize", "server/discover"):
+            usable = list(filter(ctx.lifespan_context.may_use, ADVISED_TOOLS))
+            result["instructions"] = instructions(usable)
+        for tool in result["tools"] if ctx.method == "tools/list" else ():
+            tool["securitySchemes"] = tool["_meta"]["securitySchemes"]
+    return result

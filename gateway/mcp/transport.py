@@ -1,0 +1,163 @@
+"""Streamable HTTP, stateless and with JSON replies, around the SDK's request runner.
+
+The SDK's own transport refuses batches and some clients' Accept headers, cannot answer a call
+with 403, and builds a session for each request of the 2025 revisions.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+import mcp_types as types
+import msgspec
+import pydantic_core
+from mcp.server import Server
+from mcp.server.connection import Connection
+from mcp.server.runner import modern_error_data, serve_one
+from mcp.shared import inbound
+from mcp.shared.exceptions import NoBackChannelError
+from mcp.shared.transport_context import TransportContext
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+
+from gateway.mcp.server import Session
+
+MAX_BATCH = 50
+_BATCHING_VERSION = "2025-03-26"  # Also what a request with no version header is taken to speak.
+_HTTP = TransportContext(kind="streamable-http", can_send_request=False)
+RequestId = str | int
+
+
+class Message(msgspec.Struct, frozen=True):
+    jsonrpc: str
+    method: str | None = None
+    """None in a client's response, which a server that asks nothing can only acknowledge."""
+    id: RequestId | msgspec.UnsetType = msgspec.UNSET
+    params: dict[str, Any] | None = None
+    result: Any = msgspec.UNSET
+    error: Any = msgspec.UNSET
+
+    @property
+    def tool(self) -> str | None:
+        name = (self.params or {}).get("name") if self.method == "tools/call" else None
+        return name if isinstance(name, str) else None
+
+
+class Rejected(Exception):
+    def __init__(
+        self, code: int, message: str, data: object = None, request_id: RequestId | None = None
+    ) -> None:
+        self.body = _error(request_id, types.ErrorData(code=code, message=message, data=data))
+
+
+@dataclass(frozen=True)
+class Post:
+    messages: list[Message]
+    is_batch: bool
+    version: str
+    envelope: inbound.InboundModernRoute | None = None
+
+
+def read_post(body: bytes, headers: Mapping[str, str]) -> Post:
+    try:
+        decoded = pydantic_core.from_json(body, allow_inf_nan=False)
+    except ValueError:
+        raise Rejected(types.PARSE_ERROR, "Parse error") from None
+    version = headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER, _BATCHING_VERSION)
+    if isinstance(decoded, list):
+        if version != _BATCHING_VERSION or not 1 <= len(decoded) <= MAX_BATCH:
+            raise Rejected(
+                types.INVALID_REQUEST,
+                f"Only {_BATCHING_VERSION} has batches, of 1 to {MAX_BATCH} messages",
+            )
+        return Post([_message(item) for item in decoded], True, version)
+    message = _message(decoded)
+    meta = (message.params or {}).get("_meta")
+    has_envelope = isinstance(meta, dict) and types.PROTOCOL_VERSION_META_KEY in meta
+    is_request = message.id is not msgspec.UNSET
+    if version in HANDSHAKE_PROTOCOL_VERSIONS and not (has_envelope and is_request):
+        return Post([message], False, version)
+    unsupported = inbound.unsupported_protocol_version_rejection(version)
+    if is_request and (has_envelope or not unsupported):
+        verdict = inbound.classify_inbound_request(decoded, headers=headers)
+        if isinstance(verdict, inbound.InboundModernRoute):
+            return Post([message], False, version, verdict)
+        unsupported = verdict
+    if unsupported:
+        request_id = None if message.id is msgspec.UNSET else message.id
+        raise Rejected(unsupported.code, unsupported.message, unsupported.data, request_id)
+    return Post([message], False, version)
+
+
+async def answer(server: Server[Session], session: Session, post: Post) -> tuple[int, object]:
+    """The HTTP status, and the body if there is one."""
+    replies: list[dict[str, Any]] = []
+    for message in post.messages:
+        if message.method is None or message.id is msgspec.UNSET:
+            continue
+        envelope = post.envelope
+        connection = Connection.from_envelope(
+            post.version,
+            envelope and envelope.client_info,
+            envelope and envelope.client_capabilities,
+        )
+        try:
+            result = await serve_one(
+                server,
+                _Exchange(message.id),
+                message.method,
+                message.params,
+                connection=connection,
+                lifespan_state=session,
+            )
+        except Exception as raised:
+            error = modern_error_data(raised)
+            replies.append(_error(message.id, error))
+            if envelope and error.code == types.METHOD_NOT_FOUND:
+                return 404, replies[0]
+        else:
+            replies.append({"jsonrpc": "2.0", "id": message.id, "result": result})
+    if not replies:
+        return 202, None
+    return 200, replies if post.is_batch else replies[0]
+
+
+def _message(decoded: object) -> Message:
+    try:
+        message = msgspec.convert(decoded, Message)
+    except msgspec.ValidationError:
+        message = Message("")
+    is_response = message.result is not msgspec.UNSET or message.error is not msgspec.UNSET
+    if message.jsonrpc != "2.0" or (message.method is None and not is_response):
+        raise Rejected(types.INVALID_REQUEST, "The body is not a JSON-RPC 2.0 message")
+    return message
+
+
+def _error(request_id: RequestId | None, error: types.ErrorData) -> dict[str, Any]:
+    return {"jsonrpc": "2.0", "id": request_id, "error": error.model_dump(exclude_none=True)}
+
+
+@dataclass
+class _Exchange:
+    """The SDK's DispatchContext for a request that can only be answered once."""
+
+    request_id: RequestId
+    transport: TransportContext = _HTTP
+    can_send_request: bool = False
+    message_metadata: None = None
+    cancel_requested: anyio.Event = field(default_factory=anyio.Event)
+
+    async def send_raw_request(
+        self, method: str, params: Mapping[str, Any] | None, opts: object = None
+    ) -> dict[str, Any]:
+        raise NoBackChannelError(method)
+
+    async def notify(
+        self, method: str, params: Mapping[str, Any] | None, opts: object = None
+    ) -> None:
+        """There is no stream to send it on."""
+
+    async def progress(
+        self, progress: float, total: float | None = None, message: str | None = None
+    ) -> None:
+        """There is no stream to send it on."""

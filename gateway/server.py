@@ -1,0 +1,71 @@
+"""Serves an app on a socket until a signal says to stop."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+from collections.abc import Awaitable, Callable
+
+import uvicorn
+from litestar.types import ASGIApp
+
+from gateway.errors import CannotStart
+
+logger = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 60
+_DRAIN_SECONDS = 20
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        if ":" in host:
+            both = host == "::"
+            return socket.create_server((host, port), family=socket.AF_INET6, dualstack_ipv6=both)
+        return socket.create_server((host, port))
+    except (OSError, ValueError) as error:
+        raise CannotStart(f"Cannot listen on {host} port {port}: {error}") from error
+
+
+async def serve(
+    app: ASGIApp, listener: socket.socket, sweep: Callable[[], Awaitable[None]]
+) -> None:
+    config = uvicorn.Config(
+        app,
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        # Longer than a proxy's own idle time, so that it is never the proxy that is surprised.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    # Uvicorn raises a signal again once it has drained, before the stores could be closed.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    # What was built at start never dies, so the collector need not look at it again.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    gc.enable()
+    host, port = listener.getsockname()[:2]
+    logger.info("listening", extra={"fields": {"host": host, "port": port}})
+    sweeper = asyncio.create_task(_sweep_forever(sweep))
+    try:
+        await server.serve([listener])
+    finally:
+        sweeper.cancel()
+        await asyncio.wait([sweeper])
+
+
+async def _sweep_forever(sweep: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(_SWEEP_SECONDS)
+        try:
+            await sweep()
+        except Exception:
+            logger.exception("sweep failed")

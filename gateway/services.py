@@ -1,0 +1,155 @@
+"""Builds every part from the settings, and hands each what it needs."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx2
+from sqlalchemy import literal, select
+from sqlalchemy.exc import DBAPIError
+
+from center.center import Center
+from center.errors import WrongPassword
+from center.store.store import Store
+from gateway import outbound
+from gateway.attempts import Attempts
+from gateway.errors import BadSettings
+from gateway.oauth_state import OAuthState, open_oauth_state
+from gateway.passwords import Hasher
+from gateway.people import People, Targets
+from gateway.rate_limit import RateLimit
+from gateway.settings import Settings
+from gateway.storage.schema import CENTER
+from gateway.storage.stores import open_store
+from mcp_tools.agentmemory import AgentMemory
+from mcp_tools.backend import ToolError
+from mcp_tools.vault.backend import TOOLS, VaultTools
+from oauth.authorization import Authorization
+from oauth.clients.resolver import ClientResolver
+from oauth.endpoints import Endpoints, Limits
+from oauth.issuer import Issuer
+from oauth.keying import derive_key
+from oauth.ports import Clock, Fetcher
+from oauth.sweep import sweep
+from oauth.tokens.access import AccessTokens
+from oauth.tokens.refresh import RefreshTokens
+
+
+@dataclass
+class Services:
+    settings: Settings
+    clock: Clock
+    oauth: OAuthState
+    center: Center | None
+    agentmemory: AgentMemory | None
+    fetcher: Fetcher
+
+    def __post_init__(self) -> None:
+        settings, clock, oauth = self.settings, self.clock, self.oauth
+        secret, database = settings.auth_secret, oauth.database
+        self.vault_tools = self.center and VaultTools(
+            self.center.dispatcher, settings.allowed_tools
+        )
+        self.issuer = issuer = Issuer(
+            settings.public_url,
+            app_schemes=frozenset(settings.redirect_schemes),
+            cimd=settings.cimd_enabled,
+            refresh_grace=settings.refresh_grace_seconds,
+        )
+        attempts = Attempts(database, derive_key(secret, "attempts"), clock)
+        self.people = People(oauth.owner, attempts, derive_key(secret, "browser-mark"))
+        self.targets = Targets(self.center, self.agentmemory is not None)
+        resolver = ClientResolver(
+            issuer, oauth.clients, self.fetcher, RateLimit(60, clock), RateLimit(1, clock)
+        )
+        self.authorization = Authorization(
+            issuer, database, resolver, self.people, self.targets, clock
+        )
+        limits = Limits(
+            registrations=RateLimit(60, clock),
+            refreshes=RateLimit(120, clock),
+            failures=RateLimit(60, clock),
+        )
+        refresh_tokens = RefreshTokens(derive_key(secret, "refresh-tokens"))
+        self.endpoints = Endpoints(
+            issuer, database, resolver, oauth.connections, oauth.keys, refresh_tokens, limits, clock
+        )
+        self.access_tokens = AccessTokens(issuer, oauth.keys, oauth.connections, clock)
+
+    async def is_ready(self) -> bool:
+        try:
+            await self.oauth.database.execute(select(literal(1)))
+            if self.center:
+                await self.center.store.database.execute(select(literal(1)))
+            if self.agentmemory:
+                await self.agentmemory.check()
+        except (DBAPIError, OSError, ToolError):
+            return False
+        return True
+
+    async def sweep(self) -> None:
+        await sweep(self.oauth.database, int(self.clock()))
+        if self.center:
+            await self.center.sweep()
+
+
+@asynccontextmanager
+async def open_services(
+    settings: Settings,
+    *,
+    clock: Clock = time.time,
+    hasher: Hasher | None = None,
+    fetcher: Fetcher | None = None,
+) -> AsyncIterator[Services]:
+    _check_allowlist(settings)
+    hasher = hasher or Hasher()
+    async with AsyncExitStack() as resources:
+        enter = resources.enter_async_context
+        oauth = await enter(open_oauth_state(settings, clock, hasher))
+        await oauth.keys.start()
+        center = agentmemory = None
+        if settings.memories_center_vault_password:
+            center = await enter(open_center(settings, clock, hasher))
+        if settings.agentmemory_url:
+            http = await enter(_upstream_client(settings))
+            url, secret = settings.agentmemory_url, settings.agentmemory_secret
+            agentmemory = AgentMemory(http, url, secret, settings.allowed_tools, clock)
+        if fetcher is None:
+            tls = outbound.tls_context(settings.outbound_ca_file)
+            transport = await enter(outbound.unshared_transport(tls))
+            fetcher = outbound.GuardedClient(transport, settings.cimd_allow_hosts)
+        yield Services(settings, clock, oauth, center, agentmemory, fetcher)
+
+
+@asynccontextmanager
+async def open_center(settings: Settings, clock: Clock, hasher: Hasher) -> AsyncIterator[Center]:
+    async with open_store(settings, CENTER) as database:
+        store = Store(database, hasher, clock)
+        try:
+            await store.open(settings.memories_center_vault_password)
+        except WrongPassword as error:
+            raise BadSettings(
+                "MEMORIES_CENTER_VAULT_PASSWORD: is not this store's password. Nothing was changed."
+            ) from error
+        yield Center(store)
+
+
+def _upstream_client(settings: Settings) -> httpx2.AsyncClient:
+    """No proxy sees the secret, no cookie is kept, and the backend sets the deadline."""
+    return httpx2.AsyncClient(
+        verify=outbound.tls_context(settings.outbound_ca_file),
+        trust_env=False,
+        timeout=None,
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        # Shorter than Node's five seconds, so that a write is never sent on a closing connection.
+        limits=httpx2.Limits(max_connections=64, max_keepalive_connections=64, keepalive_expiry=3),
+    )
+
+
+def _check_allowlist(settings: Settings) -> None:
+    # AgentMemory has tools that it does not list, so any name may be one of its own.
+    unknown = [name for name in settings.allowed_tools if name not in TOOLS]
+    if unknown and not settings.agentmemory_url:
+        raise BadSettings(f"ALLOWED_TOOLS: there is no tool {', '.join(unknown)}")

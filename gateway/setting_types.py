@@ -1,0 +1,73 @@
+"""How settings are read. A message here follows the variable's name, and never shows its value."""
+
+import re
+from collections.abc import Callable
+from ipaddress import ip_network
+from typing import Annotated
+from urllib.parse import SplitResult, urlsplit
+
+from pydantic import AfterValidator, BeforeValidator
+
+LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
+_HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:]+")
+
+
+def _http_url(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not _HOST.fullmatch(parts.hostname or ""):
+        raise ValueError("must be a URL that starts with https:// or http://")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError("must have no user, query or fragment")
+    return parts
+
+
+def origin(url: str) -> str:
+    parts = _http_url(url)
+    if parts.path.strip("/"):
+        raise ValueError("must be an origin only, with no path: leave out /mcp")
+    if parts.scheme == "http" and parts.hostname not in LOOPBACK_HOSTS:
+        raise ValueError("must use https, unless its host is loopback")
+    host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
+    is_default_port = parts.port in (None, {"http": 80, "https": 443}[parts.scheme])
+    return f"{parts.scheme}://{host}" + ("" if is_default_port else f":{parts.port}")
+
+
+def _split(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if not (items := [item.strip() for item in value.split(",") if item.strip()]):
+        raise ValueError("must list something, or be left empty")
+    return tuple(dict.fromkeys(items))
+
+
+def _proxy(entry: str) -> str:
+    try:
+        return entry if entry in ("0", "1") else str(ip_network(entry, strict=False))
+    except ValueError:
+        raise ValueError("must be 1, or a list of addresses and networks") from None
+
+
+def matching(pattern: str, message: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value, re.DOTALL):
+            raise ValueError(message)
+        return value
+
+    return AfterValidator(check)
+
+
+def _after(check: Callable[[str], str]) -> AfterValidator:
+    return AfterValidator(lambda value: check(value))
+
+
+COMMA_SEPARATED = BeforeValidator(_split)
+Origin = Annotated[str, _after(origin)]
+BaseUrl = Annotated[str, _after(lambda url: _http_url(url).geturl().rstrip("/"))]
+Bearer = Annotated[str, matching(r"[!-~]([ -~]*[!-~])?", "must be printable ASCII on one line")]
+Names = Annotated[tuple[Annotated[str, _after(str.lower)], ...], COMMA_SEPARATED]
+Origins = Annotated[tuple[Origin, ...], COMMA_SEPARATED]
+Proxies = Annotated[tuple[Annotated[str, _after(_proxy)], ...], COMMA_SEPARATED]

@@ -1,0 +1,104 @@
+"""Every setting, defined once. A field's name in upper case is its variable."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, FilePath, ValidationError
+
+from gateway.errors import BadSettings
+from gateway.setting_types import BaseUrl, Bearer, Names, Origin, Origins, Proxies, matching
+
+Requirement = Callable[[Collection[str]], Iterable[str]]
+"""Given the names of the variables that are set, yields what is wrong with them together."""
+
+_ALIASES = {"BETTER_AUTH_SECRET": "AUTH_SECRET"}
+_Secret = Annotated[str, matching(r".{32,}", "must have at least 32 characters")]
+_Postgres = Annotated[str, matching(r"postgres(ql)?://.+", "must start with postgresql://")]
+_Password = Annotated[str, matching(r".{20,128}", "must have 20 to 128 characters")]
+_Email = Annotated[str, matching(r"\s*[!-?A-~]+@[!-?A-~]+\s*", "must be an e-mail address")]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(alias_generator=str.upper, frozen=True, use_attribute_docstrings=True)
+
+    public_url: Origin = ""
+    """The origin that clients reach, and the OAuth issuer. It is https, unless it is loopback."""
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    port: int = Field(8080, ge=1, le=65535)
+    """The port to listen on."""
+    auth_secret: _Secret = Field("", repr=False)
+    """At least 32 characters. It protects signing keys, refresh tokens and cookies.
+    `BETTER_AUTH_SECRET` is an alias."""
+    database_path: Path = Path("/data/oauth.sqlite")
+    """The SQLite file for OAuth state. It never holds memories."""
+    database_url: _Postgres = Field("", repr=False)
+    """A PostgreSQL URL. Both stores then live there, in place of the files."""
+    agentmemory_url: BaseUrl = Field("", repr=False)
+    """The private address of an AgentMemory server. Turns that backend on."""
+    agentmemory_secret: Bearer = Field("", repr=False)
+    """That server's bearer."""
+    memories_center_vault_password: str = Field("", repr=False)
+    """Unlocks the vaults, and turns them on. If it is lost, so are they."""
+    memories_center_data: Path | None = None
+    """The vaults' folder. The store is `store/memories.db` in it."""
+    allowed_tools: Names = ()
+    """Comma-separated tool names that replace the default allowlist."""
+    mcp_rate_limit: int = Field(1200, ge=0)
+    """Calls a minute for each connection or bearer; 0 for no limit."""
+    mcp_allowed_origins: Origins = ()
+    """Browser origins that may call `/mcp`, besides ours, Claude's, ChatGPT's and loopback."""
+    trust_proxy: Proxies = ()
+    """Addresses or networks whose `X-Forwarded-For` is believed; 1 means the nearest proxy."""
+    refresh_grace_seconds: int = Field(900, ge=0, le=86400)
+    """How long a rotated refresh token is still answered with the current one."""
+    redirect_schemes: Names = ("cursor", "vscode", "vscode-insiders", "windsurf")
+    """App schemes that a client may redirect to, besides https and loopback http."""
+    cimd_enabled: bool = True
+    """Whether a client id may be the URL of a metadata document. Turn it off on a server with no
+    outbound access."""
+    cimd_allow_hosts: Names = ()
+    """Hosts whose client documents and keys may be fetched even from a private address."""
+    outbound_ca_file: FilePath | None = None
+    """A PEM file of extra certificate authorities for outbound requests."""
+    admin_email: _Email = ""
+    """The owner's address. For seeding only."""
+    admin_password: _Password = Field("", repr=False)
+    """The owner's password, of 20 to 128 characters. For seeding only."""
+
+    @classmethod
+    def load(cls, variables: Mapping[str, str], *requirements: Requirement) -> Self:
+        given = {name: value for name, value in variables.items() if value.strip()}
+        for alias, name in _ALIASES.items():
+            if alias in given:
+                given.setdefault(name, given[alias])
+        faults = [fault for requirement in requirements for fault in requirement(given.keys())]
+        try:
+            settings = cls.model_validate(given)
+        except ValidationError as invalid:
+            faults += [
+                f"{error['loc'][0]}: {error['msg'].removeprefix('Value error, ')}"
+                for error in invalid.errors()
+            ]
+        if faults:
+            raise BadSettings("\n".join(dict.fromkeys(faults)))
+        return settings
+
+
+def required(*names: str) -> Requirement:
+    return lambda given: (f"{name}: must be set" for name in names if name not in given)
+
+
+def a_backend(given: Collection[str]) -> Iterator[str]:
+    agentmemory = ["AGENTMEMORY_URL", "AGENTMEMORY_SECRET"]
+    vault = ["MEMORIES_CENTER_VAULT_PASSWORD", "MEMORIES_CENTER_DATA"]
+    if not any(name in given for name in (*agentmemory, *vault)):
+        yield f"No backend is on: set {' and '.join(vault)}, or {' and '.join(agentmemory)}"
+    optional = ["MEMORIES_CENTER_DATA"] if "DATABASE_URL" in given else []
+    for one, other in (agentmemory, agentmemory[::-1], vault, vault[::-1]):
+        if one in given and other not in (*given, *optional):
+            yield f"{other}: must be set, since {one} is"
+
+
+TO_SERVE = (required("PUBLIC_URL", "AUTH_SECRET"), a_backend)

@@ -1,0 +1,38 @@
+"""Folders and files that only their owner can read."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gateway.errors import CannotStart
+
+
+def private_folder(path: Path) -> None:
+    """Create it and any missing parents as 0700. One that exists is the operator's to set."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+
+
+def private_file(path: Path) -> Path:
+    private_folder(path.parent)
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path
+
+
+@contextmanager
+def only_process(lock_file: Path) -> Iterator[None]:
+    descriptor = os.open(private_file(lock_file), os.O_RDWR)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CannotStart(
+                f"Another process is using the store in {lock_file.parent}. Stop it first."
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)

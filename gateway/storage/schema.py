@@ -1,0 +1,78 @@
+"""Brings a store's schema up to date, and refuses a store that is not ours to change."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from sqlalchemy import Connection, column, inspect, select, table
+
+from gateway.errors import CannotStart
+from gateway.storage.files import private_file
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    package: str
+    """Holds `migrations/versions/`, where each file's name starts with its revision."""
+
+    @property
+    def version_table(self) -> str:
+        return f"{self.name}_version"
+
+    @property
+    def folder(self) -> Path:
+        return Path(str(files(self.package))) / "migrations" / "versions"
+
+    def revisions(self) -> list[str]:
+        # Read off the names, so that a start with nothing to migrate never loads Alembic.
+        return sorted(path.name.partition("_")[0] for path in self.folder.glob("[0-9]*.py"))
+
+    def version(self, connection: Connection, place: str) -> str | None:
+        """The store's revision, or None if it is empty."""
+        tables = inspect(connection).get_table_names()
+        if not tables:
+            return None
+        if self.version_table not in tables:
+            raise CannotStart(
+                f"{place} holds another program's data, and was left untouched. "
+                "Choose a new place for this store."
+            )
+        version = connection.scalar(select(table(self.version_table, column("version_num"))))
+        if version not in self.revisions():
+            raise CannotStart(
+                f"{place} was written by a newer Memories, and was left untouched. "
+                "Upgrade the program, or restore a backup."
+            )
+        return str(version)
+
+    def upgrade(self, connection: Connection, place: str, sqlite_file: Path | None) -> None:
+        """Call it as the writer, whose lock keeps other processes waiting."""
+        version = self.version(connection, place)
+        if version == self.revisions()[-1]:
+            return
+        if version and sqlite_file:
+            _copy_aside(sqlite_file, version)
+
+        from alembic.config import Config
+        from alembic.runtime.environment import EnvironmentContext
+        from alembic.script import ScriptDirectory
+
+        scripts = ScriptDirectory(self.folder.parent)
+        with EnvironmentContext(
+            Config(), scripts, fn=lambda current, _: scripts._upgrade_revs("head", current)
+        ) as environment:
+            environment.configure(connection, version_table=self.version_table)
+            environment.run_migrations()
+
+
+OAUTH = Schema("memories_oauth", "oauth")
+CENTER = Schema("memories_center", "center.store")
+
+
+def _copy_aside(path: Path, version: str) -> None:
+    copy = private_file(path.with_name(f"{path.name}.{version}.bak"))
+    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(copy)) as target:
+        source.backup(target)

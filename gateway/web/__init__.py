@@ -1,0 +1,1 @@
+"""The routes that browsers and OAuth clients use."""

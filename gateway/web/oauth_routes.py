@@ -1,0 +1,60 @@
+"""The routes that OAuth clients call directly."""
+
+from litestar import Response, Router, get, post
+from litestar.exceptions import NotFoundException
+
+from gateway.edge import client_address
+from gateway.services import Services
+from gateway.web.pages import AnyRequest
+from oauth.clients.metadata import MAX_BYTES
+from oauth.endpoints import Call
+from oauth.grants.protocol import Reply
+
+
+def respond(reply: Reply) -> Response[object]:
+    headers = {name.lower(): value for name, value in reply.headers} | {"cache-control": "no-store"}
+    headers.pop("content-type", None)
+    body = {} if reply.body is None else reply.body
+    return Response(body, status_code=reply.status, headers=headers)
+
+
+def oauth_routes(services: Services) -> Router:
+    issuer, endpoints = services.issuer, services.endpoints
+
+    async def call(request: AnyRequest) -> Call:
+        hops = ",".join(request.headers.getall("x-forwarded-for", [])).split(",")
+        peer = request.client.host if request.client else ""
+        address = client_address(peer, hops, services.settings.trust_proxy)
+        return Call(await request.body(), request.headers.get("authorization", ""), address)
+
+    @get("/.well-known/{name:path}")
+    async def well_known(name: str) -> dict[str, object]:
+        match name.strip("/").removesuffix("/mcp"):
+            case "oauth-authorization-server":
+                return issuer.server_metadata()
+            case "oauth-protected-resource":
+                return issuer.resource_metadata()
+        raise NotFoundException
+
+    @get("/jwks")
+    async def jwks() -> object:
+        return await services.oauth.keys.published()
+
+    @post("/register")
+    async def register(request: AnyRequest) -> Response[object]:
+        return respond(await endpoints.register(await request.body()))
+
+    @post("/token")
+    async def token(request: AnyRequest) -> Response[object]:
+        return respond(await endpoints.token(await call(request)))
+
+    @post("/revoke")
+    async def revoke(request: AnyRequest) -> Response[object]:
+        return respond(await endpoints.revoke(await call(request)))
+
+    return Router(
+        "/",
+        route_handlers=[well_known, jwks, register, token, revoke],
+        request_max_body_size=MAX_BYTES,
+        include_in_schema=False,
+    )

@@ -1,0 +1,1 @@
+"""The tools that /mcp offers, and their two backends."""

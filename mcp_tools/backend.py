@@ -1,0 +1,36 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from mcp_types import CallToolResult, TextContent
+
+from center.access.caller import Caller
+from center.access.rights import Right
+
+Arguments = Mapping[str, object]
+
+
+class ToolError(Exception):
+    """Its message goes to the model, so it says what to change and holds nothing private."""
+
+    def result(self) -> CallToolResult:
+        return CallToolResult(content=[TextContent(text=str(self))], is_error=True)
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    description: str
+    input_schema: Mapping[str, object]
+    needs: Right
+    destructive: bool = False
+
+
+class Backend(Protocol):
+    def needs(self, name: str) -> Right | None:
+        """What an allowlisted tool needs. Any other name gives None."""
+
+    async def describe(self) -> list[Description]:
+        """The allowlisted tools, in a stable order."""
+
+    async def call(self, caller: Caller, name: str, arguments: Arguments) -> CallToolResult: ...

@@ -1,0 +1,117 @@
+"""A memory as a model reads it, and how a list of them is kept within a budget."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time
+from typing import Annotated
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType, structs
+
+from center.vault.assets import Asset
+from mcp_tools.backend import ToolError
+
+DEFAULT_BUDGET = 8000
+_SHORTEST_USEFUL = 60
+_ENVELOPE = 12
+
+Budget = Annotated[
+    int, Meta(ge=1, le=100_000, description="Cut the reply to about this many tokens.")
+]
+
+
+class Memory(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    revision: str
+    title: str
+    content: str | UnsetType = UNSET
+    snippet: str | UnsetType = UNSET
+    type: str
+    tags: tuple[str, ...]
+    files: tuple[str, ...]
+    project: str
+    pinned: bool | UnsetType = UNSET
+    saved_at: str
+    saved_by: str
+    score: float | UnsetType = UNSET
+    truncated: bool | UnsetType = UNSET
+
+    @classmethod
+    def of(cls, asset: Asset) -> "Memory":
+        return cls(
+            id=asset.id,
+            revision=asset.revision,
+            title=asset.heading,
+            content=asset.body,
+            type=asset.category or "fact",
+            tags=asset.tags,
+            files=asset.files,
+            project=asset.project,
+            pinned=asset.pinned or UNSET,
+            saved_at=iso_time(asset.updated_at),
+            saved_by=asset.author.client or asset.author.subject,
+        )
+
+
+def iso_time(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def unix_time(name: str, given: str | int | None, *, end_of_day: bool = False) -> int | None:
+    if given is None or given == "":
+        return None
+    text = str(given).strip()
+    try:
+        if text.isdigit() and (isinstance(given, int) or len(text) > len("20260131")):
+            moment = datetime.fromtimestamp(int(text), UTC)
+        elif end_of_day and len(text) <= len("2026-01-31"):
+            moment = datetime.combine(date.fromisoformat(text), time.max)
+        else:
+            moment = datetime.fromisoformat(text)
+        return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError, OSError):
+        raise ToolError(f"`{name}` must be a date like 2026-01-31, or an ISO 8601 time.") from None
+
+
+def tokens(value: object) -> int:
+    """An estimate: a quarter for an ASCII character, and up to one for any other."""
+    encoded = msgspec.json.encode(value)
+    characters = len(encoded.decode())
+    return math.ceil(characters / 4 + (len(encoded) - characters) * 3 / 8)
+
+
+def within_budget(memories: Sequence[Memory], budget: int) -> tuple[list[Memory], bool]:
+    """Shorten the longest texts first, and only then drop the last memories. True if cut."""
+    budget -= _ENVELOPE
+    if tokens(memories) <= budget or not memories:
+        return list(memories), False
+    kept, sizes = [], []
+    for memory in memories:
+        frame = tokens(structs.replace(memory, content="", truncated=True))
+        size = tokens(memory.content or "")
+        least = frame + min(size, _SHORTEST_USEFUL)
+        if least + sum(min(other, _SHORTEST_USEFUL) for other in sizes) > budget:
+            break
+        budget -= frame
+        kept.append(memory)
+        sizes.append(size)
+    share = _fair_share(sizes, budget)
+    return [_shortened(*pair, share) for pair in zip(kept, sizes, strict=True)], True
+
+
+def _fair_share(sizes: Sequence[int], budget: int) -> int:
+    for index, size in enumerate(sorted(sizes)):
+        if size > (share := budget // (len(sizes) - index)):
+            return share
+        budget -= size
+    return max(sizes, default=0)
+
+
+def _shortened(memory: Memory, size: int, share: int) -> Memory:
+    text = memory.content or ""
+    if size <= share:
+        return memory
+    while size > share:
+        text = text[: len(text) * share // (size + 1)]
+        size = tokens(text)
+    return structs.replace(memory, content=text + "…", truncated=True)
