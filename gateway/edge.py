@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from ipaddress import ip_address, ip_network
 from typing import Any, cast
 
+from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from gateway import logs
@@ -39,7 +40,7 @@ class Edge:
         self._cors = cors
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != ScopeType.HTTP:
             await self._app(scope, receive, send)
             return
         request = cast(dict[str, Any], scope)

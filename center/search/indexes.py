@@ -1,50 +1,15 @@
-"""One index for each vault in use: built on first use, caught up before every search."""
+"""One index for each vault in use: built on first use, and evicted when idle."""
 
-import asyncio
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from center.ports import Clock
-from center.search.keywords import Filter, KeywordIndex, analyzed, best
-from center.search.text import Analyzer, query_terms
-from center.vault.ledger import Change, Ledger
+from center.vault.ledger import Ledger
+
+if TYPE_CHECKING:
+    from center.search.vault_index import VaultIndex
 
 _IDLE_SECONDS = 30 * 60
 _MAX_OPEN = 64
-_BATCH = 256
-_WORTH_A_THREAD = 64 * 1024
-
-
-class VaultIndex:
-    def __init__(self) -> None:
-        self.keywords = KeywordIndex()
-        self.used_at = 0.0
-        self._analyzer = Analyzer()
-        self._sequence = 0
-        self._catching_up = asyncio.Lock()
-
-    async def catch_up(self, ledger: Ledger) -> None:
-        async with self._catching_up:
-            while changes := await ledger.changes(self._sequence, _BATCH):
-                await self._apply(changes)
-                if len(changes) < _BATCH:
-                    return
-
-    def search(self, query: str, wanted: Filter, limit: int) -> dict[str, float]:
-        """Assets and their scores, the best first."""
-        scores = self.keywords.scores(query_terms(query))
-        slots = best(scores, self.keywords.allowed(wanted), limit)
-        return {self.keywords.assets[slot]: float(scores[slot]) for slot in slots}
-
-    async def _apply(self, changes: Sequence[Change]) -> None:
-        for change in changes:
-            self.keywords.remove(change.asset)
-            if change.head and (content := change.head.content).is_ordinary:
-                if len(content.body) > _WORTH_A_THREAD:
-                    counts, length = await asyncio.to_thread(analyzed, self._analyzer, content)
-                else:
-                    counts, length = analyzed(self._analyzer, content)
-                self.keywords.add(change.asset, counts, length, content.updated_at)
-            self._sequence = change.sequence
 
 
 class Indexes:
@@ -52,7 +17,9 @@ class Indexes:
         self._clock = clock
         self._open: dict[str, VaultIndex] = {}  # The least recently used comes first.
 
-    async def current(self, ledger: Ledger) -> VaultIndex:
+    async def current(self, ledger: Ledger) -> "VaultIndex":
+        from center.search.vault_index import VaultIndex  # NumPy waits for the first search.
+
         index = self._open.pop(ledger.vault, None)
         if index is None or index.keywords.is_mostly_dead:
             index = VaultIndex()

@@ -4,25 +4,17 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from center.search.filter import Filter
 from center.search.text import Analyzer
 from center.vault.content import Content, project_key
 
 _K1, _B = 1.2, 0.5
 _HEADLINE_WEIGHT = 3
 _MAX_QUERY_TERMS = 64
-
-
-@dataclass(frozen=True)
-class Filter:
-    project: str = ""
-    tags: tuple[str, ...] = ()
-    since: int | None = None
-    until: int | None = None
 
 
 def analyzed(analyzer: Analyzer, content: Content) -> tuple[Counter[str], int]:

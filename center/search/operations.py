@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Meta, structs
 
 from center.access.rights import Right
+from center.search.filter import Filter
 from center.search.indexes import Indexes
-from center.search.keywords import Filter
 from center.search.snippets import passage
 from center.search.text import query_terms
 from center.vault.assets import Asset

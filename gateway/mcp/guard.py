@@ -1,18 +1,16 @@
 """What a request to /mcp must pass, in order: origin, token, method, size, rate and scope."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 import msgspec
 from litestar.types import Receive, Scope, Send
-from mcp.shared import inbound
-from mcp_types import HEADER_MISMATCH
 
 from center.access.caller import Author, Caller
 from gateway.cors import Cors
-from gateway.mcp import transport
 from gateway.mcp.scopes import rights_of, scopes_for
-from gateway.mcp.server import Session, build_server
+from gateway.mcp.session import Session
 from gateway.people import AGENTMEMORY
 from gateway.rate_limit import RateLimit
 from gateway.services import Services
@@ -33,7 +31,6 @@ class McpEndpoint:
     def __init__(self, services: Services, cors: Cors) -> None:
         self._services = services
         self._cors = cors
-        self._server = build_server()
         self._calls = RateLimit(services.settings.mcp_rate_limit, services.clock)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,8 +39,6 @@ class McpEndpoint:
             status, body = await self._handle(cast(dict[str, Any], scope), receive)
         except _Refused as refusal:
             status, body, extra = refusal.status, refusal.body, refusal.headers
-        except transport.Rejected as rejection:
-            status, body = 400, rejection.body
         payload = b"" if body is None else msgspec.json.encode(body)
         headers = {"cache-control": "no-store", **extra}
         headers |= {"content-length": str(len(payload))} if status != 204 else {}
@@ -63,13 +58,11 @@ class McpEndpoint:
         if request.get("method") != "POST":
             raise _Refused(405, "method_not_allowed", "Use POST.", {"allow": "POST, OPTIONS"})
         self._count_call(session)
-        if repeated := inbound.find_duplicated_routing_header(pairs):
-            raise transport.Rejected(HEADER_MISMATCH, f"{repeated} appears more than once")
-        post = transport.read_post(await _read_body(receive, headers), headers)
-        for _ in post.messages[1:]:
-            self._count_call(session)
-        self._check_scope(session, post)
-        return await transport.answer(self._server, session, post)
+        body = await _read_body(receive, headers)
+
+        from gateway.mcp.transport import exchange  # The SDK is a fifth of our start-up time.
+
+        return await exchange(session, body, pairs, partial(self._admit, session))
 
     async def _authenticate(self, authorization: str) -> Session:
         services = self._services
@@ -90,11 +83,13 @@ class McpEndpoint:
             description = f"Too many calls. Try again in {wait} seconds."
             raise _Refused(429, "rate_limited", description, {"retry-after": str(wait)})
 
-    def _check_scope(self, session: Session, post: transport.Post) -> None:
-        """The challenge repeats what is granted, since older clients do not merge scopes."""
+    def _admit(self, session: Session, tools: Sequence[str | None]) -> None:
+        for _ in tools[1:]:
+            self._count_call(session)
+        # The challenge repeats what is granted, since older clients do not merge scopes.
         held = wanted = session.caller.rights
-        for message in post.messages:
-            if message.tool and (needs := session.backend.needs(message.tool)):
+        for tool in tools:
+            if tool and (needs := session.backend.needs(tool)):
                 wanted |= needs
         if wanted != held:
             description = f"This call needs {(wanted & ~held).describe()} rights."

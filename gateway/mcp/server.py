@@ -1,6 +1,6 @@
 """The SDK's low-level server, answering for whichever caller and backend a request brings."""
 
-from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -8,29 +8,17 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, CallNext, HandlerResult, Server, ServerRequestContext
 
-from center.access.caller import Caller
 from center.access.rights import Right
 from gateway.mcp.scopes import scopes_for
-from mcp_tools.backend import Backend, Description, ToolError
+from gateway.mcp.session import Session
+from mcp_tools.backend import Description, ToolError
 from mcp_tools.instructions import ADVISED_TOOLS, instructions
-
-
-@dataclass(frozen=True)
-class Session:
-    """Lasts for one HTTP request."""
-
-    caller: Caller
-    backend: Backend
-
-    def may_use(self, tool: str) -> bool:
-        needs = self.backend.needs(tool)
-        return needs is not None and needs in self.caller.rights
-
 
 Context = ServerRequestContext[Session, Any]
 
 
-def build_server() -> Server[Session]:
+@cache
+def sdk_server() -> Server[Session]:
     server: Server[Session] = Server(
         "memories",
         title="Memories",

@@ -4,7 +4,7 @@ The SDK's own transport refuses batches and some clients' Accept headers, cannot
 with 403, and builds a session for each request of the 2025 revisions.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,6 @@ import anyio
 import mcp_types as types
 import msgspec
 import pydantic_core
-from mcp.server import Server
 from mcp.server.connection import Connection
 from mcp.server.runner import modern_error_data, serve_one
 from mcp.shared import inbound
@@ -20,7 +19,8 @@ from mcp.shared.exceptions import NoBackChannelError
 from mcp.shared.transport_context import TransportContext
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from gateway.mcp.server import Session
+from gateway.mcp.server import sdk_server
+from gateway.mcp.session import Session
 
 MAX_BATCH = 50
 _BATCHING_VERSION = "2025-03-26"  # Also what a request with no version header is taken to speak.
@@ -58,7 +58,27 @@ class Post:
     envelope: inbound.InboundModernRoute | None = None
 
 
-def read_post(body: bytes, headers: Mapping[str, str]) -> Post:
+async def exchange(
+    session: Session,
+    body: bytes,
+    headers: Sequence[tuple[str, str]],
+    admit: Callable[[Sequence[str | None]], None],
+) -> tuple[int, object]:
+    """The HTTP status, and the body if there is one.
+
+    Before anything runs, `admit` sees the tool that each message calls, and may raise.
+    """
+    try:
+        if repeated := inbound.find_duplicated_routing_header(headers):
+            raise Rejected(types.HEADER_MISMATCH, f"{repeated} appears more than once")
+        post = _read_post(body, dict(headers))
+    except Rejected as rejection:
+        return 400, rejection.body
+    admit([message.tool for message in post.messages])
+    return await _answer(session, post)
+
+
+def _read_post(body: bytes, headers: Mapping[str, str]) -> Post:
     try:
         decoded = pydantic_core.from_json(body, allow_inf_nan=False)
     except ValueError:
@@ -89,8 +109,7 @@ def read_post(body: bytes, headers: Mapping[str, str]) -> Post:
     return Post([message], False, version)
 
 
-async def answer(server: Server[Session], session: Session, post: Post) -> tuple[int, object]:
-    """The HTTP status, and the body if there is one."""
+async def _answer(session: Session, post: Post) -> tuple[int, object]:
     replies: list[dict[str, Any]] = []
     for message in post.messages:
         if message.method is None or message.id is msgspec.UNSET:
@@ -103,7 +122,7 @@ async def answer(server: Server[Session], session: Session, post: Post) -> tuple
         )
         try:
             result = await serve_one(
-                server,
+                sdk_server(),
                 _Exchange(message.id),
                 message.method,
                 message.params,

@@ -85,7 +85,8 @@ def within_budget(memories: Sequence[Memory], budget: int) -> tuple[list[Memory]
     budget -= _ENVELOPE
     if tokens(memories) <= budget or not memories:
         return list(memories), False
-    kept, sizes = [], []
+    kept: list[Memory] = []
+    sizes: list[int] = []
     for memory in memories:
         frame = tokens(structs.replace(memory, content="", truncated=True))
         size = tokens(memory.content or "")

@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Filter:
+    project: str = ""
+    tags: tuple[str, ...] = ()
+    since: int | None = None
+    until: int | None = None

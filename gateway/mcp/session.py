@@ -1,0 +1,16 @@
+from dataclasses import dataclass
+
+from center.access.caller import Caller
+from mcp_tools.backend import Backend
+
+
+@dataclass(frozen=True)
+class Session:
+    """Lasts for one HTTP request."""
+
+    caller: Caller
+    backend: Backend
+
+    def may_use(self, tool: str) -> bool:
+        needs = self.backend.needs(tool)
+        return needs is not None and needs in self.caller.rights
