@@ -49,8 +49,8 @@ class Services:
     def __post_init__(self) -> None:
         settings, clock, oauth = self.settings, self.clock, self.oauth
         secret, database = settings.auth_secret, oauth.database
-        self.vault_tools = self.center and VaultTools(
-            self.center.dispatcher, settings.allowed_tools
+        self.vault_tools = (
+            VaultTools(self.center.dispatcher, settings.allowed_tools) if self.center else None
         )
         self.issuer = issuer = Issuer(
             settings.public_url,

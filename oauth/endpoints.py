@@ -122,5 +122,5 @@ def _issue_tokens(exchange: Exchange, form: Form) -> Reply:
 
 
 def _revoke_token(exchange: Exchange, form: Form) -> Reply:
-    exchange.register_endpoint(Revocation())
+    exchange.register_endpoint(Revocation(exchange))
     return exchange.create_endpoint_response(Revocation.ENDPOINT_NAME, form)
