@@ -1,0 +1,1 @@
+"""What the tests share: a site, a browser, an assistant and a clock."""
