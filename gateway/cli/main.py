@@ -5,6 +5,10 @@ import click
 _COMMANDS = {
     "quickstart": "quickstart",
     "serve": "serve",
+    "doctor": "doctor",
+    "clients": "clients",
+    "connections": "connections",
+    "keys": "keys",
 }
 
 

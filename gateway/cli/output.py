@@ -77,7 +77,7 @@ def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=None, pad_edge=False, show_header=bool(headings))
+    console, table = Console(), Table(box=None, pad_edge=False, show_header=bool(headings))
     for heading in headings:
         # An id is there to be copied, so it stays on one line.
         table.add_column(heading, overflow="fold", no_wrap=heading == "Id")
@@ -86,4 +86,11 @@ def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None
         table.add_column(overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console().print(table)
+    unbroken = console.measure(table, options=console.options.update_width(sys.maxsize)).minimum
+    if not headings or unbroken <= console.width:
+        console.print(table)
+        return
+    # Too narrow for these columns: a block for each row reads better than broken words.
+    for row in rows:
+        _print_table((), list(zip(headings, row, strict=True)))
+        console.print()

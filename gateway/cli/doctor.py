@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import click
+
+from gateway.cli.output import show_rows
+from gateway.cli.running import runs
+
+
+@click.command()
+@click.argument("url")
+@click.option(
+    "--ca-file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A PEM file of extra certificate authorities to trust.",
+)
+@runs
+async def doctor(url: str, ca_file: Path | None) -> None:
+    """Check a server as an assistant would, and say what to mend.
+
+    URL is the address that you give to assistants, with or without /mcp.
+    """
+    import httpx2
+
+    from gateway.doctor import examine
+    from gateway.errors import BadSettings
+    from gateway.outbound import tls_context
+    from gateway.setting_types import origin
+
+    try:
+        address = origin(url.strip().rstrip("/").removesuffix("/mcp"))
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="URL") from None
+    try:
+        tls = tls_context(ca_file)
+    except BadSettings:
+        raise click.BadParameter("must be a readable PEM file", param_hint="--ca-file") from None
+    async with httpx2.AsyncClient(verify=tls, trust_env=False, timeout=None) as http:
+        findings = await examine(http, address)
+    show_rows(findings, ("check", "ok", "detail", "cure"))
+    if not all(finding.ok for finding in findings):
+        raise SystemExit(1)
