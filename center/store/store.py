@@ -38,6 +38,8 @@ class Store:
         async with self.write() as transaction:
             row = (await transaction.execute(select(tables.store))).first()
             if row is None:
+                if await transaction.scalar(select(tables.vaults.c.id).limit(1)):
+                    raise Corrupt("The store has vaults, but its key is gone. Restore a backup.")
                 key = secrets.token_bytes(KEY_BYTES)
                 wrapped = await self._wrap(key, password)
                 await transaction.execute(insert(tables.store).values(slot=1, **wrapped))

@@ -60,8 +60,13 @@ class Put(Operation[Written], tag="put", frozen=True):
     unless_duplicate: bool = False
 
     async def run(self, vault: Vault) -> Written:
+        if self.expected_revision and not self.asset:
+            raise Invalid("`expected_revision` needs the `asset` to update.")
         head = await vault.head(self.asset, self.expected_revision) if self.asset else None
         content = self.content.over(head.content if head else Content())
+        if content.kind in ("file", "credential"):
+            # Its bytes would land in `body`, which every generic read returns.
+            raise Invalid(f"`put` writes memories and cards, not a {content.kind}.")
         if not content.title.strip() and not content.body.strip():
             raise Invalid("An asset needs a title or a body.")
         # A caller that cannot read must not learn what the vault holds by guessing at it.

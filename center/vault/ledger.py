@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
-from sqlalchemy import ColumnElement, bindparam, insert, not_, select, update
+from sqlalchemy import bindparam, insert, not_, select, update
 
 from center.access.caller import Author
 from center.errors import Corrupt
@@ -81,11 +81,6 @@ class Ledger:
         rows = await self.sql.execute(_SOME_HEADS, {"vault": self.vault, "assets": ids})
         found = {head.stamp.asset: head for head in self._readable(rows)}
         return [found[asset] for asset in ids if asset in found]
-
-    async def newest(self, *which: ColumnElement[bool], limit: int) -> list[Revision]:
-        order = (assets.c.updated_at.desc(), assets.c.sequence.desc())
-        query = _HEADS.where(*which).order_by(*order).limit(limit)
-        return self._readable(await self.sql.execute(query, {"vault": self.vault}))
 
     async def twins(self, content: Content) -> list[Revision]:
         """Live assets with the same kind, project, title and body."""

@@ -81,7 +81,7 @@ def tokens(value: object) -> int:
 
 
 def within_budget(memories: Sequence[Memory], budget: int) -> tuple[list[Memory], bool]:
-    """Shorten the longest texts first, and only then drop the last memories. True if cut."""
+    """Shorten the longest texts first, and only then drop what does not fit. True if cut."""
     budget -= _ENVELOPE
     if tokens(memories) <= budget or not memories:
         return list(memories), False
@@ -92,7 +92,7 @@ def within_budget(memories: Sequence[Memory], budget: int) -> tuple[list[Memory]
         size = tokens(memory.content or "")
         least = frame + min(size, _SHORTEST_USEFUL)
         if least + sum(min(other, _SHORTEST_USEFUL) for other in sizes) > budget:
-            break
+            continue  # One with endless tags must not push out all that follow it.
         budget -= frame
         kept.append(memory)
         sizes.append(size)

@@ -69,8 +69,10 @@ def checked(tool: type[Result], arguments: Arguments) -> Result:
     properties = input_schema(tool)["properties"]  # type: ignore[arg-type]
     given = {name: value for name, value in arguments.items() if value is not None}
     for name, value in given.items():
-        if isinstance(value, str) and properties.get(name, {}).get("type") == "array":
-            given[name] = [item.strip() for item in value.split(",") if item.strip()]
+        items = value.split(",") if isinstance(value, str) else value
+        if isinstance(items, list) and properties.get(name, {}).get("type") == "array":
+            trimmed = (item.strip() if isinstance(item, str) else item for item in items)
+            given[name] = [item for item in trimmed if item != ""]
     try:
         return msgspec.convert(given, tool, strict=False)
     except msgspec.ValidationError as error:
