@@ -14,12 +14,13 @@ _OUR_PACKAGES = ("center", "gateway", "mcp_tools", "oauth", "seed")
 
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        # A library may put what it was handed into its message's arguments.
-        is_ours = record.name.startswith(_OUR_PACKAGES)
+        # A library may put what it was handed into its message's arguments or further lines.
+        is_ours = record.name.partition(".")[0] in _OUR_PACKAGES
+        event = record.getMessage() if is_ours else f"{record.name}: {record.msg}".split("\n")[0]
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
-            "event": record.getMessage() if is_ours else f"{record.name}: {record.msg}",
+            "event": event,
             "request_id": request_id.get(),
             **getattr(record, "fields", {}),
         }

@@ -79,7 +79,10 @@ def postgresql(url: str, schema: str) -> Database:
             except (asyncpg.PostgresError, asyncpg.InterfaceError, ValueError) as error:
                 raise ConnectionError(f"PostgreSQL refused: {type(error).__name__}") from error
 
-        return create_async_engine("postgresql+asyncpg://", async_creator=connect, **options)
+        # Hosted servers close idle connections, and that must not fail the next call.
+        return create_async_engine(
+            "postgresql+asyncpg://", async_creator=connect, pool_pre_ping=True, **options
+        )
 
     reader = engine(_READER, default_transaction_read_only="on")
     begin = f"SELECT pg_advisory_xact_lock({zlib.crc32(schema.encode())})"

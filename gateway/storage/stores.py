@@ -1,8 +1,9 @@
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, NullPool, create_engine
+from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.schema import CreateSchema
 
@@ -50,7 +51,12 @@ async def open_store(settings: Settings, schema: Schema) -> AsyncIterator[Databa
 
 def _check_before_touching(path: Path, schema: Schema, place: str) -> None:
     """Our own connections switch a file to WAL, which another program's must be spared."""
-    engine = create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool)
+    # On closing, a writable connection folds a leftover WAL in; a read-only one leaves a new WAL.
+    mode = "ro" if Path(f"{path.resolve()}-wal").exists() else "rw"
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    engine = create_engine(
+        "sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=NullPool
+    )
     with engine.connect() as connection:
         schema.version(connection, place)
     path.chmod(0o600)
