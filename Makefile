@@ -1,0 +1,36 @@
+# Needs only Python and make. What it installs stays in .tools/ and .venv/.
+PYTHON ?= python3
+UV := .tools/bin/uv
+UV_RELEASE := uv>=0.13,<0.14
+BIN := .venv/bin
+
+# Trust the system's certificate authorities, as pip does. uv also reads SSL_CERT_FILE.
+export UV_SYSTEM_CERTS ?= true
+
+.PHONY: run test lint
+
+run: .venv/.runtime
+	$(BIN)/memories quickstart $(ARGS)
+
+test: .venv/.development
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Some systems ship Python with pip, and some with only venv.
+$(UV):
+	if $(PYTHON) -m pip --version >/dev/null 2>&1; \
+	then $(PYTHON) -m pip install --quiet --upgrade --target .tools '$(UV_RELEASE)'; \
+	else $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet '$(UV_RELEASE)'; fi
+
+.venv/.runtime: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --inexact --no-dev
+	touch $@
+
+.venv/.development: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --inexact --all-extras
+	touch $@ .venv/.runtime

@@ -1,0 +1,49 @@
+import httpx2
+
+from tests.support.program import free_port
+from tests.support.sdk import Assistant
+
+TUNNEL = "https://tunnel.example.com"
+
+
+def issuer(server):
+    url = f"{server.url}/.well-known/oauth-authorization-server"
+    return httpx2.get(url, trust_env=False).json()["issuer"]
+
+
+async def test_secrets_are_made_once_and_a_public_url_is_remembered(program):
+    env_file = program.data / ".env"
+    with program.quickstart() as first:
+        await Assistant(first, name="Desk assistant").auth.authorize()
+        assert first.stop() == 0
+    assert f"{first.url}/mcp" in first.printed and first.password in first.printed
+    assert env_file.stat().st_mode & 0o777 == 0o600
+    assert list(program.cwd.iterdir()) == []
+
+    with program.quickstart("--public-url", "https://Tunnel.Example.com:443/") as moved:
+        assert issuer(moved) == TUNNEL
+    assert f"{TUNNEL}/mcp" in moved.printed and "Reconnect: Desk assistant" in moved.printed
+    assert "Password:" not in moved.printed
+
+    settings = env_file.read_text()
+    with program.quickstart() as again:
+        assert issuer(again) == TUNNEL
+    assert "Reconnect" not in again.printed
+    assert env_file.read_text() == settings
+
+
+def test_a_second_process_on_the_same_store_is_refused(program, server):
+    data = server.output.parent / "data"
+    settings = (data / ".env").read_text()
+    second = program.run("memories", "quickstart", "--data", data, "--port", free_port())
+    assert second.returncode == 1
+    assert "Another process is using the store" in second.stderr
+    assert (data / ".env").read_text() == settings
+    assert issuer(server) == server.url
+
+
+def test_a_taken_port_is_named_and_nothing_is_created(program, server):
+    refused = program.run("memories", "quickstart", "--data", program.data, "--port", server.port)
+    assert refused.returncode == 1
+    assert f"port {server.port}" in refused.stderr
+    assert not program.data.exists()

@@ -1,0 +1,33 @@
+"""What a test needs from the machine. Each returns its path, or skips the test and says why."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def chromium():
+    return program("chromium")
+
+
+def node():
+    program("npm")
+    return program("node")
+
+
+def postgresql():
+    """The folder of the server's programs, which Debian keeps off the PATH."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    initdb = debian[-1] if debian else shutil.which("initdb")
+    return Path(initdb).parent if initdb else pytest.skip("PostgreSQL is not installed")
+
+
+def data(relative):
+    folder = os.environ.get("MEMORIES_TEST_DATA") or pytest.skip("MEMORIES_TEST_DATA is not set")
+    path = Path(folder, relative).resolve()
+    return path if path.exists() else pytest.skip(f"{path} does not exist")
