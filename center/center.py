@@ -1,5 +1,15 @@
 """The Center's parts, put together around one store."""
 
+from collections.abc import Sequence
+
+from center.access.audit import AuditLog
+from center.access.bearers import Bearers
+from center.access.grants import Grants
+from center.access.locking import Locking
+from center.access.members import Members
+from center.access.overview import Overview
+from center.access.requests import Requests
+from center.access.statics import StaticGrant
 from center.operations import OPERATIONS
 from center.search.indexes import Indexes
 from center.store.store import Store
@@ -7,10 +17,29 @@ from center.vault.dispatcher import Dispatcher
 
 
 class Center:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, admin_token: str = "") -> None:
+        """The store must be open."""
         self.store = store
+        self.bearers = bearers = Bearers(store, admin_token)
+        self.members = Members(store, bearers)
+        self.grants = Grants(store, bearers)
+        self.requests = Requests(store, bearers)
+        self.locking = Locking(store, bearers)
+        self.overview = Overview(store, bearers, self.members, self.grants, AuditLog(store))
         self._indexes = Indexes(store.clock)
-        self.dispatcher = Dispatcher(store, OPERATIONS.values(), [self._indexes])
+        store.on_lock.append(self._indexes.drop_all)
+        self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), [self._indexes])
+
+    async def start(self, static_grants: Sequence[StaticGrant] = ()) -> None:
+        """A broken audit chain stops it. A store that was locked stays locked."""
+        await self.overview.log.verify()
+        async with self.grants.change(None) as change:
+            await self.bearers.adopt(change.sql, static_grants)
+            await self.grants.revoke_orphans(change)
+        await self.store.follow_lock()
 
     async def sweep(self) -> None:
         self._indexes.evict_idle()
+        if not self.store.restart_required:
+            await self.grants.sweep()
+            await self.requests.sweep()

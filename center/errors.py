@@ -28,6 +28,20 @@ class TooLarge(CenterError):
     code = "too_large"
 
 
+class Malformed(CenterError):
+    """The JSON has the wrong shape."""
+
+    code = "malformed"
+
+
+class LimitReached(CenterError):
+    code = "limit_reached"
+
+    def __init__(self, message: str, retry_after: int = 60) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class WrongPassword(Forbidden):
     code = "wrong_password"
 
@@ -44,3 +58,7 @@ class Unavailable(CenterError):
 
 class Locked(Unavailable):
     code = "locked"
+
+
+class RestartRequired(Locked):
+    code = "restart_required"

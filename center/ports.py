@@ -22,6 +22,12 @@ class Database(Sql, Protocol):
     def write(self) -> AbstractAsyncContextManager[AsyncConnection]:
         """Open a transaction. Writers take turns, across processes."""
 
+    async def erase_leftovers(self) -> None:
+        """Rid the database's files of what has been overwritten or deleted."""
+
+    def is_disk_failure(self, error: BaseException | None) -> bool:
+        """A full disk or an I/O error, as against a lost connection or a refused statement."""
+
 
 class Hasher(Protocol):
     memory_kib: int

@@ -10,8 +10,9 @@ import httpx2
 from sqlalchemy import literal, select
 from sqlalchemy.exc import DBAPIError
 
+from center.access.statics import StaticGrant
 from center.center import Center
-from center.errors import WrongPassword
+from center.errors import Unavailable, WrongPassword
 from center.store.store import Store
 from gateway import outbound
 from gateway.attempts import Attempts
@@ -82,10 +83,11 @@ class Services:
         try:
             await self.oauth.database.execute(select(literal(1)))
             if self.center:
+                await self.center.store.require_unlocked()
                 await self.center.store.database.execute(select(literal(1)))
             if self.agentmemory:
                 await self.agentmemory.check()
-        except (DBAPIError, OSError, ToolError):
+        except (DBAPIError, OSError, ToolError, Unavailable):
             return False
         return True
 
@@ -133,7 +135,9 @@ async def open_center(settings: Settings, clock: Clock, hasher: Hasher) -> Async
             raise BadSettings(
                 "MEMORIES_CENTER_VAULT_PASSWORD: is not this store's password. Nothing was changed."
             ) from error
-        yield Center(store)
+        center = Center(store, settings.memories_center_admin_token)
+        await center.start([StaticGrant.parse(text) for text in settings.memories_center_grants])
+        yield center
 
 
 def _upstream_client(settings: Settings) -> httpx2.AsyncClient:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from ipaddress import ip_network
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import SplitResult, urlsplit
 
@@ -65,6 +66,9 @@ def _after(check: Callable[[str], str]) -> AfterValidator:
 
 
 COMMA_SEPARATED = BeforeValidator(_split)
+EXPANDED = BeforeValidator(lambda path: Path(path).expanduser())
+Place = Annotated[Path, EXPANDED]
+Secrets = Annotated[tuple[str, ...], COMMA_SEPARATED]
 Origin = Annotated[str, _after(origin)]
 BaseUrl = Annotated[str, _after(lambda url: _http_url(url).geturl().rstrip("/"))]
 Bearer = Annotated[str, matching(r"[!-~]([ -~]*[!-~])?", "must be printable ASCII on one line")]

@@ -7,7 +7,18 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, FilePath, ValidationError
 
 from gateway.errors import BadSettings
-from gateway.setting_types import BaseUrl, Bearer, Names, Origin, Origins, Proxies, matching
+from gateway.setting_types import (
+    EXPANDED,
+    BaseUrl,
+    Bearer,
+    Names,
+    Origin,
+    Origins,
+    Place,
+    Proxies,
+    Secrets,
+    matching,
+)
 
 Requirement = Callable[[Collection[str]], Iterable[str]]
 """Given the names of the variables that are set, yields what is wrong with them together."""
@@ -31,7 +42,7 @@ class Settings(BaseModel):
     auth_secret: _Secret = Field("", repr=False)
     """At least 32 characters. It protects signing keys, refresh tokens and cookies.
     `BETTER_AUTH_SECRET` is an alias."""
-    database_path: Path = Path("/data/oauth.sqlite")
+    database_path: Place = Path("/data/oauth.sqlite")
     """The SQLite file for OAuth state. It never holds memories."""
     database_url: _Postgres = Field("", repr=False)
     """A PostgreSQL URL. Both stores then live there, in place of the files."""
@@ -41,8 +52,12 @@ class Settings(BaseModel):
     """That server's bearer."""
     memories_center_vault_password: str = Field("", repr=False)
     """Unlocks the vaults, and turns them on. If it is lost, so are they."""
-    memories_center_data: Path | None = None
+    memories_center_data: Place | None = None
     """The vaults' folder. The store is `store/memories.db` in it."""
+    memories_center_admin_token: Bearer = Field("", repr=False)
+    """The operator's bearer. It turns on the operator's routes, and reads no content."""
+    memories_center_grants: Secrets = Field((), repr=False)
+    """Static grants, comma-separated, each `TOKEN[:SCOPE[:VAULT]]`."""
     allowed_tools: Names = ()
     """Comma-separated tool names that replace the default allowlist."""
     mcp_rate_limit: int = Field(1200, ge=0)
@@ -60,7 +75,7 @@ class Settings(BaseModel):
     outbound access."""
     cimd_allow_hosts: Names = ()
     """Hosts whose client documents and keys may be fetched even from a private address."""
-    outbound_ca_file: FilePath | None = None
+    outbound_ca_file: Annotated[FilePath, EXPANDED] | None = None
     """A PEM file of extra certificate authorities for outbound requests."""
     admin_email: _Email = ""
     """The owner's address. For seeding only."""

@@ -124,7 +124,7 @@ class AgentMemory:
                 raise ToolError(self._decode(reply, _Refusal).error[:1000])
             if status == 200:
                 return self._decode(reply, shape)
-            fault, may_have_run = f"status {status}", False
+            fault, may_have_run = f"status {status}", status >= 500
         except (httpx2.HTTPError, TimeoutError, ValueError, RecursionError) as error:
             fault, may_have_run = type(error).__name__, not isinstance(error, httpx2.ConnectError)
         logger.warning("AgentMemory failed: %s", fault)

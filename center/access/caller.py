@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from center.access.principal import Principal
 from center.access.rights import Right
 
 
@@ -21,3 +22,11 @@ class Caller:
     author: Author
     vault: str
     rights: Right
+    principal: Principal | None = None
+    """Their standing in the Center, which is checked again at dispatch."""
+
+    @classmethod
+    def of(cls, principal: Principal, named_vault: str | None = None) -> "Caller":
+        vault = principal.content_vault(named_vault)
+        author = Author(principal.subject, grant=principal.grant)
+        return cls(author, vault.id, principal.scope.rights, principal)

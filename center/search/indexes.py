@@ -33,3 +33,6 @@ class Indexes:
     def evict_idle(self) -> None:
         cutoff = self._clock() - _IDLE_SECONDS
         self._open = {vault: index for vault, index in self._open.items() if index.used_at > cutoff}
+
+    def drop_all(self) -> None:
+        self._open = {}

@@ -1,17 +1,23 @@
+import asyncio
+import hmac
+import logging
 import secrets
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 from sqlalchemy import insert, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from center.errors import Corrupt, Locked, NotFound, Unavailable, WrongPassword
+from center.errors import Corrupt, Locked, NotFound, RestartRequired, Unavailable, WrongPassword
 from center.ports import Clock, Database, Hasher, Sql
 from center.store import tables
 from center.store.keys import KEY_BYTES, VaultKeys, seal, unseal
 
+logger = logging.getLogger(__name__)
+
 _KEY_CONTEXT = b"memories/store-key/v1"
+_LOCK_CHECK_SECONDS = 0.5
 
 
 class Store:
@@ -22,13 +28,28 @@ class Store:
         self.clock = clock
         self._hasher = hasher
         self._key: bytes | None = None
+        self._password: str | None = None
         self._vault_keys: dict[str, VaultKeys] = {}
+        self._lock_checked_at = 0.0
+        self._lock_changes = 0
+        self._following = asyncio.Lock()
+        self.restart_required = False
+        self.on_lock: list[Callable[[], None]] = []
+        """Each drops whatever it holds of the vaults' content."""
+
+    @property
+    def is_locked(self) -> bool:
+        return self._key is None
 
     @property
     def key(self) -> bytes:
         if self._key is None:
+            self._check_not_failed()
             raise Locked("The vaults are locked. The operator can unlock them.")
         return self._key
+
+    def derive_key(self, purpose: str) -> bytes:
+        return hmac.digest(self.key, f"memories/{purpose}/v1".encode(), "sha256")
 
     def now(self) -> int:
         return int(self.clock())
@@ -41,15 +62,68 @@ class Store:
                 if await transaction.scalar(select(tables.vaults.c.id).limit(1)):
                     raise Corrupt("The store has vaults, but its key is gone. Restore a backup.")
                 key = secrets.token_bytes(KEY_BYTES)
-                wrapped = await self._wrap(key, password)
+                wrapped = await self.wrap(key, password)
                 await transaction.execute(insert(tables.store).values(slot=1, **wrapped))
-        self._key = await self._unwrap(password) if row else key
+        self._key = await self.unwrap(password) if row else key
+        self._password = password
+
+    def reopen_with(self, password: str) -> None:
+        self._password = password
+
+    def check_unlocked(self) -> None:
+        _ = self.key
+
+    async def require_unlocked(self) -> None:
+        await self.follow_lock()
+        self.check_unlocked()
+
+    async def follow_lock(self) -> None:
+        """Obey the flag in the database, which another replica may have set or cleared."""
+        async with self._following:
+            now, changes = self.clock(), self._lock_changes
+            if self.restart_required or 0 <= now - self._lock_checked_at < _LOCK_CHECK_SECONDS:
+                return
+            with storage_failures():
+                locked = (await self.database.execute(select(tables.store.c.locked))).scalar()
+                key = None if locked else self._key or await self._reopened()
+            # A lock or unlock in this process meanwhile is newer than what was read.
+            if changes == self._lock_changes:
+                self._lock_checked_at = now
+                if key:
+                    self._key = key
+                elif self._key:
+                    self.locked_here()
+
+    def locked_here(self) -> None:
+        self._key = None
+        self._lock_changes += 1
+        self._vault_keys.clear()
+        for forget in self.on_lock:
+            forget()
+
+    def unlocked_here(self, key: bytes) -> None:
+        self._check_not_failed()
+        self._key = key
+        self._lock_changes += 1
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[AsyncConnection]:
         with storage_failures():
             async with self.database.write() as transaction:
                 yield transaction
+
+    @asynccontextmanager
+    async def write_access(self) -> AsyncIterator[AsyncConnection]:
+        """A revocation that the disk lost must not leave its bearer at work, so this locks."""
+        try:
+            async with self.write() as transaction:
+                self._check_not_failed()
+                yield transaction
+        except Unavailable as error:
+            if self.database.is_disk_failure(error.__cause__):
+                self.restart_required = True
+                self.locked_here()
+            raise
 
     async def vault_keys(self, sql: Sql, vault_id: str) -> VaultKeys:
         if vault_id not in self._vault_keys:
@@ -60,7 +134,7 @@ class Store:
             self._vault_keys[vault_id] = VaultKeys.unwrap(self.key, vault_id, wrapped)
         return self._vault_keys[vault_id]
 
-    async def _wrap(self, key: bytes, password: str) -> dict[str, object]:
+    async def wrap(self, key: bytes, password: str) -> dict[str, object]:
         salt, hasher = secrets.token_bytes(16), self._hasher
         wrapping = await hasher.derive_key(password, salt, hasher.memory_kib, hasher.passes)
         return {
@@ -70,13 +144,25 @@ class Store:
             "wrapped_key": seal(wrapping, key, _KEY_CONTEXT),
         }
 
-    async def _unwrap(self, password: str) -> bytes:
+    async def unwrap(self, password: str) -> bytes:
         row = (await self.database.execute(select(tables.store))).one()
         wrapping = await self._hasher.derive_key(password, row.salt, row.memory_kib, row.passes)
         try:
             return unseal(wrapping, row.wrapped_key, _KEY_CONTEXT)
         except Corrupt:
             raise WrongPassword("That is not this store's vault password.") from None
+
+    async def _reopened(self) -> bytes | None:
+        try:
+            return await self.unwrap(self._password) if self._password else None
+        except WrongPassword:
+            logger.error("The vault password has changed. Update it here, and restart.")
+            self._password = None
+            return None
+
+    def _check_not_failed(self) -> None:
+        if self.restart_required:
+            raise RestartRequired("The store's disk failed. Mend it, then restart the server.")
 
 
 @contextmanager

@@ -24,6 +24,9 @@ store = Table(
     Column("memory_kib", Integer, nullable=False),
     Column("passes", Integer, nullable=False),
     Column("wrapped_key", LargeBinary, nullable=False),
+    Column("locked", Boolean, nullable=False, default=False),
+    Column("unlock_failures", Integer, nullable=False, default=0),
+    Column("unlock_not_before", BigInteger, nullable=False, default=0),
     CheckConstraint("slot = 1", name="only_one_store"),
 )
 
@@ -75,4 +78,69 @@ assets = Table(
     Index("assets_by_change", "vault", "sequence", unique=True),
     Index("assets_by_time", "vault", "deleted", "updated_at", "sequence"),
     Index("assets_by_fingerprint", "vault", "fingerprint"),
+)
+
+# A removed member keeps its row, without a hash, so that its generation is never reused.
+members = Table(
+    "members",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("vault", ForeignKey(vaults.c.id), nullable=False, index=True),
+    Column("scope", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("generation", BigInteger, nullable=False),
+    Column("first_generation", BigInteger, nullable=False),
+    Column("token_hash", Text, unique=True),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("token_hash", Text, nullable=False, unique=True),
+    Column("vault", ForeignKey(vaults.c.id), nullable=False, index=True),
+    Column("subject", Text, nullable=False),
+    Column("issued_by", Text, nullable=False),
+    Column("parent", Text),
+    Column("scope", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("generation", BigInteger, nullable=False),
+    Column("depth", Integer, nullable=False),
+    Column("borrowed", Boolean, nullable=False),
+    Column("delegable", Boolean, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("expiry", BigInteger, nullable=False, index=True),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("vault", ForeignKey(vaults.c.id), nullable=False),
+    Column("status", Text, nullable=False),
+    Column("requester", Text, nullable=False),
+    Column("generation", BigInteger, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("minutes", Integer, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("approvers", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("changed", BigInteger, nullable=False, index=True),
+    Column("decided_by", Text),
+    Column("decider_generation", BigInteger),
+    Column("decider_grant", Text),
+    Column("claimed_grant", Text),
+    Index("requests_by_vault", "vault", "status"),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("sequence", BigInteger, primary_key=True, autoincrement=False),
+    Column("timestamp", BigInteger, nullable=False),
+    Column("prev_hash", Text),
+    Column("hash", Text, nullable=False),
+    Column("vault", Text),
+    Column("fields", Text, nullable=False),
+    Index("audit_by_vault", "vault", "sequence"),
 )

@@ -28,9 +28,14 @@ async def list_vaults(sql: Sql) -> list[VaultName]:
     return [VaultName(*row) for row in rows]
 
 
-async def find_vault(sql: Sql, name_or_id: str) -> VaultName | None:
-    if not NAME.fullmatch(name_or_id) and not _ID.fullmatch(name_or_id):
+def check_name_or_id(text: str) -> str:
+    if not NAME.fullmatch(text) and not _ID.fullmatch(text):
         raise Invalid("A vault's name is 1 to 64 ASCII letters, digits, - or _.")
+    return text
+
+
+async def find_vault(sql: Sql, name_or_id: str) -> VaultName | None:
+    check_name_or_id(name_or_id)
     named = or_(vaults.c.id == name_or_id, vaults.c.name == name_or_id.lower())
     row = (await sql.execute(select(vaults.c.id, vaults.c.name).where(named))).first()
     return VaultName(*row) if row else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from center.access.bearers import Bearers
 from center.access.caller import Caller
 from center.errors import Forbidden
 from center.ports import Sql
@@ -14,9 +15,14 @@ from center.vault.vault import Vault
 
 class Dispatcher:
     def __init__(
-        self, store: Store, operations: Iterable[type[Operation[Any]]], services: Iterable[object]
+        self,
+        store: Store,
+        bearers: Bearers,
+        operations: Iterable[type[Operation[Any]]],
+        services: Iterable[object],
     ) -> None:
         self._store = store
+        self._bearers = bearers
         self._operations = frozenset(operations)
         self._services = {type(service): service for service in services}
 
@@ -24,13 +30,22 @@ class Dispatcher:
         """A write has been committed by the time this returns."""
         if type(operation) not in self._operations:
             raise Forbidden("That is not a vault operation.")
+        await self._store.require_unlocked()
         if operation.writes():
             async with self._store.write() as transaction:
                 return await self._run(transaction, caller, operation)
-        with storage_failures():
-            return await self._run(self._store.database, caller, operation)
+        try:
+            with storage_failures():
+                return await self._run(self._store.database, caller, operation)
+        finally:
+            # A read that a lock overtook may have cached content again, and must deliver none.
+            if self._store.is_locked:
+                self._store.locked_here()
+                self._store.check_unlocked()
 
     async def _run(self, sql: Sql, caller: Caller, operation: Operation[Result]) -> Result:
+        if caller.principal:
+            await self._bearers.recheck(sql, caller.principal)
         keys = await self._store.vault_keys(sql, caller.vault)
         if operation.needs not in caller.rights:
             raise Forbidden(f"`{operation.op()}` needs {operation.needs.describe()} rights.")

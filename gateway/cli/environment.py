@@ -1,10 +1,11 @@
 """Where a command's variables come from."""
 
 import os
+from io import StringIO
 from pathlib import Path
 
 import platformdirs
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
 from gateway.errors import BadSettings
 from gateway.storage.files import private_file
@@ -25,10 +26,16 @@ _NAMES_AN_INSTALLATION = {
 
 def read_env_file(path: Path) -> dict[str, str]:
     try:
-        values = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
     except UnicodeError:
         raise BadSettings(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    return {name.upper(): value for name, value in values.items() if value}
+    lines = list(parse_stream(StringIO(text)))
+    for line in lines:
+        if line.error or (line.key and line.value is None):
+            source = line.original.string
+            number = line.original.line + source[: -len(source.lstrip())].count("\n")
+            raise BadSettings(f"{path}, line {number}: is not NAME=value. Is a quote left open?")
+    return {line.key.upper(): line.value for line in lines if line.key and line.value}
 
 
 def process_variables() -> dict[str, str]:

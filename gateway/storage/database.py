@@ -22,6 +22,11 @@ _READER = {
 }
 _WRITER = {"pool_size": 1, "max_overflow": 0, "hide_parameters": True}
 
+_DISK_FAILURES = (
+    *(f"SQLITE_{name}" for name in ("FULL", "IOERR", "CORRUPT", "READONLY", "CANTOPEN", "NOTADB")),
+    *("53100", "58", "XX"),  # PostgreSQL's disk_full, system errors and corruption.
+)
+
 
 class Database:
     def __init__(self, reader: AsyncEngine, writer: AsyncEngine, begin: str) -> None:
@@ -42,6 +47,17 @@ class Database:
         async with self._turn, self._writer.begin() as transaction:
             await transaction.exec_driver_sql(self._begin)
             yield transaction
+
+    async def erase_leftovers(self) -> None:
+        """secure_delete has cleared the pages, but the WAL still holds their earlier images."""
+        if self._writer.dialect.name == "sqlite":
+            async with self._turn, self._writer.connect() as connection:
+                await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def is_disk_failure(self, error: BaseException | None) -> bool:
+        cause = getattr(error, "orig", None)
+        code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
+        return str(code).startswith(_DISK_FAILURES)
 
     async def close(self) -> None:
         await self._reader.dispose()

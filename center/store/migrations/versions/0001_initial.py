@@ -9,12 +9,26 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audit",
+        sa.Column("sequence", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("timestamp", sa.BigInteger(), nullable=False),
+        sa.Column("prev_hash", sa.Text(), nullable=True),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("vault", sa.Text(), nullable=True),
+        sa.Column("fields", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("sequence"),
+    )
+    op.create_index("audit_by_vault", "audit", ["vault", "sequence"])
+    op.create_table(
         "store",
         sa.Column("slot", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("salt", sa.LargeBinary(), nullable=False),
         sa.Column("memory_kib", sa.Integer(), nullable=False),
         sa.Column("passes", sa.Integer(), nullable=False),
         sa.Column("wrapped_key", sa.LargeBinary(), nullable=False),
+        sa.Column("locked", sa.Boolean(), nullable=False),
+        sa.Column("unlock_failures", sa.Integer(), nullable=False),
+        sa.Column("unlock_not_before", sa.BigInteger(), nullable=False),
         sa.CheckConstraint("slot = 1", name="only_one_store"),
         sa.PrimaryKeyConstraint("slot"),
     )
@@ -44,6 +58,64 @@ def upgrade() -> None:
     op.create_index("assets_by_change", "assets", ["vault", "sequence"], unique=True)
     op.create_index("assets_by_fingerprint", "assets", ["vault", "fingerprint"])
     op.create_index("assets_by_time", "assets", ["vault", "deleted", "updated_at", "sequence"])
+    op.create_table(
+        "grants",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("issued_by", sa.Text(), nullable=False),
+        sa.Column("parent", sa.Text(), nullable=True),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("generation", sa.BigInteger(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("borrowed", sa.Boolean(), nullable=False),
+        sa.Column("delegable", sa.Boolean(), nullable=False),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("expiry", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("token_hash"),
+    )
+    op.create_index(op.f("ix_grants_expiry"), "grants", ["expiry"])
+    op.create_index(op.f("ix_grants_vault"), "grants", ["vault"])
+    op.create_table(
+        "members",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("generation", sa.BigInteger(), nullable=False),
+        sa.Column("first_generation", sa.BigInteger(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("token_hash"),
+    )
+    op.create_index(op.f("ix_members_vault"), "members", ["vault"])
+    op.create_table(
+        "requests",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("generation", sa.BigInteger(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("minutes", sa.Integer(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("approvers", sa.Text(), nullable=False),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("changed", sa.BigInteger(), nullable=False),
+        sa.Column("decided_by", sa.Text(), nullable=True),
+        sa.Column("decider_generation", sa.BigInteger(), nullable=True),
+        sa.Column("decider_grant", sa.Text(), nullable=True),
+        sa.Column("claimed_grant", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_requests_changed"), "requests", ["changed"])
+    op.create_index("requests_by_vault", "requests", ["vault", "status"])
     op.create_table(
         "revisions",
         sa.Column("vault", sa.Text(), nullable=False),

@@ -1,0 +1,143 @@
+"""Turns a bearer into a principal, with one indexed read however many there are."""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row, bindparam, select
+
+from center.access.principal import OPERATOR, Principal
+from center.access.scopes import Role, Scope
+from center.access.statics import StaticGrant
+from center.errors import Invalid, Unauthenticated
+from center.ports import Sql
+from center.store.store import Store, storage_failures
+from center.store.tables import grants, members, vaults
+from center.store.vaults import VaultName, ensure_vault
+
+MEMBER_PREFIX = "mem_"
+GRANT_PREFIX = "mgr_"
+
+_VAULT_NAME = vaults.c.name.label("vault_name")
+MEMBERS = select(members, _VAULT_NAME).join(vaults).where(members.c.token_hash.is_not(None))
+GRANTS = select(grants, _VAULT_NAME).join(vaults).where(grants.c.expiry > bindparam("now"))
+_MEMBER_BY_ID = MEMBERS.where(members.c.id == bindparam("key"))
+_MEMBER_BY_HASH = MEMBERS.where(members.c.token_hash == bindparam("key"))
+_GRANT_BY_ID = GRANTS.where(grants.c.id == bindparam("key"))
+_GRANT_BY_HASH = GRANTS.where(grants.c.token_hash == bindparam("key"))
+_REFUSED = "The bearer is unknown, expired or revoked."
+
+StoredRow = Row[*tuple[Any, ...]]
+
+
+def new_bearer(prefix: str) -> str:
+    return prefix + secrets.token_urlsafe(32)
+
+
+def bearer_hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def is_operator(token: str, admin_token: str) -> bool:
+    return bool(admin_token) and hmac.compare_digest(bearer_hash(token), bearer_hash(admin_token))
+
+
+class Bearers:
+    """Revoking deletes rows, descendants included, so a row that exists needs no further proof."""
+
+    def __init__(self, store: Store, admin_token: str) -> None:
+        self._store = store
+        self._admin_token = admin_token
+        self._statics: dict[str, Principal] = {}
+
+    @property
+    def statics(self) -> list[Principal]:
+        return list(self._statics.values())
+
+    async def adopt(self, transaction: Sql, static_grants: Sequence[StaticGrant]) -> None:
+        """Take on the configured bearers. One that could mean two principals stops the start."""
+        tokens = [grant.token for grant in static_grants] + [self._admin_token]
+        stored = [await self._stored(transaction, token) for token in tokens]
+        if len(set(tokens)) < len(tokens) or any(stored):
+            raise Invalid(
+                "The admin token, static grants and members must all have their own bearer."
+            )
+        for grant in static_grants:
+            vault = await ensure_vault(self._store, transaction, grant.vault)
+            # Keyed, since the operator chose this token. Other rights make it another subject.
+            key = self._store.derive_key("static-subjects")
+            name = hmac.digest(key, f"{grant.token} {grant.scope} {vault.id}".encode(), "sha256")
+            self._statics[bearer_hash(grant.token)] = Principal(
+                "static", f"static:{name[:8].hex()}", vault, grant.scope, grant.scope.default_role
+            )
+
+    async def authenticate(self, token: str) -> Principal:
+        if is_operator(token, self._admin_token):
+            return OPERATOR
+        with storage_failures():
+            static = self._statics.get(bearer_hash(token))
+            principal = static or await self._stored(self._store.database, token)
+        if principal is None:
+            raise Unauthenticated(_REFUSED)
+        return principal
+
+    async def recheck(self, sql: Sql, principal: Principal) -> None:
+        """Refuse a request that was authenticated before its bearer was changed or revoked."""
+        if principal.grant:
+            current = await self.grant(sql, principal.grant)
+        elif principal.kind == "member":
+            current = await self.named(sql, principal.subject)
+        else:
+            return
+        if current is None or current.generation != principal.generation:
+            raise Unauthenticated("The bearer's access has changed since this request began.")
+
+    async def named(self, sql: Sql, subject: str) -> Principal | None:
+        """The member or static grant with that subject."""
+        if not subject.isprintable():
+            return None
+        if row := (await sql.execute(_MEMBER_BY_ID, {"key": subject})).first():
+            return member_principal(row)
+        return next((static for static in self.statics if static.subject == subject), None)
+
+    async def grant(self, sql: Sql, grant_id: str) -> Principal | None:
+        if not grant_id.isprintable():
+            return None
+        row = (await sql.execute(_GRANT_BY_ID, {"key": grant_id, "now": self._store.now()})).first()
+        return _grant_principal(row) if row else None
+
+    async def _stored(self, sql: Sql, token: str) -> Principal | None:
+        key = bearer_hash(token)
+        if token.startswith(MEMBER_PREFIX):
+            rows, principal_of = await sql.execute(_MEMBER_BY_HASH, {"key": key}), member_principal
+        elif token.startswith(GRANT_PREFIX):
+            rows = await sql.execute(_GRANT_BY_HASH, {"key": key, "now": self._store.now()})
+            principal_of = _grant_principal
+        else:
+            return None
+        row = rows.first()
+        return principal_of(row) if row and hmac.compare_digest(row.token_hash, key) else None
+
+
+def member_principal(row: StoredRow) -> Principal:
+    vault = VaultName(row.vault, row.vault_name)
+    return Principal("member", row.id, vault, Scope(row.scope), Role(row.role), row.generation)
+
+
+def _grant_principal(row: StoredRow) -> Principal:
+    return Principal(
+        "grant",
+        row.subject,
+        VaultName(row.vault, row.vault_name),
+        Scope(row.scope),
+        Role(row.role),
+        row.generation,
+        grant=row.id,
+        issued_by=row.issued_by,
+        expiry=row.expiry,
+        depth=row.depth,
+        borrowed=row.borrowed,
+        delegable=row.delegable,
+    )

@@ -1,0 +1,51 @@
+"""An access change: one transaction, with its author checked again and its audit entries in it."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from center.access import audit
+from center.access.bearers import Bearers
+from center.access.chain import Event
+from center.access.principal import Principal
+from center.errors import NotFound
+from center.ports import Sql
+from center.store.store import Store
+from center.store.vaults import VaultName, find_vault
+
+
+@dataclass(frozen=True)
+class Change:
+    sql: Sql
+    by: Principal | None
+    now: int
+
+    async def record(self, event: Event) -> None:
+        await audit.append(self.sql, self.now, event, self.by)
+
+
+@dataclass(frozen=True)
+class AccessService:
+    store: Store
+    bearers: Bearers
+
+    @asynccontextmanager
+    async def change(self, by: Principal | None, *, issues: bool = False) -> AsyncIterator[Change]:
+        """A change that `issues` access is refused while locked. Taking access away never is."""
+        if issues:
+            await self.store.require_unlocked()
+        async with self.store.write_access() as transaction:
+            if issues:
+                self.store.check_unlocked()
+            if by:
+                await self.bearers.recheck(transaction, by)
+            yield Change(transaction, by, self.store.now())
+
+    async def vault_in_view(self, by: Principal, named: str | None) -> VaultName | None:
+        """The vault that a listing is about. None, for the operator only, means every vault."""
+        if by.vault:
+            return by.content_vault(named)
+        vault = None if named is None else await find_vault(self.store.database, named)
+        if named is not None and vault is None:
+            raise NotFound(f"There is no vault {named}.")
+        return vault

@@ -1,0 +1,237 @@
+"""Grants: bearers that last minutes, and end with whatever they descend from."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, structs
+from sqlalchemy import ColumnElement, delete, func, insert, or_, select
+
+from center.access.bearers import GRANT_PREFIX, GRANTS, StoredRow, bearer_hash, new_bearer
+from center.access.chain import Event
+from center.access.changes import AccessService, Change
+from center.access.principal import OPERATOR_ID, SYSTEM_ID, Principal
+from center.access.scopes import Role, Scope, lower_role
+from center.errors import Forbidden, LimitReached, NotFound
+from center.store import vaults
+from center.store.tables import grants
+from center.store.vaults import VaultName
+
+MAX_ACTIVE = 10_000
+MAX_DEPTH = 2
+
+Minutes = Annotated[int, Meta(ge=1, le=60)]
+
+
+class NewGrant(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    vault: str | None = None
+    scope: str | None = None
+    write: bool = False
+    minutes: Minutes = 15
+    grantee: str | None = None
+
+
+class Grant(msgspec.Struct, frozen=True):
+    id: str
+    parent: str | None
+    issued_by: str
+    grantee: str
+    scope: Scope
+    role: Role
+    vault: str
+    vault_id: str
+    expiry: int
+    generation: int
+    depth: int
+    created: int
+
+
+class IssuedGrant(Grant, frozen=True):
+    subject: str
+    token: str
+
+
+class GrantList(msgspec.Struct, frozen=True):
+    grants: list[Grant]
+
+
+class Revoked(msgspec.Struct, frozen=True):
+    revoked: list[str]
+    """The ids of the grants that ended, descendants included."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a grant is to be, once its issuer's limits have been checked."""
+
+    issuer: Principal
+    grantee: Principal | None
+    vault: VaultName
+    scope: Scope
+    expiry: int
+    request_id: str | None = None
+
+
+def check_may_give(issuer: Principal, scope: Scope, expiry: int) -> None:
+    issuer.require_manager()
+    if not issuer.delegable:
+        raise Forbidden("A grant that was claimed from a request cannot be passed on.")
+    if issuer.depth >= MAX_DEPTH:
+        raise Forbidden(f"A grant can be delegated only {MAX_DEPTH} levels deep.")
+    if not (issuer.scope.covers(scope) and issuer.role.cap.covers(scope)):
+        raise Forbidden(f"{scope} is more than your own scope and role allow.")
+    if issuer.expiry is not None and expiry > issuer.expiry:
+        raise Forbidden("A grant cannot outlive the one that it comes from.")
+
+
+async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
+    active = select(func.count()).where(grants.c.expiry > change.now)
+    if (await change.sql.execute(active)).scalar_one() >= MAX_ACTIVE:
+        raise LimitReached(f"There are {MAX_ACTIVE} active grants. Revoke some, or wait.")
+    issuer, grantee, vault = terms.issuer, terms.grantee, terms.vault
+    grant_id, token = f"g.{secrets.token_hex(16)}", new_bearer(GRANT_PREFIX)
+    grant = Grant(
+        id=grant_id,
+        parent=issuer.grant,
+        issued_by=issuer.true_issuer,
+        grantee=grantee.subject if grantee else grant_id,
+        scope=terms.scope,
+        role=lower_role(issuer.role, grantee.role if grantee else terms.scope.default_role),
+        vault=vault.name,
+        vault_id=vault.id,
+        expiry=terms.expiry,
+        generation=grantee.generation if grantee else 0,
+        depth=issuer.depth + 1,
+        created=change.now,
+    )
+    row = structs.asdict(grant) | {
+        "vault": vault.id,
+        "subject": grant.grantee,
+        "token_hash": bearer_hash(token),
+        # Inherited, so that naming the true issuer as grantee does not launder a borrowed bearer.
+        "borrowed": issuer.borrowed or grant.grantee != grant.issued_by,
+        "delegable": terms.request_id is None,
+    }
+    await change.sql.execute(insert(grants), {column.name: row[column.name] for column in grants.c})
+    await change.record(
+        _event("grant.issue", grant, actor=grant.issued_by, request_id=terms.request_id)
+    )
+    return IssuedGrant(**structs.asdict(grant), subject=grant.grantee, token=token)
+
+
+async def revoke_grants(change: Change, which: ColumnElement[bool], why: str | None) -> list[str]:
+    """End the matching grants and their descendants, with an audit entry for each."""
+    # No grant is deeper than two, so descendants are children.
+    doomed = or_(which, grants.c.parent.in_(select(grants.c.id).where(which).correlate(None)))
+    query = GRANTS.where(doomed).order_by(grants.c.depth, grants.c.created)
+    ended = [_grant(row) for row in await change.sql.execute(query, {"now": change.now})]
+    await change.sql.execute(delete(grants).where(doomed))
+    for grant in ended:
+        actor = None if change.by else SYSTEM_ID
+        await change.record(_event("grant.revoke", grant, actor=actor, reason=why))
+    return [grant.id for grant in ended]
+
+
+def involving(subject: str) -> ColumnElement[bool]:
+    return or_(grants.c.subject == subject, grants.c.issued_by == subject)
+
+
+class Grants(AccessService):
+    async def issue(self, by: Principal, wanted: NewGrant) -> IssuedGrant:
+        scope = Scope.parse(wanted.scope, wanted.write)
+        async with self.change(by, issues=True) as change:
+            expiry = change.now + wanted.minutes * 60
+            check_may_give(by, scope, expiry)
+            if by.vault:
+                vault = by.content_vault(wanted.vault)
+            else:
+                named = vaults.DEFAULT if wanted.vault is None else wanted.vault
+                vault = await vaults.ensure_vault(self.store, change.sql, named)
+            grantee = await self._grantee(change, by, vault, wanted.grantee)
+            return await create_grant(change, Terms(by, grantee, vault, scope, expiry))
+
+    async def find(self, by: Principal, named_vault: str | None = None) -> GrantList:
+        query = GRANTS.order_by(grants.c.created, grants.c.depth, grants.c.id)
+        if vault := await self.vault_in_view(by, named_vault):
+            query = query.where(grants.c.vault == vault.id)
+        if not by.role.manages_access:
+            query = query.where(grants.c.issued_by == by.subject)
+        rows = await self.store.database.execute(query, {"now": self.store.now()})
+        return GrantList([_grant(row) for row in rows])
+
+    async def revoke(self, by: Principal, grant_id: str) -> Revoked:
+        async with self.change(by) as change:
+            grant = await self.bearers.grant(change.sql, grant_id)
+            if grant is None:
+                raise NotFound("There is no such active grant.")
+            if by.vault:
+                by.content_vault(grant.content_vault().id)
+            if grant.issued_by != by.subject:
+                by.require_manager()
+            return Revoked(await revoke_grants(change, grants.c.id == grant_id, None))
+
+    async def revoke_orphans(self, change: Change) -> None:
+        """A static grant that is no longer configured takes its grants with it, for good."""
+        configured = [static.subject for static in self.bearers.statics]
+        orphaned = [
+            column.startswith("static:") & column.not_in(configured)
+            for column in (grants.c.subject, grants.c.issued_by)
+        ]
+        await revoke_grants(change, or_(*orphaned), "its static grant was removed")
+
+    async def sweep(self) -> None:
+        async with self.store.write() as transaction:
+            await transaction.execute(delete(grants).where(grants.c.expiry <= self.store.now()))
+
+    async def _grantee(
+        self, change: Change, by: Principal, vault: VaultName, named: str | None
+    ) -> Principal | None:
+        if named == OPERATOR_ID:
+            raise Forbidden(f"{OPERATOR_ID} cannot receive a grant.")
+        if named in (None, by.subject):
+            return by if by.vault else None
+        grantee = await self.bearers.named(change.sql, str(named))
+        if grantee is None or grantee.vault != vault:
+            raise NotFound(f"The grantee is not a member of the vault {vault.name}.")
+        if grantee.role.rank > by.role.rank:
+            raise Forbidden("The grantee's role is higher than yours.")
+        return grantee
+
+
+def _grant(row: StoredRow) -> Grant:
+    return Grant(
+        id=row.id,
+        parent=row.parent,
+        issued_by=row.issued_by,
+        grantee=row.subject,
+        scope=Scope(row.scope),
+        role=Role(row.role),
+        vault=row.vault_name,
+        vault_id=row.vault,
+        expiry=row.expiry,
+        generation=row.generation,
+        depth=row.depth,
+        created=row.created,
+    )
+
+
+def _event(
+    action: str,
+    grant: Grant,
+    actor: str | None,
+    reason: str | None = None,
+    request_id: str | None = None,
+) -> Event:
+    return Event(
+        action,
+        actor=actor,
+        subject=grant.grantee,
+        scope=grant.scope,
+        vault=grant.vault,
+        expiry=grant.expiry,
+        parent=grant.parent,
+        reason=reason,
+        request_id=request_id,
+        object=grant.id,
+    )

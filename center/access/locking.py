@@ -1,0 +1,81 @@
+"""The operator's lock, unlock and change of password."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+from sqlalchemy import select, update
+
+from center.access.chain import Event
+from center.access.changes import AccessService
+from center.access.principal import Principal
+from center.errors import LimitReached
+from center.store import tables
+
+_LONGEST_BACK_OFF = 900
+_NO_FAILURES = {"unlock_failures": 0, "unlock_not_before": 0}
+
+Password = Annotated[str, Meta(min_length=1, max_length=1024)]
+
+
+class Unlock(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    password: Password
+
+
+class Rekey(Unlock, frozen=True):
+    new_password: Annotated[str, Meta(min_length=12, max_length=1024)]
+
+
+class Status(msgspec.Struct, frozen=True):
+    locked: bool
+    restart_required: bool
+
+
+class Locking(AccessService):
+    async def status(self, by: Principal) -> Status:
+        by.require_operator()
+        await self.store.follow_lock()
+        return Status(self.store.is_locked, self.store.restart_required)
+
+    async def lock(self, by: Principal) -> Status:
+        by.require_operator()
+        async with self.change(by) as change:
+            await change.sql.execute(update(tables.store).values(locked=True))
+            await change.record(Event("session.lock"))
+        self.store.locked_here()
+        return await self.status(by)
+
+    async def unlock(self, by: Principal, wanted: Unlock) -> Status:
+        key = await self._try_password(by, wanted.password)
+        async with self.change(by) as change:
+            await change.sql.execute(update(tables.store).values(locked=False, **_NO_FAILURES))
+            await change.record(Event("session.unlock"))
+        self.store.unlocked_here(key)
+        return await self.status(by)
+
+    async def rekey(self, by: Principal, wanted: Rekey) -> Status:
+        """Only the store key is wrapped anew, so no content is rewritten."""
+        key = await self._try_password(by, wanted.password)
+        wrapped = await self.store.wrap(key, wanted.new_password)
+        async with self.change(by) as change:
+            await change.sql.execute(update(tables.store).values(**wrapped, **_NO_FAILURES))
+            await change.record(Event("store.rekey"))
+        self.store.reopen_with(wanted.new_password)
+        await self.store.database.erase_leftovers()
+        return await self.status(by)
+
+    async def _try_password(self, by: Principal, password: str) -> bytes:
+        """The attempt counts as a failure until it succeeds, so parallel guesses gain nothing."""
+        by.require_operator()
+        async with self.change(by) as change:
+            state = (await change.sql.execute(select(tables.store))).one()
+            if (wait := state.unlock_not_before - change.now) > 0:
+                raise LimitReached(f"Too many attempts. Try again in {wait} seconds.", wait)
+            back_off = min(2 ** min(state.unlock_failures + 1, 16), _LONGEST_BACK_OFF)
+            await change.sql.execute(
+                update(tables.store).values(
+                    unlock_failures=state.unlock_failures + 1,
+                    unlock_not_before=change.now + back_off,
+                )
+            )
+        return await self.store.unwrap(password)

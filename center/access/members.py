@@ -1,0 +1,163 @@
+"""Members: named, lasting bearers, each bound to one vault."""
+
+import msgspec
+from msgspec import structs
+from sqlalchemy import insert, select, update
+
+from center.access.bearers import (
+    MEMBER_PREFIX,
+    MEMBERS,
+    bearer_hash,
+    member_principal,
+    new_bearer,
+)
+from center.access.chain import Event
+from center.access.changes import AccessService, Change
+from center.access.grants import Revoked, involving, revoke_grants
+from center.access.principal import OPERATOR_ID, SYSTEM_ID, Principal
+from center.access.scopes import Role, Scope
+from center.errors import Conflict, Forbidden, Invalid, NotFound
+from center.store import vaults
+from center.store.tables import members
+from center.store.vaults import VaultName
+
+
+class MemberChange(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    vault: str | None = None
+    scope: str | None = None
+    write: bool = False
+    role: str | None = None
+
+
+class NewMember(MemberChange, frozen=True, kw_only=True):
+    id: str
+
+
+class Member(msgspec.Struct, frozen=True):
+    id: str
+    vault: str
+    vault_id: str
+    scope: Scope
+    role: Role
+    generation: int
+
+    @classmethod
+    def of(cls, principal: Principal) -> "Member":
+        vault, rights = principal.content_vault(), (principal.scope, principal.role)
+        return cls(principal.subject, vault.name, vault.id, *rights, principal.generation)
+
+
+class AddedMember(Member, frozen=True):
+    token: str
+
+
+class MemberList(msgspec.Struct, frozen=True):
+    members: list[Member]
+
+
+class Members(AccessService):
+    async def find(self, by: Principal) -> MemberList:
+        by.require_operator()
+        return MemberList(await self.of_vault(None))
+
+    async def of_vault(self, vault: VaultName | None) -> list[Member]:
+        query = MEMBERS.where(members.c.vault == vault.id) if vault else MEMBERS
+        rows = await self.store.database.execute(query.order_by(members.c.id))
+        return [Member.of(member_principal(row)) for row in rows]
+
+    async def add(self, by: Principal, wanted: NewMember) -> AddedMember:
+        by.require_operator()
+        async with self.change(by, issues=True) as change:
+            return await self.create(change, wanted)
+
+    async def create(self, change: Change, wanted: NewMember) -> AddedMember:
+        _check_id(wanted.id)
+        scope = Scope.parse(wanted.scope, wanted.write)
+        role = _capping_role(scope, wanted.role, scope.default_role)
+        same_id = members.c.id == wanted.id
+        earlier = (await change.sql.execute(select(members).where(same_id))).first()
+        if earlier and earlier.token_hash:
+            raise Conflict(f"There is a member {wanted.id} already.")
+        named = vaults.DEFAULT if wanted.vault is None else wanted.vault
+        vault = await vaults.ensure_vault(self.store, change.sql, named)
+        # The generation survives removal, so a re-created id revives nothing.
+        generation = earlier.generation + 1 if earlier else 1
+        member = Member(wanted.id, vault.name, vault.id, scope, role, generation)
+        token = new_bearer(MEMBER_PREFIX)
+        row = _row(member) | {"token_hash": bearer_hash(token), "first_generation": generation}
+        await change.sql.execute(
+            update(members).where(same_id).values(row) if earlier else insert(members).values(row)
+        )
+        await change.record(_event("member.add", member))
+        return AddedMember(**structs.asdict(member), token=token)
+
+    async def set(self, by: Principal, member_id: str, wanted: MemberChange) -> Member:
+        by.require_operator()
+        if wanted == MemberChange():
+            raise Invalid("Give a vault, a scope or a role to change.")
+        async with self.change(by, issues=True) as change:
+            old = await self._existing(change, member_id)
+            changes_scope = wanted.scope is not None or wanted.write
+            scope = Scope.parse(wanted.scope, wanted.write) if changes_scope else old.scope
+            # A role that was only ever the scope's default follows the scope.
+            follows = old.role == old.scope.default_role
+            role = _capping_role(scope, wanted.role, scope.default_role if follows else old.role)
+            named = old.vault_id if wanted.vault is None else wanted.vault
+            vault = await vaults.ensure_vault(self.store, change.sql, named)
+            member = Member(old.id, vault.name, vault.id, scope, role, old.generation + 1)
+            await self._supersede(change, "member.set", member, _row(member))
+            return member
+
+    async def remove(self, by: Principal, member_id: str) -> Revoked:
+        by.require_operator()
+        async with self.change(by) as change:
+            member = await self._existing(change, member_id)
+            removed: dict[str, object] = {"token_hash": None, "generation": member.generation + 1}
+            return Revoked(await self._supersede(change, "member.remove", member, removed))
+
+    async def _existing(self, change: Change, member_id: str) -> Member:
+        found = await self.bearers.named(change.sql, member_id)
+        if found is None or found.kind != "member":
+            raise NotFound("There is no such member.")
+        return Member.of(found)
+
+    async def _supersede(
+        self, change: Change, action: str, member: Member, values: dict[str, object]
+    ) -> list[str]:
+        await change.sql.execute(update(members).where(members.c.id == member.id).values(values))
+        await change.record(_event(action, member))
+        return await revoke_grants(change, involving(member.id), f"{action} {member.id}")
+
+
+def _check_id(member_id: str) -> None:
+    if not vaults.NAME.fullmatch(member_id):
+        raise Invalid("A member's id is 1 to 64 ASCII letters, digits, - or _.")
+    if member_id.lower() in (OPERATOR_ID, SYSTEM_ID):
+        raise Invalid(f"The id {member_id} is reserved.")
+
+
+def _capping_role(scope: Scope, named: str | None, otherwise: Role) -> Role:
+    role = otherwise if named is None else Role.parse(named)
+    if not role.cap.covers(scope):
+        raise Forbidden(f"The role {role} allows at most {role.cap}. Change both together.")
+    return role
+
+
+def _row(member: Member) -> dict[str, object]:
+    return {
+        "id": member.id,
+        "vault": member.vault_id,
+        "scope": member.scope,
+        "role": member.role,
+        "generation": member.generation,
+    }
+
+
+def _event(action: str, member: Member) -> Event:
+    return Event(
+        action,
+        subject=member.id,
+        scope=member.scope,
+        vault=member.vault,
+        object=f"role:{member.role}",
+    )

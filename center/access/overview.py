@@ -1,0 +1,89 @@
+"""What a caller may learn about access: its own, a vault's, and the audit log."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from center.access.audit import PAGE, AuditLog, Entries
+from center.access.chain import Head
+from center.access.changes import AccessService
+from center.access.grants import Grant, Grants
+from center.access.members import Member, Members
+from center.access.principal import Principal
+from center.access.rights import Right
+from center.access.scopes import Role, Scope
+from center.store.vaults import VaultName, list_vaults
+
+
+class Session(msgspec.Struct, frozen=True):
+    subject: str
+    vault: str
+    vault_id: str
+    scope: Scope
+    role: Role
+    expires_at: int | None
+    can_read: bool
+    can_write: bool
+    can_delete: bool
+    server_readable: bool
+
+
+class VaultAccess(msgspec.Struct, frozen=True):
+    vault: str
+    vault_id: str
+    members: list[Member]
+    static_grants: list[Member]
+    grants: list[Grant]
+
+
+class VaultList(msgspec.Struct, frozen=True):
+    vaults: list[VaultName]
+
+
+@dataclass(frozen=True)
+class Overview(AccessService):
+    members: Members
+    grants: Grants
+    log: AuditLog
+
+    async def session(self, by: Principal) -> Session:
+        vault, rights = by.content_vault(), by.scope.rights
+        await self.store.require_unlocked()
+        abilities = (right in rights for right in (Right.READ, Right.WRITE, Right.DELETE))
+        can_read, can_write, can_delete = abilities
+        return Session(
+            by.subject,
+            vault.name,
+            vault.id,
+            by.scope,
+            by.role,
+            by.expiry,
+            can_read,
+            can_write,
+            can_delete,
+            server_readable=True,
+        )
+
+    async def vaults(self, by: Principal) -> VaultList:
+        return VaultList([by.vault] if by.vault else await list_vaults(self.store.database))
+
+    async def access(self, by: Principal, named_vault: str) -> VaultAccess:
+        by.require_manager()
+        vault = await self.vault_in_view(by, named_vault) or by.content_vault()
+        return VaultAccess(
+            vault.name,
+            vault.id,
+            await self.members.of_vault(vault),
+            [Member.of(static) for static in self.bearers.statics if static.vault == vault],
+            (await self.grants.find(by, vault.id)).grants,
+        )
+
+    async def audit(
+        self, by: Principal, named_vault: str | None = None, after: int = 0, limit: int = PAGE
+    ) -> Entries:
+        by.require_manager()
+        return await self.log.page(await self.vault_in_view(by, named_vault), after, limit)
+
+    async def audit_head(self, by: Principal) -> Head:
+        by.require_manager()
+        return await self.log.head()

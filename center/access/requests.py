@@ -1,0 +1,300 @@
+"""Permission requests: a member asks, an admin decides, and the member claims the grant, once."""
+
+import secrets
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, structs
+from sqlalchemy import ColumnElement, delete, func, insert, not_, select, update
+
+from center.access.bearers import StoredRow
+from center.access.chain import Event
+from center.access.changes import AccessService, Change
+from center.access.grants import IssuedGrant, Minutes, Terms, check_may_give, create_grant
+from center.access.principal import OPERATOR, OPERATOR_ID, SYSTEM_ID, Principal
+from center.access.scopes import Scope
+from center.errors import Conflict, Forbidden, Invalid, LimitReached, NotFound
+from center.ports import Sql
+from center.store.tables import requests, vaults
+from center.store.vaults import VaultName
+
+MAX_PENDING_PER_REQUESTER = 20
+MAX_PENDING_PER_VAULT = 200
+OPEN_SECONDS = 7 * 86400
+RETENTION_SECONDS = 30 * 86400
+_MAX_LISTED = 1000
+
+Status = Literal["pending", "approved", "rejected", "cancelled", "expired"]
+Reason = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
+
+_REQUESTS = select(requests, vaults.c.name.label("vault_name")).join(vaults)
+_PENDING = requests.c.status == "pending"
+_UNCLAIMED = (requests.c.status == "approved") & requests.c.claimed_grant.is_(None)
+_OPEN = _PENDING | _UNCLAIMED
+
+
+class NewRequest(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    vault: str | None = None
+    scope: str | None = None
+    write: bool = False
+    minutes: Minutes = 15
+    reason: Reason = ""
+    approvers: Annotated[tuple[str, ...], Meta(max_length=32)] = ()
+
+
+class Request(msgspec.Struct, frozen=True):
+    id: str
+    status: Status
+    requester: str
+    vault: str
+    vault_id: str
+    scope: Scope
+    minutes: int
+    reason: str
+    approvers: tuple[str, ...]
+    created: int
+    changed: int
+    decided_by: str | None = None
+    claimed: bool = False
+
+
+class RequestList(msgspec.Struct, frozen=True):
+    requests: list[Request]
+
+
+def check_may_decide(by: Principal, request: Request, now: int) -> None:
+    _check_own_bearer(by)
+    if by.vault:
+        by.content_vault(request.vault_id)
+    if by.subject == request.requester:
+        raise Forbidden("Nobody decides their own request.")
+    if request.approvers and by.subject not in request.approvers:
+        raise Forbidden("This request names other approvers.")
+    check_may_give(by, request.scope, now + request.minutes * 60)
+
+
+def _check_own_bearer(by: Principal) -> None:
+    if by.borrowed:
+        raise Forbidden("This grant was issued by someone else. Use your member token.")
+
+
+def _is_requester(by: Principal, request: Request) -> bool:
+    return bool(by.vault and (by.subject, by.vault.id) == (request.requester, request.vault_id))
+
+
+class Requests(AccessService):
+    async def create(self, by: Principal, wanted: NewRequest) -> Request:
+        if by.vault is None:
+            raise Forbidden("The operator needs no permission: issue a grant instead.")
+        vault, scope = by.content_vault(wanted.vault), Scope.parse(wanted.scope, wanted.write)
+        await self.sweep()
+        async with self.change(by) as change:
+            approvers = tuple(dict.fromkeys(wanted.approvers))
+            for approver in approvers:
+                await self._check_approver(change, by, approver)
+            await _check_room(change.sql, vault, by.subject)
+            row = {
+                "id": secrets.token_hex(16),
+                "status": "pending",
+                "requester": by.subject,
+                "generation": by.generation,
+                "vault": vault.id,
+                "scope": scope,
+                "minutes": wanted.minutes,
+                "reason": wanted.reason,
+                "approvers": " ".join(approvers),
+                "created": change.now,
+                "changed": change.now,
+            }
+            await change.sql.execute(insert(requests), row)
+            request = _request(await _load(change.sql, str(row["id"])))
+            await change.record(_event("request.create", request, reason=request.reason or None))
+            return request
+
+    async def find(
+        self, by: Principal, named_vault: str | None = None, status: Status | None = None
+    ) -> RequestList:
+        """The caller's own, and those that are theirs to decide: the open ones, then the newest."""
+        await self.sweep()
+        query = _REQUESTS.order_by(not_(_OPEN), requests.c.created.desc()).limit(_MAX_LISTED)
+        if vault := await self.vault_in_view(by, named_vault):
+            query = query.where(requests.c.vault == vault.id)
+        if status:
+            query = query.where(requests.c.status == status)
+        if not by.role.manages_access:
+            query = query.where(requests.c.requester == by.subject)
+        found = map(_request, await self.store.database.execute(query))
+        return RequestList([request for request in found if self._sees(by, request)])
+
+    async def get(self, by: Principal, request_id: str) -> Request:
+        await self.sweep()
+        request = _request(await _load(self.store.database, request_id))
+        if not self._sees(by, request):
+            raise NotFound("There is no such request.")
+        return request
+
+    async def approve(self, by: Principal, request_id: str) -> Request:
+        """Issues nothing: only the requester ever sees the token."""
+        return await self._decide(by, request_id, "approved", "request.approve")
+
+    async def reject(self, by: Principal, request_id: str) -> Request:
+        return await self._decide(by, request_id, "rejected", "request.reject")
+
+    async def cancel(self, by: Principal, request_id: str) -> Request:
+        _check_own_bearer(by)
+        await self.sweep()
+        async with self.change(by) as change:
+            request = _request(await _load(change.sql, request_id))
+            if not _is_requester(by, request):
+                raise Forbidden("Only its requester cancels a request.")
+            await _move(change, request, _PENDING, status="cancelled")
+            await change.record(_event("request.cancel", request))
+            return structs.replace(request, status="cancelled", changed=change.now)
+
+    async def claim(self, by: Principal, request_id: str) -> IssuedGrant:
+        await self.sweep()
+        async with self.change(by, issues=True) as change:
+            row = await _load(change.sql, request_id)
+            request, vault = _request(row), VaultName(row.vault, row.vault_name)
+            if by.kind != "member" or not _is_requester(by, request):
+                raise Forbidden("Only its requester claims a request, with their member token.")
+            if request.status != "approved" or request.claimed:
+                raise _too_late(request)
+            if by.generation != row.generation:
+                raise Forbidden("Your membership has changed since you asked. Ask again.")
+            approver = await self._approver(change.sql, row, vault)
+            expiry = change.now + request.minutes * 60
+            expiry = min(expiry, approver.expiry or expiry)
+            grant = await create_grant(
+                change, Terms(approver, by, vault, request.scope, expiry, request.id)
+            )
+            await _move(change, request, _UNCLAIMED, claimed_grant=grant.id)
+            await change.record(_event("request.claim", request, grant=grant.id))
+            return grant
+
+    async def sweep(self) -> None:
+        """In a transaction of its own, so that the refusal which follows does not undo it."""
+        now = self.store.now()
+        overdue = _OPEN & (requests.c.changed <= now - OPEN_SECONDS)
+        stale = not_(_OPEN) & (requests.c.changed <= now - RETENTION_SECONDS)
+        due = select(requests.c.id).where(overdue | stale).limit(1)
+        if self.store.restart_required or not (await self.store.database.execute(due)).first():
+            return
+        async with self.change(None) as change:
+            for row in await change.sql.execute(_REQUESTS.where(overdue)):
+                await _move(change, _request(row), _OPEN, status="expired")
+                await change.record(_event("request.expire", _request(row), actor=SYSTEM_ID))
+            await change.sql.execute(delete(requests).where(stale))
+
+    async def _decide(self, by: Principal, request_id: str, status: Status, action: str) -> Request:
+        await self.sweep()
+        async with self.change(by) as change:
+            request = _request(await _load(change.sql, request_id))
+            check_may_decide(by, request, change.now)
+            await _move(
+                change,
+                request,
+                _PENDING,
+                status=status,
+                decided_by=by.subject,
+                decider_generation=by.generation,
+                decider_grant=by.grant,
+            )
+            await change.record(_event(action, request))
+            return structs.replace(
+                request, status=status, changed=change.now, decided_by=by.subject
+            )
+
+    async def _approver(self, sql: Sql, row: StoredRow, vault: VaultName) -> Principal:
+        """The authority that approved, if it still stands."""
+        if row.decider_grant:
+            approver = await self.bearers.grant(sql, row.decider_grant)
+        elif row.decided_by == OPERATOR_ID:
+            approver = OPERATOR
+        elif row.decided_by.startswith("owner:"):
+            approver = Principal.owner(row.decided_by, vault)
+        else:
+            approver = await self.bearers.named(sql, row.decided_by)
+        if approver is None or approver.generation != row.decider_generation:
+            raise Forbidden("The approver's access has changed or ended. Ask again.")
+        return approver
+
+    async def _check_approver(self, change: Change, by: Principal, subject: str) -> None:
+        if subject != OPERATOR_ID:
+            named = await self.bearers.named(change.sql, subject)
+            if named is None or named.vault != by.vault or not named.role.manages_access:
+                raise Invalid(f"An approver is an admin or owner of this vault, or {OPERATOR_ID}.")
+
+    def _sees(self, by: Principal, request: Request) -> bool:
+        try:
+            if not _is_requester(by, request):
+                check_may_decide(by, request, self.store.now())
+        except Forbidden:
+            return False
+        return True
+
+
+async def _load(sql: Sql, request_id: str) -> StoredRow:
+    query = _REQUESTS.where(requests.c.id == request_id)
+    row = (await sql.execute(query)).first() if request_id.isprintable() else None
+    if row is None:
+        raise NotFound("There is no such request.")
+    return row
+
+
+async def _move(
+    change: Change, request: Request, only_if: ColumnElement[bool], **values: object
+) -> None:
+    still = update(requests).where(requests.c.id == request.id, only_if)
+    if not (await change.sql.execute(still.values(changed=change.now, **values))).rowcount:
+        raise _too_late(request)
+
+
+def _too_late(request: Request) -> Conflict:
+    return Conflict(f"This request is {'claimed already' if request.claimed else request.status}.")
+
+
+async def _check_room(sql: Sql, vault: VaultName, requester: str) -> None:
+    counts = select(func.count(), func.count().filter(requests.c.requester == requester))
+    everyone, own = (await sql.execute(counts.where(requests.c.vault == vault.id, _PENDING))).one()
+    if own >= MAX_PENDING_PER_REQUESTER:
+        raise LimitReached(f"You have {own} pending requests. Cancel one first.")
+    if everyone >= MAX_PENDING_PER_VAULT:
+        raise LimitReached(f"This vault has {everyone} pending requests. Try again later.")
+
+
+def _request(row: StoredRow) -> Request:
+    return Request(
+        id=row.id,
+        status=row.status,
+        requester=row.requester,
+        vault=row.vault_name,
+        vault_id=row.vault,
+        scope=Scope(row.scope),
+        minutes=row.minutes,
+        reason=row.reason,
+        approvers=tuple(row.approvers.split()),
+        created=row.created,
+        changed=row.changed,
+        decided_by=row.decided_by,
+        claimed=row.claimed_grant is not None,
+    )
+
+
+def _event(
+    action: str,
+    request: Request,
+    actor: str | None = None,
+    reason: str | None = None,
+    grant: str | None = None,
+) -> Event:
+    return Event(
+        action,
+        actor=actor,
+        subject=request.requester,
+        scope=request.scope,
+        vault=request.vault,
+        reason=reason,
+        request_id=request.id,
+        object=grant,
+    )

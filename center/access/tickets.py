@@ -1,0 +1,125 @@
+"""Tickets: compact Ed25519 JWS that a Center signs and an endpoint imports."""
+
+import base64
+import re
+import secrets
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import msgspec
+from joserfc import jws
+from joserfc.errors import JoseError
+from joserfc.jwk import OKPKey
+from msgspec import Meta
+from nacl.signing import SigningKey
+
+from center.access.grants import Minutes
+from center.access.scopes import Scope
+from center.errors import Forbidden, Invalid
+from center.store import vaults
+
+_ALGORITHM = "Ed25519"
+_TYPE = "memories-ticket+jwt"
+
+Kind = Literal["bootstrap", "mcp_grant", "unlock"]
+Ttl = Annotated[int, Meta(ge=1, le=30 * 86400)]
+
+
+class _Wanted(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class BootstrapTicket(_Wanted, frozen=True):
+    device_name: Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,128}$")]
+    ttl: Ttl = 3600
+
+
+class GrantTicket(_Wanted, frozen=True):
+    vault: str = vaults.DEFAULT
+    scope: str | None = None
+    write: bool = False
+    minutes: Minutes = 15
+    ttl: Ttl = 3600
+
+
+class UnlockTicket(_Wanted, frozen=True):
+    ttl: Annotated[int, Meta(ge=1, le=3600)] = 300
+
+
+class Claims(msgspec.Struct, frozen=True, omit_defaults=True):
+    iss: str
+    """The Center's id."""
+    kind: Kind
+    jti: str
+    iat: int
+    exp: int
+    device_name: str | None = None
+    vault: str | None = None
+    scope: Scope | None = None
+    minutes: int | None = None
+
+
+class Ticket(msgspec.Struct, frozen=True, omit_defaults=True):
+    ticket: str
+    access_token: str | None = None
+
+
+def parse_seed(text: str) -> bytes:
+    text = text.strip()
+    if re.fullmatch(r"[0-9a-fA-F]{64}", text):
+        return bytes.fromhex(text)
+    if re.fullmatch(r"[A-Za-z0-9_-]{43}=?", text):
+        return base64.urlsafe_b64decode(text[:43] + "=")
+    raise Invalid("must be 32 bytes, as URL-safe base64 or 64 hex digits")
+
+
+@dataclass(frozen=True)
+class Signer:
+    center_id: str
+    seed: bytes = field(repr=False)
+
+    @property
+    def public_key(self) -> str:
+        return _base64(bytes(SigningKey(self.seed).verify_key))
+
+    def sign(self, wanted: BootstrapTicket | GrantTicket | UnlockTicket, now: int) -> str:
+        common = (secrets.token_hex(16), now, now + wanted.ttl)
+        if isinstance(wanted, BootstrapTicket):
+            claims = Claims(self.center_id, "bootstrap", *common, device_name=wanted.device_name)
+        elif isinstance(wanted, GrantTicket):
+            vaults.check_name_or_id(wanted.vault)
+            terms = (wanted.vault, Scope.parse(wanted.scope, wanted.write), wanted.minutes)
+            claims = Claims(self.center_id, "mcp_grant", *common, None, *terms)
+        else:
+            claims = Claims(self.center_id, "unlock", *common)
+        header = {"alg": _ALGORITHM, "typ": _TYPE}
+        key = _key(self.public_key, d=_base64(self.seed))
+        return jws.serialize_compact(header, msgspec.json.encode(claims), key, [_ALGORITHM])
+
+
+def verify_ticket(ticket: str, public_keys: dict[str, str], kind: Kind, now: int) -> Claims:
+    """`public_keys` has the key of each trusted Center, by its id."""
+    try:
+        signed = jws.extract_compact(ticket.strip().encode())
+        claims = msgspec.json.decode(signed.payload, type=Claims)
+        if claims.iss not in public_keys:
+            raise Forbidden("This ticket is from another Center.")
+        key = _key(public_keys[claims.iss].rstrip("="))
+        is_genuine = jws.validate_compact(signed, key, [_ALGORITHM])
+    except (JoseError, ValueError, TypeError, RecursionError):
+        raise Forbidden("This is not a ticket, or it was altered.") from None
+    if not is_genuine or signed.headers().get("typ") != _TYPE:
+        raise Forbidden(f"This ticket was altered, or not signed by the Center {claims.iss}.")
+    if claims.kind != kind:
+        raise Forbidden(f"This ticket is of the kind {claims.kind}, and {kind} is needed here.")
+    if claims.exp <= now:
+        raise Forbidden("This ticket has expired. Ask the operator for a new one.")
+    return claims
+
+
+def _key(public_key: str, **private: str) -> OKPKey:
+    return OKPKey.import_key({"kty": "OKP", "crv": "Ed25519", "x": public_key, **private})
+
+
+def _base64(raw: bytes) -> str:
+    return base64.urlsafe_b64encode(raw).decode().rstrip("=")
