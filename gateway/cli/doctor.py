@@ -1,8 +1,9 @@
+import sys
 from pathlib import Path
 
 import click
 
-from gateway.cli.output import show_rows
+from gateway.cli.output import printable, show_rows
 from gateway.cli.running import runs
 
 
@@ -36,6 +37,13 @@ async def doctor(url: str, ca_file: Path | None) -> None:
         raise click.BadParameter("must be a readable PEM file", param_hint="--ca-file") from None
     async with httpx2.AsyncClient(verify=tls, trust_env=False, timeout=None) as http:
         findings = await examine(http, address)
-    show_rows(findings, ("check", "ok", "detail", "cure"))
+    if sys.stdout.isatty():
+        # Sentences and not a table, whose columns would break the URLs that are to be copied.
+        for each in findings:
+            mark = click.style("ok   ", "green") if each.ok else click.style("FAULT", "red")
+            cure = f"\n      {each.cure}" if each.cure else ""
+            click.echo(f"{mark} {printable(each.detail + cure)}")
+    else:
+        show_rows(findings, ("check", "ok", "detail", "cure"))
     if not all(finding.ok for finding in findings):
         raise SystemExit(1)
