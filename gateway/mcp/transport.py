@@ -101,6 +101,7 @@ def _read_post(body: bytes, headers: Mapping[str, str]) -> Post:
     if is_request and (has_envelope or not unsupported):
         verdict = inbound.classify_inbound_request(decoded, headers=headers)
         if isinstance(verdict, inbound.InboundModernRoute):
+            _check_capabilities(verdict, message)
             return Post([message], False, version, verdict)
         unsupported = verdict
     if unsupported:
@@ -139,6 +140,14 @@ async def _answer(session: Session, post: Post) -> tuple[int, object]:
     if not replies:
         return 202, None
     return 200, replies if post.is_batch else replies[0]
+
+
+def _check_capabilities(envelope: inbound.InboundModernRoute, message: Message) -> None:
+    """A malformed envelope is a 400, but the SDK's classifier only looks for the key."""
+    if not isinstance(envelope.client_capabilities, dict):
+        request_id = None if message.id is msgspec.UNSET else message.id
+        problem = "clientCapabilities must be an object"
+        raise Rejected(types.INVALID_PARAMS, problem, request_id=request_id)
 
 
 def _message(decoded: object) -> Message:

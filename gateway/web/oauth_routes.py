@@ -2,6 +2,7 @@
 
 from litestar import Response, Router, get, post
 from litestar.exceptions import NotFoundException
+from litestar.params import FromPath
 
 from gateway.edge import client_address
 from gateway.services import Services
@@ -28,7 +29,7 @@ def oauth_routes(services: Services) -> Router:
         return Call(await request.body(), request.headers.get("authorization", ""), address)
 
     @get("/.well-known/{name:path}")
-    async def well_known(name: str) -> dict[str, object]:
+    async def well_known(name: FromPath[str]) -> dict[str, object]:
         match name.strip("/").removesuffix("/mcp"):
             case "oauth-authorization-server":
                 return issuer.server_metadata()

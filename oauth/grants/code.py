@@ -52,8 +52,12 @@ class CodeRequest(AuthorizationCodeGrant[Client, Connection, Code]):
     request: Form
     code: str
 
+    def validate_no_multiple_request_parameter(self, request: OAuth2Request[Any, Any]) -> None:
+        """Put off until the redirect has been checked."""
+
     def validate_requested_scope(self) -> None:
-        """No scope is an error, so this is where the resource is checked instead."""
+        """No scope is an error. Faults found here go back to the client's checked redirect."""
+        self.request.check_no_repeats()
         self.request.check_resource()
 
     def resolve_scope(self, scope: str | None) -> str:

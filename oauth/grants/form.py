@@ -49,7 +49,7 @@ class Form(OAuth2Request[Client, Connection]):
             raise InvalidTargetError(f"The only resource here is {self._issuer.resource}")
 
     def check_no_repeats(self) -> None:
-        """RFC 6749 §3.2."""
+        """RFC 6749 §3.1 and §3.2."""
         for name, values in self.payload.datalist.items():
             if len(values) > 1 and name != "resource":
                 raise InvalidRequestError("A parameter is repeated.")

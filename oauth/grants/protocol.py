@@ -36,6 +36,11 @@ class OneRequest(AuthorizationServer[Client, Connection, Reply]):
         self.client = client
         self.register_extension(_IssuerParameter(issuer.url))
 
+    @property
+    def authorization_parameters(self) -> dict[str, type]:
+        """Repeating one of these leaves nowhere safe to send the error (RFC 6749 §4.1.2.1)."""
+        return {"client_id": str, "redirect_uri": str}
+
     def query_client(self, client_id: str) -> Client | None:
         return self.client if self.client and self.client.id == client_id else None
 
