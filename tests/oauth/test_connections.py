@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import pytest
+
+from gateway.oauth_state import open_oauth_state
+from oauth.errors import UnknownRecord
+from tests.support.site import EMAIL, PASSWORD, READ, refusal
+
+
+async def test_one_clients_connections_are_revoked_singly_and_at_once(site):
+    reader = await site.connect([READ])
+    writer = await replace(reader).connect()
+    connections = site.services.oauth.connections
+    (revoked,) = [each for each in await connections.established() if each.scope == READ]
+    assert await reader.has_access()
+    await connections.revoke(revoked.id)
+    assert not await reader.has_access()
+    assert refusal(await reader.refresh()) == (400, "invalid_grant")
+    assert await writer.has_access()
+    with pytest.raises(UnknownRecord):
+        await connections.revoke(revoked.id)
+
+
+@pytest.mark.parametrize("revoked", ["connection", "client", "password"])
+async def test_a_revocation_by_another_process_shows_within_a_second(site, revoked):
+    assistant = await site.connect()
+    assert await assistant.has_access()
+    async with open_oauth_state(
+        site.services.settings, site.clock, site.services.oauth.owner.hasher
+    ) as other:
+        if revoked == "connection":
+            await other.connections.revoke((await other.connections.established())[0].id)
+        elif revoked == "client":
+            assert await other.clients.revoke(assistant.client_id) == 1
+        else:
+            await other.owner.reset_password("a new password, long enough")
+    site.clock.advance(1)
+    assert not await assistant.has_access()
+
+
+async def test_no_credential_can_be_read_from_the_data_folder_or_the_log(site, caplog):
+    caplog.set_level("INFO", "gateway")
+    assistant = await site.register(token_endpoint_auth_method="client_secret_post")
+    code = await assistant.code()
+    await assistant.redeem(code)
+    await assistant.call("memory_save", content="a private remark")
+    stored = b"".join(path.read_bytes() for path in site.folder.rglob("*") if path.is_file())
+    logged = repr([vars(record) for record in caplog.records])
+    assert EMAIL.encode() in stored
+    assert "/token" in logged
+    for secret in (
+        code,
+        assistant.access_token,
+        assistant.refresh_token,
+        assistant.client_secret,
+        *site.browser.http.cookies.values(),
+        PASSWORD,
+        "PRIVATE KEY",
+        "a private remark",
+    ):
+        assert secret.encode() not in stored
+        assert secret not in logged
