@@ -7,7 +7,7 @@ BIN := .venv/bin
 # Trust the system's certificate authorities, as pip does. uv also reads SSL_CERT_FILE.
 export UV_SYSTEM_CERTS ?= true
 
-.PHONY: run test lint
+.PHONY: run test lint docs
 
 run: .venv/.runtime
 	$(BIN)/memories quickstart $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.development
+	$(BIN)/python scripts/generate_docs.py
 
 # Some systems ship Python with pip, and some with only venv.
 $(UV):

@@ -2,8 +2,13 @@
 
 from typing import Any
 
-from center.search.operations import Search
-from center.vault import assets
+from center.cards import operations as cards
+from center.credentials import operations as credentials
+from center.history import purging, reading, restoring, verifying
+from center.hooks import operations as hooks
+from center.personas import operations as personas
+from center.search.operations import Facets, Retrieve, Search
+from center.vault import assets, listing
 from center.vault.operation import Operation
 
 _DECLARED: tuple[type[Operation[Any]], ...] = (
@@ -11,6 +16,24 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     assets.ReadMany,
     assets.Put,
     assets.Delete,
+    listing.List,
+    listing.Graph,
     Search,
+    Retrieve,
+    Facets,
+    reading.History,
+    reading.ReadRevision,
+    reading.Diff,
+    reading.ArchiveHistory,
+    reading.ArchiveRead,
+    verifying.ArchiveAudit,
+    verifying.Verify,
+    restoring.Reapply,
+    restoring.Undo,
+    purging.Purge,
+    *cards.OPERATIONS,
+    *credentials.OPERATIONS,
+    *personas.OPERATIONS,
+    *hooks.OPERATIONS,
 )
 OPERATIONS = {operation.op(): operation for operation in _DECLARED}

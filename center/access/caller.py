@@ -4,6 +4,7 @@ import msgspec
 
 from center.access.principal import Principal
 from center.access.rights import Right
+from center.access.scopes import Role
 
 
 class Author(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -24,6 +25,11 @@ class Caller:
     rights: Right
     principal: Principal | None = None
     """Their standing in the Center, which is checked again at dispatch."""
+
+    @property
+    def role(self) -> Role | None:
+        """An assistant's connection has none, whoever consented to it."""
+        return self.principal.role if self.principal and not self.author.connection else None
 
     @classmethod
     def of(cls, principal: Principal, named_vault: str | None = None) -> "Caller":

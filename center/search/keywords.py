@@ -25,14 +25,14 @@ def analyzed(analyzer: Analyzer, content: Content) -> tuple[Counter[str], int]:
     for term in analyzer.terms("\n".join((content.title, *content.aliases, *content.tags))):
         counts[term] += _HEADLINE_WEIGHT
         length += 1
-    counts.update(_labels(content.project, content.tags))
+    counts.update(labelled(content.project, content.tags).keys())
     return counts, length
 
 
-def _labels(project: str, tags: Iterable[str]) -> list[str]:
+def labelled(project: str, tags: Iterable[str]) -> dict[str, str]:
     """Filters are terms too. No word has a colon, so a query cannot name one."""
-    projects = [f"project:{project_key(project)}"] if project else []
-    return [*projects, *(f"tag:{tag.casefold()}" for tag in tags)]
+    projects = {f"project:{project_key(project)}": project} if project else {}
+    return projects | {f"tag:{tag.casefold()}": tag for tag in tags}
 
 
 class KeywordIndex:
@@ -40,6 +40,7 @@ class KeywordIndex:
 
     def __init__(self) -> None:
         self.assets: list[str] = []
+        self.names: dict[str, str] = {}
         self._slots: dict[str, int] = {}
         self._postings: dict[str, array[int]] = {}  # slot, count, slot, count, …
         self._lengths = array("f")
@@ -68,13 +69,19 @@ class KeywordIndex:
             self._live[slot] = 0
             self._total_length -= self._lengths[slot]
 
+    def label_counts(self, kind: str) -> dict[str, int]:
+        """How many notes have each project or tag, under the name that it was last given."""
+        named = {label: name for label, name in self.names.items() if label.startswith(kind)}
+        counts = ((name, len(self._posting(label)[0])) for label, name in named.items())
+        return dict(sorted(((n, c) for n, c in counts if c), key=lambda pair: -pair[1]))
+
     def allowed(self, wanted: Filter) -> NDArray[np.bool_]:
         """Which slots are live and pass the filter."""
         mask = np.array(self._live, dtype=np.bool_)
-        for label in _labels(wanted.project, wanted.tags):
-            labelled = np.zeros_like(mask)
-            labelled[self._posting(label)[0]] = True
-            mask &= labelled
+        for label in labelled(wanted.project, wanted.tags):
+            has_label = np.zeros_like(mask)
+            has_label[self._posting(label)[0]] = True
+            mask &= has_label
         if wanted.since is not None:
             mask &= np.frombuffer(self._times, np.int64) >= wanted.since
         if wanted.until is not None:

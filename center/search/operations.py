@@ -66,3 +66,61 @@ class Search(Operation[Hits], tag="search", frozen=True):
                 for asset in found
             ]
         )
+
+
+class Passage(msgspec.Struct, frozen=True):
+    asset: str
+    revision: str
+    title: str
+    text: str
+    score: float
+
+
+class Passages(msgspec.Struct, frozen=True):
+    passages: list[Passage]
+    truncated: bool
+
+
+class Retrieve(Operation[Passages], tag="retrieve", frozen=True):
+    """The passages that best answer a query, within a budget of characters."""
+
+    needs = Right.READ
+    query: Query
+    budget: Annotated[int, Meta(ge=100, le=400_000)] = 8000
+    limit: Limit = 10
+    project: Line = ""
+    tags: Lines = ()
+
+    async def run(self, vault: Vault) -> Passages:
+        hits = await Search(self.query, self.limit, self.project, self.tags).run(vault)
+        return await asyncio.to_thread(self._passages, hits.results)
+
+    def _passages(self, hits: Sequence[Hit]) -> Passages:
+        terms, left, cut = query_terms(self.query), self.budget, False
+        passages: list[Passage] = []
+        for rank, hit in enumerate(hits):
+            share = min(left, max(left // (len(hits) - rank), _SNIPPET_LENGTH))
+            if share < min(len(hit.body), _SNIPPET_LENGTH // 4):
+                return Passages(passages, truncated=True)
+            is_long = len(hit.body) > share
+            text = passage(hit.body, terms, share - len("……")) if is_long else hit.body
+            passages.append(Passage(hit.id, hit.revision, hit.heading, text, hit.score))
+            left, cut = left - len(text), cut or is_long
+        return Passages(passages, cut)
+
+
+class Names(msgspec.Struct, frozen=True):
+    projects: dict[str, int]
+    tags: dict[str, int]
+
+
+class Facets(Operation[Names], tag="facets", frozen=True):
+    """The commonest projects and tags of ordinary content, with how many assets have each."""
+
+    needs = Right.READ
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+
+    async def run(self, vault: Vault) -> Names:
+        keywords = (await vault.service(Indexes).current(vault.ledger)).keywords
+        counts = (keywords.label_counts(kind).items() for kind in ("project:", "tag:"))
+        return Names(*(dict(list(pairs)[: self.limit]) for pairs in counts))

@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from center.search.filter import Filter
-from center.search.keywords import KeywordIndex, analyzed, best
+from center.search.keywords import KeywordIndex, analyzed, best, labelled
 from center.search.text import Analyzer, query_terms
-from center.vault.ledger import Change, Ledger
+from center.vault.ledger import Ledger
+from center.vault.revision import Past
 
 _BATCH = 256
 _WORTH_A_THREAD = 64 * 1024
@@ -24,8 +25,6 @@ class VaultIndex:
         async with self._catching_up:
             while changes := await ledger.changes(self._sequence, _BATCH):
                 await self._apply(changes)
-                if len(changes) < _BATCH:
-                    return
 
     def search(self, query: str, wanted: Filter, limit: int) -> dict[str, float]:
         """Assets and their scores, the best first."""
@@ -33,13 +32,14 @@ class VaultIndex:
         slots = best(scores, self.keywords.allowed(wanted), limit)
         return {self.keywords.assets[slot]: float(scores[slot]) for slot in slots}
 
-    async def _apply(self, changes: Sequence[Change]) -> None:
+    async def _apply(self, changes: Sequence[Past]) -> None:
         for change in changes:
-            self.keywords.remove(change.asset)
-            if change.head and (content := change.head.content).is_ordinary:
+            self.keywords.remove(change.stamp.asset)
+            if (content := change.content) and content.is_ordinary and not change.stamp.deleted:
                 if len(content.body) > _WORTH_A_THREAD:
                     counts, length = await asyncio.to_thread(analyzed, self._analyzer, content)
                 else:
                     counts, length = analyzed(self._analyzer, content)
-                self.keywords.add(change.asset, counts, length, content.updated_at)
-            self._sequence = change.sequence
+                self.keywords.add(change.stamp.asset, counts, length, content.updated_at)
+                self.keywords.names |= labelled(content.project, content.tags)
+            self._sequence = change.stamp.sequence

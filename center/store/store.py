@@ -2,10 +2,11 @@ import asyncio
 import hmac
 import logging
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import CursorResult, Executable, insert, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -83,9 +84,8 @@ class Store:
             now, changes = self.clock(), self._lock_changes
             if self.restart_required or 0 <= now - self._lock_checked_at < _LOCK_CHECK_SECONDS:
                 return
-            with storage_failures():
-                locked = (await self.database.execute(select(tables.store.c.locked))).scalar()
-                key = None if locked else self._key or await self._reopened()
+            locked = (await self.execute(select(tables.store.c.locked))).scalar()
+            key = None if locked else self._key or await self._reopened()
             # A lock or unlock in this process meanwhile is newer than what was read.
             if changes == self._lock_changes:
                 self._lock_checked_at = now
@@ -105,6 +105,15 @@ class Store:
         self._check_not_failed()
         self._key = key
         self._lock_changes += 1
+
+    async def execute(
+        self,
+        statement: Executable,
+        parameters: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    ) -> CursorResult[*tuple[Any, ...]]:
+        """Read, outside any transaction."""
+        with storage_failures():
+            return await self.database.execute(statement, parameters)
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[AsyncConnection]:
@@ -145,7 +154,7 @@ class Store:
         }
 
     async def unwrap(self, password: str) -> bytes:
-        row = (await self.database.execute(select(tables.store))).one()
+        row = (await self.execute(select(tables.store))).one()
         wrapping = await self._hasher.derive_key(password, row.salt, row.memory_kib, row.passes)
         try:
             return unseal(wrapping, row.wrapped_key, _KEY_CONTEXT)

@@ -37,6 +37,7 @@ vaults = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("wrapped_keys", LargeBinary, nullable=False),
     Column("sequence", BigInteger, nullable=False),
+    Column("stored_bytes", BigInteger, nullable=False, default=0),
     Column("created_at", BigInteger, nullable=False),
 )
 
@@ -61,6 +62,7 @@ revisions = Table(
     # Last, so that SQLite reads the other columns without touching its pages.
     Column("sealed_bytes", LargeBinary),
     Index("revisions_by_asset", "vault", "asset", "position", unique=True),
+    Index("revisions_by_time", "vault", "created_at"),
 )
 
 # One row for each asset's head. It only finds rows: what is decrypted has the last word.
@@ -74,10 +76,24 @@ assets = Table(
     Column("ordinary", Boolean, nullable=False),
     Column("deleted", Boolean, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("shelf", Text, nullable=False),
+    # Keyed hashes: of the text, and of each tag and other label.
     Column("fingerprint", LargeBinary, nullable=False),
+    Column("labels", Text, nullable=False),
     Index("assets_by_change", "vault", "sequence", unique=True),
-    Index("assets_by_time", "vault", "deleted", "updated_at", "sequence"),
+    Index("assets_by_time", "vault", "shelf", "deleted", "updated_at", "sequence", "labels"),
+    Index("assets_by_shelf", "vault", "holder", "shelf", "sequence"),
     Index("assets_by_fingerprint", "vault", "fingerprint"),
+)
+
+# An HOTP counter belongs to its seed and not to a revision, so nothing can rewind it.
+counters = Table(
+    "counters",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("seed_fingerprint", LargeBinary, primary_key=True),
+    Column("next", BigInteger, nullable=False),
 )
 
 # A removed member keeps its row, without a hash, so that its generation is never reused.

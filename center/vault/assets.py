@@ -1,11 +1,13 @@
 """The operations that every asset has."""
 
+import base64
+
 import msgspec
 from msgspec import structs
 
 from center.access.caller import Author
 from center.access.rights import Right
-from center.errors import Invalid
+from center.errors import Forbidden, Invalid
 from center.vault.content import Content, Fields, Id, Ids
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
@@ -30,18 +32,27 @@ class Assets(msgspec.Struct, frozen=True):
     assets: list[Asset]
 
 
+async def whole(vault: Vault, revision: Revision) -> Asset:
+    """With a file's bytes as its body. A credential's stay where they are."""
+    asset = Asset.of(revision)
+    if asset.kind != "file" or revision.stamp.deleted:
+        return asset
+    data = await vault.ledger.bytes_of(revision.stamp)
+    return structs.replace(asset, body=base64.urlsafe_b64encode(data).decode())
+
+
 class Read(Operation[Asset], tag="read", frozen=True):
-    """Read an asset's current content."""
+    """Read an asset's current content. A file's body is URL-safe base64; a credential has none."""
 
     needs = Right.READ
     asset: Id
 
     async def run(self, vault: Vault) -> Asset:
-        return Asset.of(await vault.head(self.asset))
+        return await whole(vault, await vault.head(self.asset))
 
 
 class ReadMany(Operation[Assets], tag="read_many", frozen=True):
-    """Read several assets at once. Those that do not exist are left out."""
+    """Read several assets, without files' bytes. Those that do not exist are left out."""
 
     needs = Right.READ
     assets: Ids
@@ -54,6 +65,7 @@ class Put(Operation[Written], tag="put", frozen=True):
     """Create an asset, or with `asset` update one. Fields that are left out keep their values."""
 
     needs = Right.WRITE
+    destructive = True
     content: Fields
     asset: Id | None = None
     expected_revision: Id | None = None
@@ -63,23 +75,30 @@ class Put(Operation[Written], tag="put", frozen=True):
         if self.expected_revision and not self.asset:
             raise Invalid("`expected_revision` needs the `asset` to update.")
         head = await vault.head(self.asset, self.expected_revision) if self.asset else None
-        content = self.content.over(head.content if head else Content())
-        if content.kind in ("file", "credential"):
-            # Its bytes would land in `body`, which every generic read returns.
-            raise Invalid(f"`put` writes memories and cards, not a {content.kind}.")
-        if not content.title.strip() and not content.body.strip():
-            raise Invalid("An asset needs a title or a body.")
+        before = head.content if head else Content()
+        content, data = self.content.over(before)
+        check_generic_write(before, content)
         # A caller that cannot read must not learn what the vault holds by guessing at it.
         may_compare = self.unless_duplicate and not head and vault.may(Right.READ)
-        if may_compare and (twin := await vault.twin(content)):
+        if may_compare and not content.has_bytes and (twin := await vault.twin(content)):
             return Written.of(twin, duplicate=True)
-        return Written.of(await vault.save(content, head))
+        return Written.of(await vault.save(content, head, data))
+
+
+def check_generic_write(before: Content, after: Content) -> None:
+    if before.kind == "credential" or before.protected:
+        raise Forbidden("A credential or a profile is changed only by its own operation.")
+    if after.secret_refs != before.secret_refs:
+        raise Forbidden("`secret_refs` is changed only by the operations that store secrets.")
+    if not after.title.strip() and not after.body.strip():
+        raise Invalid(f"A {after.kind} needs a title{'' if after.has_bytes else ' or a body'}.")
 
 
 class Delete(Operation[Written], tag="delete", frozen=True):
     """Add a tombstone. The asset's history stays, so this can be taken back."""
 
     needs = Right.DELETE
+    destructive = True
     asset: Id
     expected_revision: Id | None = None
 

@@ -1,15 +1,18 @@
 """What an asset holds."""
 
+import base64
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
+
+from center.errors import Invalid
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
 _HEADING_LENGTH = 80
 
 Kind = Literal["memory", "card", "file", "credential"]
-Id = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,128}$")]
+Id = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+$", min_length=1, max_length=128)]
 Line = Annotated[str, Meta(max_length=1024)]
 Lines = Annotated[tuple[Line, ...], Meta(max_length=256)]
 Ids = Annotated[tuple[Id, ...], Meta(max_length=4096)]
@@ -35,14 +38,32 @@ class Content(Struct, frozen=True, omit_defaults=True, gc=False):
     allowed_hosts: tuple[str, ...] = ()
     secret_refs: tuple[str, ...] = ()
     e2e: bool = False
+    size: int = 0
+    """A file's length in bytes."""
+    form: str = ""
+    """Which kind of structured card it is, such as brain or login."""
+    data: dict[str, Any] = {}
+    """That form's structure. Only the form's own operations write it."""
+    card_type: str = ""
+    protected: bool = False
+    """A profile, which no generic write may edit."""
+    imported: str = ""
+    """A digest of the source that it was last imported from."""
+    holder: str = ""
+    shelf: str = ""
+    """Set on a record, such as a chat message, which only its feature's operations see."""
     created_at: int = 0
     updated_at: int = 0
 
     @property
     def is_ordinary(self) -> bool:
         """Whether an assistant may know of it."""
-        guarded = self.private or self.e2e or self.secret_refs
+        guarded = self.private or self.protected or self.e2e or self.secret_refs or self.shelf
         return self.kind in ("memory", "card") and not guarded
+
+    @property
+    def has_bytes(self) -> bool:
+        return self.kind in ("file", "credential")
 
     @property
     def heading(self) -> str:
@@ -69,10 +90,25 @@ class Fields(Struct, frozen=True, forbid_unknown_fields=True):
     pinned: bool | UnsetType = UNSET
     private: bool | UnsetType = UNSET
     links: Ids | UnsetType = UNSET
+    allowed_hosts: Lines | UnsetType = UNSET
+    secret_refs: Ids | UnsetType = UNSET
+    e2e: bool | UnsetType = UNSET
 
-    def over(self, content: Content) -> Content:
-        given = {name: value for name, value in structs.asdict(self).items() if value is not UNSET}
-        return structs.replace(content, **given)
+    def given(self) -> dict[str, Any]:
+        values = ((name, getattr(self, name)) for name in Fields.__struct_fields__)
+        return {name: value for name, value in values if value is not UNSET}
+
+    def over(self, content: Content) -> tuple[Content, bytes | None]:
+        """The new content, and the bytes if a file's or a credential's body was given."""
+        content = structs.replace(content, **self.given())
+        if not content.has_bytes or self.body is UNSET:
+            return content, None
+        try:
+            padded = self.body.rstrip("=")
+            padded += "=" * (-len(padded) % 4)
+            return structs.replace(content, body=""), base64.b64decode(padded, b"-_", validate=True)
+        except ValueError:
+            raise Invalid(f"The body of a {content.kind} is URL-safe base64.") from None
 
 
 def project_key(name: str) -> str:

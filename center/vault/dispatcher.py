@@ -1,6 +1,6 @@
 """The one door to content. Every transport is an adapter over `Dispatcher.run`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from center.access.bearers import Bearers
@@ -10,7 +10,7 @@ from center.ports import Sql
 from center.store.store import Store, storage_failures
 from center.vault.ledger import Ledger
 from center.vault.operation import Operation, Result
-from center.vault.vault import Vault
+from center.vault.vault import Happening, Vault
 
 
 class Dispatcher:
@@ -25,6 +25,8 @@ class Dispatcher:
         self._bearers = bearers
         self._operations = frozenset(operations)
         self._services = {type(service): service for service in services}
+        self.listeners: list[Callable[[str, Sequence[Happening]], None]] = []
+        """Each is told a vault's id and what happened in it. It must neither wait nor raise."""
 
     async def run(self, caller: Caller, operation: Operation[Result]) -> Result:
         """A write has been committed by the time this returns."""
@@ -32,22 +34,33 @@ class Dispatcher:
             raise Forbidden("That is not a vault operation.")
         await self._store.require_unlocked()
         if operation.writes():
-            async with self._store.write() as transaction:
-                return await self._run(transaction, caller, operation)
+            return await self._write(caller, operation)
         try:
             with storage_failures():
-                return await self._run(self._store.database, caller, operation)
+                return await operation.run(
+                    await self._open(self._store.database, caller, operation)
+                )
         finally:
             # A read that a lock overtook may have cached content again, and must deliver none.
             if self._store.is_locked:
                 self._store.locked_here()
                 self._store.check_unlocked()
 
-    async def _run(self, sql: Sql, caller: Caller, operation: Operation[Result]) -> Result:
+    async def _write(self, caller: Caller, operation: Operation[Result]) -> Result:
+        async with self._store.write() as transaction:
+            vault = await self._open(transaction, caller, operation)
+            result = await operation.run(vault)
+        if vault.has_erased:
+            with storage_failures():
+                await self._store.database.erase_leftovers()
+        for listener in self.listeners if vault.happenings else ():
+            listener(caller.vault, vault.happenings)
+        return result
+
+    async def _open(self, sql: Sql, caller: Caller, operation: Operation[Any]) -> Vault:
         if caller.principal:
             await self._bearers.recheck(sql, caller.principal)
-        keys = await self._store.vault_keys(sql, caller.vault)
-        if operation.needs not in caller.rights:
-            raise Forbidden(f"`{operation.op()}` needs {operation.needs.describe()} rights.")
-        ledger = Ledger(sql, caller.vault, keys)
-        return await operation.run(Vault(ledger, caller, self._store.now(), self._services))
+        ledger = Ledger(sql, caller.vault, await self._store.vault_keys(sql, caller.vault))
+        vault = Vault(ledger, caller, self._store.now(), self._services)
+        vault.require(operation.needs, f"`{operation.op()}`")
+        return vault

@@ -1,29 +1,37 @@
-"""One vault's rows. It knows no caller: operations reach it only through a `Vault`."""
+"""Reads one vault's rows. It knows no caller: operations reach it through a `Vault`."""
 
 import asyncio
 import logging
-import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
-from sqlalchemy import bindparam, insert, not_, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, case, func, not_, select, tuple_
 
-from center.access.caller import Author
 from center.errors import Corrupt
 from center.ports import Sql
 from center.store.keys import VaultKeys
-from center.store.tables import assets, revisions, vaults
+from center.store.tables import assets, revisions
 from center.vault.content import Content, project_key
-from center.vault.revision import Revision, Stamp, StoredRow, opened, sealed_row
+from center.vault.labels import Selection, blinded, labels_of
+from center.vault.revision import Past, Revision, Stamp, StoredRow, opened_content, opened_part
 
 logger = logging.getLogger(__name__)
 
-_WORTH_A_THREAD = 256 * 1024
-_COLUMNS = [column for column in revisions.c if column.name not in ("asset", "sealed_bytes")]
+PAGE_BYTES = 8 * 1024 * 1024
+_SMALL = 64 * 1024
+_NOT_STAMP = ("asset", "digest", "signature", "sealed", "sealed_bytes")
+_STAMP = [column for column in revisions.c if column.name not in _NOT_STAMP]
+# A large body is left behind, to be fetched by itself and opened off the event loop.
+_LENGTH = func.length(revisions.c.sealed)
+_CONTENT = [case((_LENGTH <= _SMALL, revisions.c.sealed)).label("sealed"), _LENGTH.label("length")]
+_IN_VAULT = revisions.c.vault == bindparam("vault")
+STAMPS = select(revisions.c.asset, *_STAMP).where(_IN_VAULT)
+_PAST = STAMPS.add_columns(*_CONTENT)
 # The asset's id comes from the head, so a head that points at another asset's row does not open.
 _HEADS = (
-    select(assets.c.id.label("asset"), *_COLUMNS)
+    select(assets.c.id.label("asset"), assets.c.updated_at, *_STAMP, *_CONTENT)
     .join_from(
         assets,
         revisions,
@@ -33,35 +41,15 @@ _HEADS = (
 )
 _HEAD = _HEADS.where(assets.c.id == bindparam("asset"))
 _SOME_HEADS = _HEADS.where(assets.c.id.in_(bindparam("assets", expanding=True)))
-_TWINS = _HEADS.where(assets.c.fingerprint == bindparam("fingerprint"), not_(assets.c.deleted))
+_TWINS = _HEADS.where(assets.c.fingerprint == bindparam("fingerprint"))
 _CHANGES = (
     _HEADS.where(assets.c.sequence > bindparam("after"))
     .order_by(assets.c.sequence)
     .limit(bindparam("limit"))
 )
-_NEXT_SEQUENCE = (
-    update(vaults)
-    .where(vaults.c.id == bindparam("vault"))
-    .values(sequence=vaults.c.sequence + 1)
-    .returning(vaults.c.sequence)
-)
 
-
-@dataclass(frozen=True)
-class Draft:
-    """A revision that is about to be appended."""
-
-    content: Content
-    head: Stamp | None = None
-    deleted: bool = False
-
-
-@dataclass(frozen=True)
-class Change:
-    asset: str
-    sequence: int
-    head: Revision | None
-    """None if the asset is deleted or unreadable."""
+Place = tuple[int, int]
+"""Where an asset stands in a listing: its time, then its sequence."""
 
 
 @dataclass(frozen=True)
@@ -70,76 +58,117 @@ class Ledger:
     vault: str
     keys: VaultKeys
 
-    async def head(self, asset: str) -> Revision | None:
-        row = (await self.sql.execute(_HEAD, {"vault": self.vault, "asset": asset})).first()
-        if row and len(row.sealed or b"") > _WORTH_A_THREAD:
-            return await asyncio.to_thread(opened, self.keys, row)
-        return opened(self.keys, row) if row else None
+    async def head(self, asset: str) -> Past | None:
+        found = await self._open(await self._rows(_HEAD, asset=asset))
+        return found[0] if found else None
 
-    async def heads(self, ids: Sequence[str]) -> list[Revision]:
-        """In the order given, without those that are missing or unreadable."""
-        rows = await self.sql.execute(_SOME_HEADS, {"vault": self.vault, "assets": ids})
-        found = {head.stamp.asset: head for head in self._readable(rows)}
-        return [found[asset] for asset in ids if asset in found]
+    async def heads(self, ids: Sequence[str]) -> dict[str, Past]:
+        found = await self._open(await self._rows(_SOME_HEADS, assets=ids)) if ids else []
+        return {head.stamp.asset: head for head in found}
 
-    async def twins(self, content: Content) -> list[Revision]:
-        """Live assets with the same kind, project, title and body."""
-        parameters = {"vault": self.vault, "fingerprint": self._fingerprint(content)}
-        return self._readable(await self.sql.execute(_TWINS, parameters))
+    async def twins(self, content: Content) -> list[Past]:
+        """Assets with the same kind, project, title and body."""
+        return await self._open(await self._rows(_TWINS, fingerprint=self.fingerprint(content)))
 
-    async def changes(self, after: int, limit: int) -> list[Change]:
-        """The assets whose heads have moved since that point in the vault's sequence."""
-        parameters = {"vault": self.vault, "after": after, "limit": limit}
-        rows = (await self.sql.execute(_CHANGES, parameters)).all()
-        live = {head.stamp.asset: head for head in self._readable(r for r in rows if not r.deleted)}
-        return [Change(row.asset, row.sequence, live.get(row.asset)) for row in rows]
+    async def changes(self, after: int, limit: int) -> list[Past]:
+        """The heads that have moved since that point in the vault's sequence."""
+        return await self._open(_one_page(await self._rows(_CHANGES, after=after, limit=limit)))
 
-    async def append(self, draft: Draft, author: Author, now: int) -> Revision:
-        head, content = draft.head, draft.content
-        stamp = Stamp(
-            vault=self.vault,
-            asset=head.asset if head else secrets.token_hex(10),
-            position=head.position + 1 if head else 1,
-            sequence=(await self.sql.execute(_NEXT_SEQUENCE, {"vault": self.vault})).scalar_one(),
-            id=secrets.token_hex(8),
-            parents=(head.id,) if head else (),
-            created_at=now,
-            author=author,
-            deleted=draft.deleted,
+    async def newest(
+        self, wanted: Selection, *, ordinary: bool, before: Place | None, limit: int
+    ) -> tuple[list[Past], Place | None]:
+        """A page of heads, and where the next one starts."""
+        labels, place = wanted.labels(), (assets.c.updated_at, assets.c.sequence)
+        query = _HEADS.where(
+            assets.c.shelf == "",
+            assets.c.deleted == wanted.deleted,
+            *(assets.c.labels.contains(blinded(self.keys, label)) for label in labels),
+            *([revisions.c.sealed.is_not(None)] if wanted.deleted else []),
+            *([assets.c.ordinary] if ordinary else []),
+            *([tuple_(*place) < before] if before else []),
+            *([assets.c.updated_at >= wanted.since] if wanted.since is not None else []),
+            *([assets.c.updated_at <= wanted.until] if wanted.until is not None else []),
         )
-        revision = Revision(stamp, content)
-        if len(content.body) > _WORTH_A_THREAD:
-            row = await asyncio.to_thread(sealed_row, self.keys, revision, None)
-        else:
-            row = sealed_row(self.keys, revision, None)
-        await self.sql.execute(insert(revisions), row)
-        summary = {
-            "sequence": stamp.sequence,
-            "kind": content.kind,
-            "ordinary": content.is_ordinary,
-            "deleted": stamp.deleted,
-            "updated_at": content.updated_at,
-            "fingerprint": self._fingerprint(content),
-        }
-        if head:
-            same = (assets.c.vault == self.vault) & (assets.c.id == head.asset)
-            await self.sql.execute(update(assets).where(same), summary)
-        else:
-            await self.sql.execute(
-                insert(assets), {"vault": self.vault, "id": stamp.asset, **summary}
-            )
-        return revision
+        rows = await self._rows(query.order_by(*(part.desc() for part in place)).limit(limit + 1))
+        page = _one_page(rows[:limit])
+        heads = [
+            head
+            for head in await self._open(page)
+            if head.content and labels <= labels_of(Revision(head.stamp, head.content))
+        ]
+        return heads, (page[-1].updated_at, page[-1].sequence) if len(page) < len(rows) else None
 
-    def _fingerprint(self, content: Content) -> bytes:
+    async def shelved(
+        self, holder: str, shelf: str, after: int, limit: int, *, latest: bool
+    ) -> list[Past]:
+        order = assets.c.sequence.desc() if latest else assets.c.sequence
+        query = _HEADS.where(*_on_shelf(holder, shelf, after)).order_by(order).limit(limit)
+        found = await self._open(_one_page(await self._rows(query)))
+        return found[::-1] if latest else found
+
+    async def count_shelved(self, holder: str, shelf: str, after: int) -> int:
+        query = select(func.count()).where(assets.c.vault == bindparam("vault"))
+        return int((await self._rows(query.where(*_on_shelf(holder, shelf, after))))[0][0])
+
+    async def stamps(self, *which: ColumnElement[bool]) -> list[Stamp]:
+        rows = await self._rows(STAMPS.where(*which))
+        return sorted(map(Stamp.of, rows), key=lambda stamp: stamp.sequence)
+
+    async def past(self, *which: ColumnElement[bool]) -> list[Past]:
+        return await self._open(await self._rows(_PAST.where(*which)))
+
+    async def history(self, asset: str, before: int | None, limit: int) -> list[Past]:
+        """The latest revisions before that position, the oldest first."""
+        query = _PAST.where(revisions.c.asset == asset)
+        query = query.where(revisions.c.position < before) if before else query
+        rows = await self._rows(query.order_by(revisions.c.position.desc()).limit(limit))
+        return (await self._open(_one_page(rows)))[::-1]
+
+    async def bytes_of(self, stamp: Stamp) -> bytes:
+        sealed = await self.column(revisions.c.sealed_bytes, stamp)
+        return await asyncio.to_thread(opened_part, self.keys, stamp, "bytes", sealed)
+
+    async def column(self, column: ColumnElement[bytes], stamp: Stamp) -> bytes | None:
+        query = select(column).where(_IN_VAULT, revisions.c.sequence == stamp.sequence)
+        return (await self.sql.execute(query, {"vault": self.vault})).scalar()
+
+    def fingerprint(self, content: Content) -> bytes:
         parts = (content.kind, project_key(content.project), content.title, content.body.strip())
         return self.keys.fingerprint(msgspec.json.encode(parts))
 
-    def _readable(self, rows: Iterable[StoredRow]) -> list[Revision]:
-        """One damaged row must not hide the rest. Reading that asset by id reports it."""
-        readable = []
+    async def _rows(self, query: Select[*tuple[Any, ...]], **values: object) -> Sequence[StoredRow]:
+        return (await self.sql.execute(query, {"vault": self.vault, **values})).all()
+
+    async def _open(self, rows: Sequence[StoredRow]) -> list[Past]:
+        """One damaged row must not hide the rest, so it is only marked."""
+        found = []
         for row in rows:
+            stamp = Stamp.of(row)
             try:
-                readable.append(opened(self.keys, row))
+                if row.length is None:
+                    content = None
+                elif row.sealed is None:
+                    sealed = await self.column(revisions.c.sealed, stamp)
+                    content = await asyncio.to_thread(opened_content, self.keys, stamp, sealed)
+                else:
+                    content = opened_content(self.keys, stamp, row.sealed)
+                found.append(Past(stamp, content))
             except Corrupt as error:
                 logger.error("%s", error)
-        return readable
+                found.append(Past(stamp, None, damaged=True))
+        return found
+
+
+def _on_shelf(holder: str, shelf: str, after: int) -> list[ColumnElement[bool]]:
+    place = [assets.c.holder == holder, assets.c.shelf == shelf]
+    return [*place, assets.c.sequence > after, not_(assets.c.deleted)]
+
+
+def _one_page(rows: Sequence[StoredRow]) -> Sequence[StoredRow]:
+    """As many as fit in a bounded amount of memory, and always the first."""
+    total = 0
+    for count, row in enumerate(rows):
+        total += row.length or 0
+        if count and total > PAGE_BYTES:
+            return rows[:count]
+    return rows

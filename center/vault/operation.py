@@ -21,6 +21,9 @@ class Operation(
     """One class declares an operation: its name (the tag), its request, its rights, its handler."""
 
     needs: ClassVar[Right]
+    audited: ClassVar[bool] = False
+    destructive: ClassVar[bool] = False
+    """It removes something, or changes what was there."""
 
     @classmethod
     def op(cls) -> str:
@@ -29,7 +32,7 @@ class Operation(
     @classmethod
     def writes(cls) -> bool:
         """Whether it runs in a transaction. Outside one, the database refuses to write."""
-        return bool(cls.needs & (Right.WRITE | Right.DELETE | Right.ALLOW_ALL))
+        return cls.audited or bool(cls.needs & (Right.WRITE | Right.DELETE | Right.ALLOW_ALL))
 
     @abstractmethod
     async def run(self, vault: Vault) -> Result: ...

@@ -56,7 +56,16 @@ class Revision(msgspec.Struct, frozen=True, gc=False):
     content: Content
 
 
-def sealed_row(keys: VaultKeys, revision: Revision, data: bytes | None) -> dict[str, object]:
+class Past(msgspec.Struct, frozen=True):
+    """A revision in an asset's history."""
+
+    stamp: Stamp
+    content: Content | None
+    """None once it is erased, or if its row is damaged."""
+    damaged: bool = False
+
+
+def sealed_row(keys: VaultKeys, revision: Revision, data: bytes | None) -> dict[str, Any]:
     stamp = revision.stamp
     sealed = seal(keys.content, msgspec.json.encode(revision.content), stamp.context("content"))
     sealed_bytes = None if data is None else seal(keys.content, data, stamp.context("bytes"))
@@ -86,16 +95,19 @@ def digest_of(*ciphertexts: bytes | None) -> bytes:
     return b"".join(hashlib.sha256(part).digest() for part in ciphertexts if part is not None)
 
 
-def opened(keys: VaultKeys, row: StoredRow) -> Revision:
-    stamp = Stamp.of(row)
-    return Revision(stamp, _decode_content(opened_part(keys, stamp, "content", row.sealed)))
+def opened_content(keys: VaultKeys, stamp: Stamp, sealed: bytes | None) -> Content:
+    return _decode_content(opened_part(keys, stamp, "content", sealed))
 
 
 def opened_part(keys: VaultKeys, stamp: Stamp, part: str, sealed: bytes | None) -> bytes:
     try:
         return unseal(keys.content, sealed or b"", stamp.context(part))
     except Corrupt:
-        raise Corrupt(
-            f"Asset {stamp.asset} failed its integrity check: its row was altered or moved. "
-            "Restore it from a backup."
-        ) from None
+        raise damaged(stamp.asset) from None
+
+
+def damaged(asset: str) -> Corrupt:
+    return Corrupt(
+        f"Asset {asset} failed its integrity check: its row was altered or moved. "
+        "Restore it from a backup, or purge it."
+    )

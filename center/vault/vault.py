@@ -1,18 +1,38 @@
 """A vault as one caller may see it, for the length of one operation."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
+import msgspec
 from msgspec import structs
+from sqlalchemy import ColumnElement
 
+from center.access import audit
 from center.access.caller import Caller
+from center.access.chain import Event
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from center.store.tables import revisions
+from center.store.vaults import find_vault
+from center.vault import writing
 from center.vault.content import MAX_BODY_BYTES, Content
-from center.vault.ledger import Draft, Ledger
-from center.vault.revision import Revision
+from center.vault.labels import Selection
+from center.vault.ledger import Ledger, Place
+from center.vault.protection import check_change
+from center.vault.revision import Past, Revision, damaged
+from center.vault.writing import Draft
 
+MAX_DATA_BYTES = 1024 * 1024
 Service = TypeVar("Service")
+
+
+@dataclass(frozen=True)
+class Happening:
+    """Something that listeners hear of once it is committed."""
+
+    name: str
+    revision: Revision
 
 
 class Vault:
@@ -24,6 +44,8 @@ class Vault:
         self.ledger = ledger
         self.caller = caller
         self.now = now
+        self.happenings: list[Happening] = []
+        self.has_erased = False
         self._services = services
 
     def service(self, kind: type[Service]) -> Service:
@@ -33,49 +55,127 @@ class Vault:
     def may(self, rights: Right) -> bool:
         return rights in self.caller.rights
 
-    async def head(self, asset: str, expected_revision: str | None = None) -> Revision:
-        head = await self.ledger.head(asset)
-        if head is None or not self._live([head]):
+    def require(self, rights: Right, doing: str) -> None:
+        if missing := rights & ~self.caller.rights:
+            raise Forbidden(f"{doing} needs {missing.describe()} rights.")
+
+    def sees(self, content: Content) -> bool:
+        return content.is_ordinary or (self.may(Right.SECRETS) and not content.shelf)
+
+    async def head(
+        self, asset: str, expected_revision: str | None = None, *, or_deleted: bool = False
+    ) -> Revision:
+        found = await self.ledger.head(asset)
+        if found and (found.damaged or not (found.content or found.stamp.deleted)):
+            raise damaged(asset)
+        heads = self.visible([found] if found else [], or_deleted=or_deleted)
+        if not heads:
             raise NotFound(f"There is nothing with the id {asset}.")
-        if expected_revision not in (None, head.stamp.id):
+        if expected_revision not in (None, heads[0].stamp.id):
             raise Conflict(f"{asset} has changed since that revision. Read it again, then retry.")
-        return head
+        return heads[0]
 
     async def heads(self, ids: Sequence[str]) -> list[Revision]:
-        return self._live(await self.ledger.heads(ids)) if ids else []
+        """In the order given, without those that are missing or unreadable."""
+        found = await self.ledger.heads(ids)
+        return self.visible(found[asset] for asset in ids if asset in found)
+
+    async def newest(
+        self, wanted: Selection, limit: int, before: Place | None = None
+    ) -> tuple[list[Revision], Place | None]:
+        ordinary = not self.may(Right.SECRETS)
+        heads, after = await self.ledger.newest(
+            wanted, ordinary=ordinary, before=before, limit=limit
+        )
+        return self.visible(heads, or_deleted=wanted.deleted), after
 
     async def twin(self, content: Content) -> Revision | None:
-        return next(iter(self._live(await self.ledger.twins(content))), None)
+        twins = self.visible(await self.ledger.twins(content))
+        return next((twin for twin in twins if twin.content.private == content.private), None)
 
-    async def save(self, content: Content, head: Revision | None = None) -> Revision:
+    async def revision(self, head: Revision, revision_id: str) -> Revision:
+        """It is visible only if both it and the head are."""
+        which = (revisions.c.asset == head.stamp.asset, revisions.c.id == revision_id)
+        found = await self.ledger.past(*which)
+        if found and found[0].damaged:
+            raise damaged(head.stamp.asset)
+        if found and not found[0].content and self.may(Right.SECRETS):
+            raise NotFound("That revision has been erased for good.")
+        for revision in self.visible(found, or_deleted=True):
+            return revision
+        raise NotFound(f"{head.stamp.asset} has no such revision.")
+
+    def visible(self, found: Iterable[Past], *, or_deleted: bool = False) -> list[Revision]:
+        return [
+            Revision(past.stamp, past.content)
+            for past in found
+            if past.content and self.sees(past.content) and (or_deleted or not past.stamp.deleted)
+        ]
+
+    async def save(
+        self, content: Content, head: Revision | None = None, data: bytes | None = None
+    ) -> Revision:
+        """A file or credential keeps its bytes unless `data` gives new ones."""
         before = head.content if head else Content(kind=content.kind, created_at=self.now)
-        if not self._sees(content):
-            raise Forbidden("This caller can write only ordinary memories and cards.")
-        self._check_protection(before, content)
-        if len(content.body.encode()) > MAX_BODY_BYTES:
-            raise TooLarge("A body is at most 16 MiB.")
+        if head and before.has_bytes and data is None:
+            data = await self.ledger.bytes_of(head.stamp)
         await self._check_links(set(content.links) - set(before.links))
         dated = structs.replace(content, created_at=before.created_at, updated_at=self.now)
-        return await self._append(Draft(dated, head.stamp if head else None))
+        return (await self.save_all([(Draft(dated, data=data), head)]))[0]
 
     async def delete(self, head: Revision) -> Revision:
         content = structs.replace(head.content, updated_at=self.now)
-        return await self._append(Draft(content, head.stamp, deleted=True))
+        return (await self.save_all([(Draft(content, deleted=True), head)]))[0]
 
-    async def _append(self, draft: Draft) -> Revision:
-        return await self.ledger.append(draft, self.caller.author, self.now)
+    async def save_all(self, changes: Sequence[tuple[Draft, Revision | None]]) -> list[Revision]:
+        """Each draft with the head that it follows. Dates and links are taken as they are."""
+        if not changes:
+            return []
+        drafts = [self._checked(draft, head) for draft, head in changes]
+        saved = await writing.append(self.ledger, drafts, self.caller.author, self.now)
+        for revision, (_, head) in zip(saved, changes, strict=True):
+            if not revision.content.shelf:
+                name = "updated" if head and not head.stamp.deleted else "created"
+                self.announce("deleted" if revision.stamp.deleted else name, revision)
+        return saved
 
-    def _sees(self, content: Content) -> bool:
-        return content.is_ordinary or self.may(Right.SECRETS)
+    async def erase(self, which: ColumnElement[bool]) -> int:
+        self.require(Right.ALLOW_ALL, "Erasing")
+        self.has_erased = True
+        return await writing.erase(self.ledger, which)
 
-    def _live(self, heads: Iterable[Revision]) -> list[Revision]:
-        return [head for head in heads if not head.stamp.deleted and self._sees(head.content)]
+    def announce(self, name: str, revision: Revision) -> None:
+        self.happenings.append(Happening(name, revision))
 
-    def _check_protection(self, before: Content, after: Content) -> None:
-        if after.kind != before.kind:
-            raise Invalid("An asset's kind never changes.")
-        if before.private and not after.private and not self.may(Right.ALLOW_ALL):
-            raise Forbidden("Clearing `private` needs allow_all.")
+    async def audit(self, action: str, asset: str) -> None:
+        """In the operation's own transaction, so it must be `audited` or write anyway."""
+        author, sql = self.caller.author, self.ledger.sql
+        vault = await find_vault(sql, self.ledger.vault)
+        through = author.connection and f"connection {author.connection}"
+        event = Event(
+            action,
+            author.subject,
+            vault=vault.name if vault else None,
+            reason=through,
+            object=asset,
+        )
+        await audit.append(sql, self.now, event, self.caller.principal)
+
+    def _checked(self, draft: Draft, head: Revision | None) -> Draft:
+        content = draft.content
+        if not content.shelf and not self.sees(content):
+            raise Forbidden("This caller can write only ordinary memories and cards.")
+        check_change(self.caller, head.content if head else content, content)
+        if max(len(content.body.encode()), len(draft.data or b"")) > MAX_BODY_BYTES:
+            raise TooLarge("A body is at most 16 MiB.")
+        if content.data and len(msgspec.json.encode(content.data)) > MAX_DATA_BYTES:
+            raise TooLarge("A card's structure is at most 1 MiB.")
+        if content.has_bytes and not draft.deleted:
+            if draft.data is None or content.body:
+                raise Invalid(f"A {content.kind} needs a body of bytes.")
+            if content.kind == "file":
+                content = structs.replace(content, size=len(draft.data))
+        return replace(draft, content=content, head=head.stamp if head else None)
 
     async def _check_links(self, added: set[str]) -> None:
         if missing := added - {head.stamp.asset for head in await self.heads(sorted(added))}:

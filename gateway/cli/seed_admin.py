@@ -3,7 +3,7 @@ from collections.abc import Callable
 import click
 
 from gateway.cli.environment import variables
-from gateway.cli.running import runs
+from gateway.cli.running import existing_oauth_state, runs
 
 _USED = ("DATABASE_PATH", "DATABASE_URL", "ADMIN_EMAIL", "ADMIN_PASSWORD")
 
@@ -30,7 +30,7 @@ async def seed_admin(reset_password: bool) -> None:
                 click.echo(f"{label} {error}.", err=True)
 
     settings = Settings.load({name: value for name, value in variables().items() if name in _USED})
-    async with open_oauth_state(settings) as oauth:
+    async with (existing_oauth_state if reset_password else open_oauth_state)(settings) as oauth:
         if (await oauth.owner.find() is not None) != reset_password:
             raise BadOwner(MISSING if reset_password else ALREADY_EXISTS)
         email = "" if reset_password else settings.admin_email or ask("E-mail", checked_email)

@@ -38,6 +38,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("wrapped_keys", sa.LargeBinary(), nullable=False),
         sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("stored_bytes", sa.BigInteger(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
@@ -51,13 +52,29 @@ def upgrade() -> None:
         sa.Column("ordinary", sa.Boolean(), nullable=False),
         sa.Column("deleted", sa.Boolean(), nullable=False),
         sa.Column("updated_at", sa.BigInteger(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("shelf", sa.Text(), nullable=False),
         sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
+        sa.Column("labels", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
         sa.PrimaryKeyConstraint("vault", "id"),
     )
     op.create_index("assets_by_change", "assets", ["vault", "sequence"], unique=True)
     op.create_index("assets_by_fingerprint", "assets", ["vault", "fingerprint"])
-    op.create_index("assets_by_time", "assets", ["vault", "deleted", "updated_at", "sequence"])
+    op.create_index("assets_by_shelf", "assets", ["vault", "holder", "shelf", "sequence"])
+    op.create_index(
+        "assets_by_time",
+        "assets",
+        ["vault", "shelf", "deleted", "updated_at", "sequence", "labels"],
+    )
+    op.create_table(
+        "counters",
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("seed_fingerprint", sa.LargeBinary(), nullable=False),
+        sa.Column("next", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("vault", "seed_fingerprint"),
+    )
     op.create_table(
         "grants",
         sa.Column("id", sa.Text(), nullable=False),
@@ -138,3 +155,4 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("vault", "sequence"),
     )
     op.create_index("revisions_by_asset", "revisions", ["vault", "asset", "position"], unique=True)
+    op.create_index("revisions_by_time", "revisions", ["vault", "created_at"])

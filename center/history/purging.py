@@ -1,0 +1,51 @@
+import msgspec
+from sqlalchemy import or_, select
+
+from center.access.rights import Right
+from center.errors import Conflict, NotFound
+from center.store.tables import assets, revisions
+from center.vault import writing
+from center.vault.content import Content, Id
+from center.vault.operation import Operation
+from center.vault.vault import Vault
+
+
+class Purged(msgspec.Struct, frozen=True):
+    asset: str
+    revision: str
+    erased: int
+    """How many revisions lost their content."""
+
+
+class Purge(Operation[Purged], tag="purge", frozen=True):
+    """Erase every revision of an asset for good, and of its records, such as a persona's chats.
+    Signatures still verify. Backups keep what they have; a card's credentials are purged apart.
+    """
+
+    needs = Right.ALLOW_ALL | Right.SECRETS
+    destructive = True
+    asset: Id
+    expected_revision: Id | None = None
+
+    async def run(self, vault: Vault) -> Purged:
+        # It works from the stamps alone, so that it also clears an asset that no longer opens.
+        ledger, in_vault = vault.ledger, assets.c.vault == vault.ledger.vault
+        head = await ledger.head(self.asset)
+        if head is None or (head.stamp.deleted and not head.content and not head.damaged):
+            raise NotFound(f"There is nothing with the id {self.asset}.")
+        if self.expected_revision not in (None, head.stamp.id):
+            raise Conflict(f"{self.asset} has changed since that revision.")
+        held = select(assets.c.id).where(in_vault, assets.c.holder == self.asset)
+        doomed = or_(revisions.c.asset == self.asset, revisions.c.asset.in_(held))
+        latest = {stamp.asset: stamp for stamp in await ledger.stamps(doomed)}
+        erased = await vault.erase(doomed)
+        blank = Content(kind=head.content.kind if head.content else "memory", private=True)
+        drafts = [writing.Draft(blank, stamp, deleted=True) for stamp in latest.values()]
+        tombstones = await writing.append(ledger, drafts, vault.caller.author, vault.now)
+        first = min(tombstone.stamp.sequence for tombstone in tombstones)
+        await vault.erase(revisions.c.sequence >= first)
+        await vault.audit("asset.purge", self.asset)
+        own = next((each for each in tombstones if each.stamp.asset == self.asset), tombstones[0])
+        if not head.stamp.deleted:
+            vault.announce("deleted", own)
+        return Purged(self.asset, own.stamp.id, erased)

@@ -1,0 +1,120 @@
+"""Appends to one vault's rows, and erases from them."""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
+
+from center.access.caller import Author
+from center.store.tables import assets, revisions, vaults
+from center.vault.content import Content
+from center.vault.labels import blinded, labels_of
+from center.vault.ledger import Ledger
+from center.vault.revision import Revision, Stamp, sealed_row
+
+_WORTH_A_THREAD = 256 * 1024
+_COST_OF_A_ROW = 2048
+_ADVANCE = (
+    update(vaults)
+    .where(vaults.c.id == bindparam("vault"))
+    .values(
+        sequence=vaults.c.sequence + bindparam("count"),
+        stored_bytes=vaults.c.stored_bytes + bindparam("added"),
+    )
+)
+_SEQUENCE = select(vaults.c.sequence).where(vaults.c.id == bindparam("vault"))
+_MOVE_HEAD = update(assets).where(
+    assets.c.vault == bindparam("of_vault"), assets.c.id == bindparam("of_asset")
+)
+_INSERT_REVISION, _INSERT_HEAD = insert(revisions), insert(assets)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A revision that is about to be appended."""
+
+    content: Content
+    head: Stamp | None = None
+    data: bytes | None = None
+    """A file's or a credential's bytes."""
+    asset: str | None = None
+    """The id for a new asset, if it is not to be random."""
+    restores: str | None = None
+    deleted: bool = False
+
+
+async def append(
+    ledger: Ledger, drafts: Sequence[Draft], author: Author, now: int
+) -> list[Revision]:
+    """At most one draft for each asset. The cost does not depend on the vault's size."""
+    sql, vault = ledger.sql, ledger.vault
+    last = (await sql.execute(_SEQUENCE, {"vault": vault})).scalar_one()
+    appended = [
+        Revision(_stamp(draft, vault, sequence, author, now), draft.content)
+        for sequence, draft in enumerate(drafts, last + 1)
+    ]
+
+    def prepare() -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+        pairs = zip(appended, drafts, strict=True)
+        rows = [sealed_row(ledger.keys, revision, draft.data) for revision, draft in pairs]
+        return rows, [_head_row(ledger, revision) for revision in appended]
+
+    work = sum(len(each.content.body) + len(each.data or b"") + _COST_OF_A_ROW for each in drafts)
+    rows, heads = await asyncio.to_thread(prepare) if work > _WORTH_A_THREAD else prepare()
+    added = sum(len(row["sealed"]) + len(row["sealed_bytes"] or b"") for row in rows)
+    await sql.execute(_ADVANCE, {"vault": vault, "count": len(rows), "added": added})
+    await sql.execute(_INSERT_REVISION, rows)
+    new, moved = [], []
+    for revision, head in zip(appended, heads, strict=True):
+        if revision.stamp.position == 1:
+            new.append({"vault": vault, "id": revision.stamp.asset, **head})
+        else:
+            moved.append({"of_vault": vault, "of_asset": revision.stamp.asset, **head})
+    for statement, parameters in ((_INSERT_HEAD, new), (_MOVE_HEAD, moved)):
+        if parameters:
+            await sql.execute(statement, parameters)
+    return appended
+
+
+async def erase(ledger: Ledger, which: ColumnElement[bool]) -> int:
+    """Remove those revisions' content for good, and count them. Their signatures still verify."""
+    chosen = (revisions.c.vault == ledger.vault, revisions.c.sealed.is_not(None), which)
+    size = func.length(revisions.c.sealed) + func.coalesce(func.length(revisions.c.sealed_bytes), 0)
+    freed = (await ledger.sql.execute(select(func.sum(size)).where(*chosen))).scalar() or 0
+    await ledger.sql.execute(_ADVANCE, {"vault": ledger.vault, "count": 0, "added": -int(freed)})
+    blanking = update(revisions).where(*chosen).values(sealed=None, sealed_bytes=None)
+    return (await ledger.sql.execute(blanking)).rowcount
+
+
+def _stamp(draft: Draft, vault: str, sequence: int, author: Author, now: int) -> Stamp:
+    head = draft.head
+    parents = (head and head.id, draft.restores)
+    return Stamp(
+        vault=vault,
+        asset=head.asset if head else draft.asset or secrets.token_hex(10),
+        position=head.position + 1 if head else 1,
+        sequence=sequence,
+        id=secrets.token_hex(8),
+        parents=tuple(dict.fromkeys(parent for parent in parents if isinstance(parent, str))),
+        created_at=now,
+        author=author,
+        deleted=draft.deleted,
+    )
+
+
+def _head_row(ledger: Ledger, revision: Revision) -> dict[str, Any]:
+    content = revision.content
+    return {
+        "sequence": revision.stamp.sequence,
+        "kind": content.kind,
+        "ordinary": content.is_ordinary,
+        "deleted": revision.stamp.deleted,
+        "updated_at": content.updated_at,
+        "holder": content.holder,
+        "shelf": content.shelf,
+        "fingerprint": ledger.fingerprint(content),
+        "labels": "".join(sorted(blinded(ledger.keys, label) for label in labels_of(revision))),
+    }
