@@ -9,6 +9,7 @@ _COMMANDS = {
     "clients": "clients",
     "connections": "connections",
     "keys": "keys",
+    "center": "center",
 }
 
 

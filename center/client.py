@@ -1,0 +1,267 @@
+"""A typed client for a Center's HTTP API. Every failure is a `CenterError`."""
+
+import ssl
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from typing import Any, Self, TypeVar, get_args, get_origin
+from urllib.parse import quote
+
+import httpx2
+import msgspec
+
+from center import errors
+from center.access.audit import PAGE, Entries
+from center.access.chain import Entry, Head
+from center.access.grants import GrantList, IssuedGrant, NewGrant, Revoked
+from center.access.locking import Rekey, Status, Unlock
+from center.access.members import AddedMember, Member, MemberChange, MemberList, NewMember
+from center.access.overview import Session, VaultAccess, VaultList
+from center.access.requests import NewRequest, Request, RequestList
+from center.access.tickets import BootstrapTicket, GrantTicket, Ticket, UnlockTicket
+from center.errors import CenterError, Invalid, LimitReached, Unavailable
+from center.vault.operation import Operation
+
+Reply = TypeVar("Reply")
+
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_TICKET_ROUTES = {BootstrapTicket: "bootstrap", GrantTicket: "mcp-grant", UnlockTicket: "unlock"}
+_BY_CODE = {
+    kind.code: kind
+    for kind in vars(errors).values()
+    if isinstance(kind, type) and issubclass(kind, CenterError)
+}
+
+
+class PublicKey(msgspec.Struct, frozen=True):
+    center_id: str
+    public_key: str
+
+
+class _Refusal(msgspec.Struct, frozen=True):
+    error: str
+    message: str
+
+
+class CenterClient:
+    """`ca_file`, `insecure` and `timeout` set up its own connection; a given `http` has its own."""
+
+    def __init__(
+        self,
+        url: str,
+        token: str | None = None,
+        *,
+        ca_file: str | PathLike[str] | None = None,
+        insecure: bool = False,
+        timeout: float = 60,
+        http: httpx2.Client | None = None,
+    ) -> None:
+        self.url = center_origin(url)
+        if token and not (token.isascii() and token.isprintable()):
+            raise Invalid("A bearer is printable ASCII on one line.")
+        if http and (ca_file or insecure):
+            raise Invalid("Set TLS on the client that you pass as `http`.")
+        self._headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
+        self._owns_http = http is None
+        self._http = http or httpx2.Client(
+            verify=_trust(ca_file, insecure),
+            timeout=httpx2.Timeout(timeout, connect=min(timeout, 10)),
+            # A proxy from the environment would read a loopback bearer in the clear.
+            trust_env=httpx2.URL(self.url).host not in _LOOPBACK,
+        )
+
+    def __repr__(self) -> str:
+        return f"CenterClient({self.url!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._owns_http:
+            self._http.close()
+
+    def call(
+        self,
+        method: str,
+        route: str,
+        reply: type[Reply],
+        *ids: str,
+        body: object = None,
+        query: Mapping[str, str | int | None] | None = None,
+    ) -> Reply:
+        """Send one request, with `ids` quoted into the route's `{}`. It is never retried."""
+        try:
+            response = self._http.request(
+                method,
+                self.url + route.format(*map(_segment, ids)),
+                params={name: value for name, value in (query or {}).items() if value is not None},
+                content=None if body is None else msgspec.json.encode(body),
+                headers=self._headers | {"content-type": "application/json"},
+                follow_redirects=False,
+            )
+        except (UnicodeError, httpx2.InvalidURL) as error:
+            raise Invalid(f"That cannot be sent: {error}.") from None
+        except httpx2.HTTPError as error:
+            cause = str(error) or type(error).__name__
+            raise Unavailable(f"Cannot reach the Center at {self.url}: {cause}") from error
+        if not response.is_success:
+            raise self._refusal(response)
+        try:
+            return msgspec.json.decode(response.content, type=reply)
+        except (ValueError, RecursionError) as error:
+            raise Unavailable(f"{self.url} did not answer as a Center does: {error}.") from error
+
+    def run(self, operation: Operation[Reply]) -> Reply:
+        result: type[Reply] = _declared_result(type(operation))
+        return self.call("POST", "/v1/rpc", result, body=operation)
+
+    def rpc(self, request: Mapping[str, object]) -> Any:
+        """`run`, for an operation that is only JSON."""
+        return self.call("POST", "/v1/rpc", object, body=dict(request))
+
+    def session(self) -> Session:
+        return self.call("GET", "/v1/session", Session)
+
+    def public_key(self) -> PublicKey:
+        return self.call("GET", "/v1/public-key", PublicKey)
+
+    def issue_ticket(self, wanted: BootstrapTicket | GrantTicket | UnlockTicket) -> Ticket:
+        route = f"/v1/tickets/{_TICKET_ROUTES[type(wanted)]}"
+        return self.call("POST", route, Ticket, body=wanted)
+
+    def status(self) -> Status:
+        return self.call("GET", "/v1/admin/status", Status)
+
+    def lock(self) -> Status:
+        return self.call("POST", "/v1/admin/lock", Status)
+
+    def unlock(self, password: str) -> Status:
+        return self.call("POST", "/v1/admin/unlock", Status, body=Unlock(password))
+
+    def rekey(self, password: str, new_password: str) -> Status:
+        return self.call("POST", "/v1/admin/rekey", Status, body=Rekey(password, new_password))
+
+    def vaults(self) -> VaultList:
+        return self.call("GET", "/v1/vaults", VaultList)
+
+    def access(self, vault: str) -> VaultAccess:
+        return self.call("GET", "/v1/access/{}", VaultAccess, vault)
+
+    def members(self) -> MemberList:
+        return self.call("GET", "/v1/members", MemberList)
+
+    def add_member(self, wanted: NewMember) -> AddedMember:
+        return self.call("POST", "/v1/members", AddedMember, body=wanted)
+
+    def set_member(self, member_id: str, wanted: MemberChange) -> Member:
+        return self.call("PATCH", "/v1/members/{}", Member, member_id, body=wanted)
+
+    def remove_member(self, member_id: str) -> Revoked:
+        return self.call("DELETE", "/v1/members/{}", Revoked, member_id)
+
+    def grants(self, vault: str | None = None) -> GrantList:
+        return self.call("GET", "/v1/grants", GrantList, query={"vault": vault})
+
+    def issue_grant(self, wanted: NewGrant) -> IssuedGrant:
+        return self.call("POST", "/v1/grants", IssuedGrant, body=wanted)
+
+    def revoke_grant(self, grant_id: str) -> Revoked:
+        return self.call("DELETE", "/v1/grants/{}", Revoked, grant_id)
+
+    def requests(self, vault: str | None = None, status: str | None = None) -> RequestList:
+        query = {"vault": vault, "status": status}
+        return self.call("GET", "/v1/requests", RequestList, query=query)
+
+    def create_request(self, wanted: NewRequest) -> Request:
+        return self.call("POST", "/v1/requests", Request, body=wanted)
+
+    def get_request(self, request_id: str) -> Request:
+        return self.call("GET", "/v1/requests/{}", Request, request_id)
+
+    def approve(self, request_id: str) -> Request:
+        return self.call("POST", "/v1/requests/{}/approve", Request, request_id)
+
+    def reject(self, request_id: str) -> Request:
+        return self.call("POST", "/v1/requests/{}/reject", Request, request_id)
+
+    def cancel(self, request_id: str) -> Request:
+        return self.call("POST", "/v1/requests/{}/cancel", Request, request_id)
+
+    def claim(self, request_id: str) -> IssuedGrant:
+        return self.call("POST", "/v1/requests/{}/claim", IssuedGrant, request_id)
+
+    def audit_head(self) -> Head:
+        return self.call("GET", "/v1/audit/head", Head)
+
+    def audit_page(self, vault: str | None = None, after: int = 0, limit: int = PAGE) -> Entries:
+        query: dict[str, str | int | None] = {"vault": vault, "after": after, "limit": limit}
+        return self.call("GET", "/v1/audit", Entries, query=query)
+
+    def audit_entries(self, vault: str | None = None, after: int = 0) -> Iterator[Entry]:
+        """Every entry that this bearer may see, fetched a page at a time."""
+        while True:
+            page = self.audit_page(vault, after)
+            yield from page.entries
+            if page.next is None:
+                return
+            if page.next <= after:
+                raise Unavailable(f"{self.url} serves the same page of its audit log again.")
+            after = page.next
+
+    def _refusal(self, response: httpx2.Response) -> CenterError:
+        status = response.status_code
+        if 300 <= status < 400:
+            return Unavailable(f"{self.url} redirects, which is not followed. Use the final URL.")
+        try:
+            refusal = msgspec.json.decode(response.content, type=_Refusal)
+        except (ValueError, RecursionError):
+            return Unavailable(f"{self.url} answered HTTP {status}, and not as a Center does.")
+        kind = _BY_CODE.get(refusal.error, Unavailable if status >= 500 else CenterError)
+        wait = response.headers.get("retry-after", "")
+        if kind is LimitReached and wait.isdecimal():
+            return LimitReached(refusal.message, int(wait))
+        return kind(refusal.message)
+
+
+def center_origin(url: str) -> str:
+    """The URL in its one spelling. A refusal does not repeat it, since it may hold a password."""
+    try:
+        parts = httpx2.URL(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.host and (parts.port or 1) < 2**16
+    except (httpx2.InvalidURL, ValueError):
+        usable = False
+    if not usable:
+        raise Invalid("A Center's URL looks like https://center.example.com.")
+    if parts.userinfo or parts.path.strip("/") or parts.query or parts.fragment:
+        raise Invalid("A Center's URL is an origin only: no user, path, query or fragment.")
+    if parts.scheme == "http" and parts.host not in _LOOPBACK:
+        raise Invalid("A Center's URL must use https, unless its host is loopback.")
+    return f"{parts.scheme}://{parts.netloc.decode()}"
+
+
+def _trust(ca_file: str | PathLike[str] | None, insecure: bool) -> ssl.SSLContext | bool:
+    if ca_file is None:
+        return not insecure
+    if insecure:
+        raise Invalid("A CA file has no effect when certificates are not checked. Choose one.")
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise Invalid(f"{ca_file} cannot be read as PEM certificates: {error}") from None
+
+
+def _segment(name: str) -> str:
+    # Quoting is not enough for these: a proxy or a router would resolve them to another route.
+    if not name.strip(".") or "/" in name:
+        raise Invalid("That is not an id or a name: it is empty, only dots, or has a slash.")
+    return quote(name, safe="")
+
+
+def _declared_result(kind: type[Operation[Any]]) -> Any:
+    for ancestor in kind.__mro__:
+        for base in vars(ancestor).get("__orig_bases__", ()):
+            if get_origin(base) and issubclass(get_origin(base), Operation):
+                return get_args(base)[0]
+    raise TypeError(f"{kind.__name__} declares no result type.")

@@ -1,0 +1,120 @@
+"""Which Center a command talks to, and with which bearer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import wraps
+from inspect import cleandoc
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from center.client import CenterClient, center_origin
+from center.errors import Invalid
+from gateway.cli import environment
+from gateway.errors import BadSettings
+
+ADMIN_TOKEN, TOKEN = "MEMORIES_CENTER_ADMIN_TOKEN", "MEMORIES_CENTER_TOKEN"
+
+Who = Literal["anyone", "operator", "member", "either"]
+Command = Callable[..., None]
+
+# The first that is set is sent, and a refusal is never retried with the next.
+_BEARERS: dict[Who, tuple[str, ...]] = {
+    "anyone": (),
+    "operator": (ADMIN_TOKEN,),
+    "member": (TOKEN,),
+    "either": (TOKEN, ADMIN_TOKEN),
+}
+_OPTIONS = (
+    click.option("--center-url", metavar="ORIGIN", help="[default: MEMORIES_CENTER_URL]"),
+    click.option(
+        "--ca-file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Trust only the certificate authorities in this PEM file.",
+    ),
+    click.option("--insecure", is_flag=True, help="Do not check the Center's certificate."),
+)
+_AS = click.option(
+    "--as", "chosen", type=click.Choice(["member", "operator"]), help="Which bearer to send."
+)
+
+
+def choose_url(flag: str | None, variables: Mapping[str, str]) -> str | None:
+    places = {
+        "--center-url": flag,
+        "MEMORIES_CENTER_URL": variables.get("MEMORIES_CENTER_URL"),
+        "PUBLIC_URL": variables.get("PUBLIC_URL"),
+    }
+    for place, url in places.items():
+        if url is not None:
+            try:
+                return center_origin(url)
+            except Invalid as error:
+                raise BadSettings(f"{place}: {error}") from None
+    return None
+
+
+@dataclass(frozen=True)
+class Connection:
+    who: Who
+    url_flag: str | None
+    ca_file: Path | None
+    insecure: bool
+    variables: Mapping[str, str] = field(repr=False)
+
+    @property
+    def url(self) -> str | None:
+        return choose_url(self.url_flag, self.variables)
+
+    @property
+    def bearer_name(self) -> str | None:
+        return next((name for name in _BEARERS[self.who] if name in self.variables), None)
+
+    def open(self) -> CenterClient:
+        """The client lasts as long as the command."""
+        if not (url := self.url):
+            raise BadSettings("Which Center? Give --center-url, or set MEMORIES_CENTER_URL.")
+        if _BEARERS[self.who] and not self.bearer_name:
+            raise BadSettings(f"Set {' or '.join(_BEARERS[self.who])} to a bearer for {url}.")
+        token = self.variables[self.bearer_name].strip() if self.bearer_name else None
+        client = CenterClient(url, token, ca_file=self.ca_file, insecure=self.insecure)
+        return click.get_current_context().with_resource(client)
+
+
+def connects(who: Who) -> Callable[[Command], Command]:
+    """Add the connection's flags, and hand the command a `Connection` as its first argument."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(
+            center_url: str | None,
+            ca_file: Path | None,
+            insecure: bool,
+            chosen: Who | None = None,
+            **arguments: object,
+        ) -> None:
+            variables = _variables_for(center_url)
+            command(
+                Connection(chosen or who, center_url, ca_file, insecure, variables), **arguments
+            )
+
+        if bearers := _BEARERS[who]:
+            sends = " if it is set, else ".join(bearers)
+            run.__doc__ = f"{cleandoc(command.__doc__ or '')}\n\nSends {sends}."
+        decorated: Command = run
+        for option in reversed((*_OPTIONS, _AS) if who == "either" else _OPTIONS):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _variables_for(url_flag: str | None) -> dict[str, str]:
+    """The quickstart's secrets are found unasked, so they go to no Center but its own."""
+    variables = environment.variables()
+    if url_flag is None:
+        return variables
+    if choose_url(url_flag, {}) == variables.get("PUBLIC_URL"):
+        return variables
+    return environment.read_env_file(Path(".env")) | environment.process_variables()

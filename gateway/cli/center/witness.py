@@ -1,0 +1,120 @@
+"""What this user has seen of a Center's audit log, and the rules that hold the Center to it."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import msgspec
+import platformdirs
+
+from center.access import chain
+from center.access.chain import Entry, Head, Point
+from center.errors import Corrupt
+from gateway.storage.files import private_folder
+
+_WHOLE_LOG = "*"
+
+
+class Contradicted(Corrupt):
+    """The log may be sound in itself, but it is not the one that was seen before."""
+
+
+class Seen(msgspec.Struct, frozen=True):
+    """One reading. A vault's entries are no chain, so the digest covers each of their hashes."""
+
+    sequence: int = 0
+    entries: int = 0
+    digest: str = ""
+
+
+class Witness(msgspec.Struct):
+    center: str
+    head: Head | None = None
+    readings: dict[str, Seen] = msgspec.field(default_factory=dict)
+    """By vault, so that a reading of a part never replaces what is known of the whole."""
+
+    @classmethod
+    def recall(cls, center: str) -> "Witness":
+        try:
+            return msgspec.json.decode(_file(center).read_bytes(), type=cls)
+        except FileNotFoundError:
+            return cls(center)
+        except ValueError:
+            raise Corrupt(f"{_file(center)} is damaged. Restore it, or pass --forget.") from None
+
+    def remember(self) -> None:
+        file = _file(self.center)
+        private_folder(file.parent)
+        with NamedTemporaryFile(dir=file.parent, delete=False) as draft:  # Its mode is 0600.
+            draft.write(msgspec.json.encode(self))
+        Path(draft.name).replace(file)
+
+    def knows(self, vault: str | None) -> bool:
+        return (vault or _WHOLE_LOG) in self.readings
+
+    def examine(self, entries: Iterable[Entry], vault: str | None, head: Head | None) -> Seen:
+        """Check the whole log or one vault's entries, and add them to what has been seen."""
+        if head:
+            self._check_head(head)
+        before = self.readings.get(vault or _WHOLE_LOG, Seen())
+        last, count, digest = Point(), 0, hashlib.sha256()
+        for entry in entries:
+            last = _follow_in_vault(last, entry, vault) if vault else chain.follow(last, [entry])
+            count += 1
+            digest.update(entry.hash.encode())
+            if count == before.entries and digest.hexdigest() != before.digest:
+                raise Contradicted(
+                    f"The entries up to {before.sequence} are not those seen before."
+                )
+            if _disagrees(self.head, last):
+                raise Contradicted(f"Entry {last.sequence} is not the one seen before.")
+            if _disagrees(head, last):
+                raise Corrupt(f"Entry {last.sequence} is not the one that the Center signed.")
+        if head and not vault and last.sequence < head.sequence:
+            raise Corrupt(f"The log ends at {last.sequence}, but its head is {head.sequence}.")
+        known = before.sequence if vault or not self.head else self.head.sequence
+        if last.sequence < (known := max(known, before.sequence)):
+            raise Contradicted(
+                f"The log was cut short: it ends at entry {last.sequence}, and {known} was seen."
+            )
+        if count < before.entries:
+            raise Contradicted("Entries that were seen before are missing.")
+        self.head = head or self.head
+        seen = self.readings[vault or _WHOLE_LOG] = Seen(last.sequence, count, digest.hexdigest())
+        return seen
+
+    def _check_head(self, head: Head) -> None:
+        head.check_signature()
+        if not self.head:
+            return
+        if head.public_key != self.head.public_key:
+            raise Contradicted("The head is signed with another key: this is another store.")
+        if head.sequence < self.head.sequence:
+            raise Contradicted(
+                f"The log was cut short or rolled back: its head is entry {head.sequence}, "
+                f"and {self.head.sequence} was seen."
+            )
+        if _disagrees(self.head, Point(head.sequence, head.hash)):
+            raise Contradicted(f"Entry {head.sequence} is not the one seen before.")
+
+
+def _follow_in_vault(last: Point, entry: Entry, vault: str) -> Point:
+    """Other vaults' entries leave gaps, so only neighbours can be checked against each other."""
+    if entry.vault != vault:
+        raise Corrupt(f"Entry {entry.sequence} is not of the vault {vault}.")
+    if entry.sequence <= last.sequence:
+        raise Corrupt(f"The audit log is broken: entry {entry.sequence} was moved or repeated.")
+    is_neighbour = entry.sequence == last.sequence + 1
+    return chain.follow(
+        last if is_neighbour else Point(entry.sequence - 1, entry.prev_hash), [entry]
+    )
+
+
+def _disagrees(head: Head | None, point: Point) -> bool:
+    return head is not None and head.sequence == point.sequence and head.hash != point.hash
+
+
+def _file(center: str) -> Path:
+    name = hashlib.sha256(center.encode()).hexdigest()[:32]
+    return platformdirs.user_state_path("memories") / "audit-heads" / f"{name}.json"
