@@ -1,8 +1,6 @@
 """The routes that OAuth clients call directly."""
 
 from litestar import Response, Router, get, post
-from litestar.exceptions import NotFoundException
-from litestar.params import FromPath
 
 from gateway.edge import client_address
 from gateway.services import Services
@@ -19,6 +17,10 @@ def respond(reply: Reply) -> Response[object]:
     return Response(body, status_code=reply.status, headers=headers)
 
 
+def _well_known(name: str) -> list[str]:
+    return [f"/.well-known/{name}", f"/.well-known/{name}/mcp"]
+
+
 def oauth_routes(services: Services) -> Router:
     issuer, endpoints = services.issuer, services.endpoints
 
@@ -28,14 +30,13 @@ def oauth_routes(services: Services) -> Router:
         address = client_address(peer, hops, services.settings.trust_proxy)
         return Call(await request.body(), request.headers.get("authorization", ""), address)
 
-    @get("/.well-known/{name:path}")
-    async def well_known(name: FromPath[str]) -> dict[str, object]:
-        match name.strip("/").removesuffix("/mcp"):
-            case "oauth-authorization-server":
-                return issuer.server_metadata()
-            case "oauth-protected-resource":
-                return issuer.resource_metadata()
-        raise NotFoundException
+    @get(_well_known("oauth-authorization-server"))
+    async def server_metadata() -> dict[str, object]:
+        return issuer.server_metadata()
+
+    @get(_well_known("oauth-protected-resource"))
+    async def resource_metadata() -> dict[str, object]:
+        return issuer.resource_metadata()
 
     @get("/jwks")
     async def jwks() -> object:
@@ -55,7 +56,7 @@ def oauth_routes(services: Services) -> Router:
 
     return Router(
         "/",
-        route_handlers=[well_known, jwks, register, token, revoke],
+        route_handlers=[server_metadata, resource_metadata, jwks, register, token, revoke],
         request_max_body_size=MAX_BYTES,
         include_in_schema=False,
     )
