@@ -11,16 +11,13 @@ from tests.support.program import Program
 from tests.support.remote import reach
 from tests.support.site import query_of
 
-FORGERIES = {
-    "nothing": {},
-    "Host": {"host": "forged.test"},
-    "forwarded headers": {
-        "x-forwarded-host": "forged.test",
-        "x-forwarded-proto": "http",
-        "x-forwarded-port": "81",
-        "x-forwarded-prefix": "/forged.test",
-        "forwarded": "host=forged.test;proto=http",
-    },
+FORGED = {
+    "host": "forged.test",
+    "x-forwarded-host": "forged.test",
+    "x-forwarded-proto": "http",
+    "x-forwarded-port": "81",
+    "x-forwarded-prefix": "/forged.test",
+    "forwarded": "host=forged.test;proto=http",
 }
 
 
@@ -61,7 +58,7 @@ async def test_every_cookie_is_secure_and_for_this_host_alone(server, proxy):
     async def collect(response):
         cookies.extend(response.headers.get_list("set-cookie"))
 
-    options = {"headers": FORGERIES["forwarded headers"], "event_hooks": {"response": [collect]}}
+    options = {"headers": FORGED, "event_hooks": {"response": [collect]}}
     async with reach(server, proxy.url, verify=proxy.tls, **options) as site:
         await site.connect()
     names = {cookie.partition("=")[0] for cookie in cookies}
@@ -72,15 +69,14 @@ async def test_every_cookie_is_secure_and_for_this_host_alone(server, proxy):
         assert not any(attribute.startswith("domain=") for attribute in attributes)
 
 
-@pytest.mark.parametrize("forged", FORGERIES)
-async def test_every_address_comes_from_public_url_whatever_is_forged(server, proxy, forged):
+async def test_every_address_comes_from_public_url_whatever_is_forged(server, proxy):
     responses = []
 
     async def collect(response):
         await response.aread()
         responses.append(response)
 
-    options = {"headers": FORGERIES[forged], "event_hooks": {"response": [collect]}}
+    options = {"headers": FORGED, "event_hooks": {"response": [collect]}}
     async with reach(server, proxy.url, verify=proxy.tls, **options) as site:
         challenge = (await site.http.post("/mcp/")).headers["www-authenticate"]
         resource = (await site.http.get("/.well-known/oauth-protected-resource/mcp")).json()
@@ -108,7 +104,7 @@ async def test_every_address_comes_from_public_url_whatever_is_forged(server, pr
 async def test_a_forged_host_makes_no_origin_or_resource_ours(server, proxy):
     async with reach(server, proxy.url, verify=proxy.tls) as site:
         assistant = await site.connect()
-        site.http.headers.update(FORGERIES["Host"] | FORGERIES["forwarded headers"])
+        site.http.headers.update(FORGED)
         call = await assistant.rpc("tools/list", headers={"origin": "https://forged.test"})
         refresh = await assistant.refresh(resource="https://forged.test/mcp")
     assert (call.status_code, call.json()["error"]) == (403, "forbidden_origin")

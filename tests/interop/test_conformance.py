@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.program import free_port
+from tests.support.remote import reach
 
 SUITE = "node_modules/.bin/conformance"
 NO_SUCH_METHOD = "-32601: Method not found"
@@ -40,10 +41,15 @@ def checks_in(folder):
     return [check for path in folder.rglob("checks.json") for check in json.loads(path.read_text())]
 
 
+@pytest.fixture(scope="module")
+async def token(server):
+    async with reach(server) as site:
+        return (await site.connect()).access_token
+
+
 @pytest.mark.parametrize("scenario", CANNOT_APPLY)
-async def test_every_server_check_that_can_apply_passes(scenario, remote, node, tmp_path):
-    token = (await remote.connect()).access_token
-    async with node("bearer-proxy.js", UPSTREAM=remote.server.url, TOKEN=token) as proxy:
+async def test_every_server_check_that_can_apply_passes(scenario, server, token, node, tmp_path):
+    async with node("bearer-proxy.js", UPSTREAM=server.url, TOKEN=token) as proxy:
         url = f"{await proxy.line_starting('http://')}/mcp"
         async with node(SUITE, "server", "--url", url, "--scenario", scenario, "-o", ".") as suite:
             await suite.finish()

@@ -40,8 +40,8 @@ async def test_three_parallel_calls_survive_an_expiry(sdk, mode, version, served
         for hours in range(3):
             client.tell(f"A note after {hours} hours, number")
             report = json.loads(await client.line_starting('{"saved"'))
-            assert set(report.pop("refreshes")) == ({200} if hours else set())
-            assert report == {"saved": 3, "signIns": 1, "version": version}
+            refreshes = [200, 200, 200] if hours else []
+            assert report == {"saved": 3, "signIns": 1, "version": version, "refreshes": refreshes}
             served.clock.advance(HOUR)
 
     listed = await (await served.connect()).call("memory_recall", query="note")

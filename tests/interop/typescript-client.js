@@ -32,9 +32,17 @@ const authProvider = {
 };
 
 const refreshes = [];
+const refused = [];
 async function watchedFetch(target, init) {
   const response = await fetch(target, init);
   if (String(init?.body).includes("grant_type=refresh_token")) refreshes.push(response.status);
+  if (response.status === 401 && kept.tokens) {
+    // All three learn of the expiry together. SDK 1 gives up on a 401 that trails a refresh.
+    await response.clone().text();
+    await new Promise((resume) => {
+      if (refused.push(resume) === 3) for (const each of refused.splice(0)) each();
+    });
+  }
   return response;
 }
 
