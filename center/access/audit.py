@@ -55,7 +55,7 @@ async def append(transaction: Sql, now: int, event: Event, by: Principal | None 
 
 class AuditLog:
     def __init__(self, store: Store) -> None:
-        self._database = store.database
+        self._store = store
         # It decrypts nothing, so it outlasts a lock, and the log can be verified during one.
         self._key = SigningKey(store.derive_key("audit-head"))
         self._verified = Point()
@@ -67,7 +67,7 @@ class AuditLog:
             known = self._verified
             if known.sequence:
                 query = select(audit.c.hash).where(audit.c.sequence == known.sequence)
-                if (await self._database.execute(query)).scalar() != known.hash:
+                if (await self._store.execute(query)).scalar() != known.hash:
                     raise Corrupt("The audit log is broken: it was cut short or rewritten.")
             while entries := await self._read(self._verified.sequence, PAGE):
                 self._verified = chain.follow(self._verified, entries)
@@ -93,7 +93,7 @@ class AuditLog:
 
     async def _read(self, after: int, limit: int, *which: ColumnElement[bool]) -> list[Entry]:
         query = select(audit).where(audit.c.sequence > after, *which)
-        rows = await self._database.execute(query.order_by(audit.c.sequence).limit(limit))
+        rows = await self._store.execute(query.order_by(audit.c.sequence).limit(limit))
         return [_entry(row) for row in rows]
 
 

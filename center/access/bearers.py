@@ -13,7 +13,7 @@ from center.access.scopes import Role, Scope
 from center.access.statics import StaticGrant
 from center.errors import Invalid, Unauthenticated
 from center.ports import Sql
-from center.store.store import Store, storage_failures
+from center.store.store import Store
 from center.store.tables import grants, members, vaults
 from center.store.vaults import VaultName, ensure_vault
 
@@ -76,9 +76,7 @@ class Bearers:
     async def authenticate(self, token: str) -> Principal:
         if is_operator(token, self._admin_token):
             return OPERATOR
-        with storage_failures():
-            static = self._statics.get(bearer_hash(token))
-            principal = static or await self._stored(self._store.database, token)
+        principal = self._statics.get(bearer_hash(token)) or await self._stored(self._store, token)
         if principal is None:
             raise Unauthenticated(_REFUSED)
         return principal

@@ -43,9 +43,10 @@ class AccessService:
 
     async def vault_in_view(self, by: Principal, named: str | None) -> VaultName | None:
         """The vault that a listing is about. None, for the operator only, means every vault."""
+        await self.bearers.recheck(self.store, by)
         if by.vault:
             return by.content_vault(named)
-        vault = None if named is None else await find_vault(self.store.database, named)
+        vault = None if named is None else await find_vault(self.store, named)
         if named is not None and vault is None:
             raise NotFound(f"There is no vault {named}.")
         return vault

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, structs
-from sqlalchemy import ColumnElement, delete, func, insert, or_, select
+from sqlalchemy import ColumnElement, delete, func, insert, or_, select, update
 
 from center.access.bearers import GRANT_PREFIX, GRANTS, StoredRow, bearer_hash, new_bearer
 from center.access.chain import Event
@@ -15,7 +15,7 @@ from center.access.principal import OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Role, Scope, lower_role
 from center.errors import Forbidden, LimitReached, NotFound
 from center.store import vaults
-from center.store.tables import grants
+from center.store.tables import grants, requests
 from center.store.vaults import VaultName
 
 MAX_ACTIVE = 10_000
@@ -157,7 +157,7 @@ class Grants(AccessService):
             query = query.where(grants.c.vault == vault.id)
         if not by.role.manages_access:
             query = query.where(grants.c.issued_by == by.subject)
-        rows = await self.store.database.execute(query, {"now": self.store.now()})
+        rows = await self.store.execute(query, {"now": self.store.now()})
         return GrantList([_grant(row) for row in rows])
 
     async def revoke(self, by: Principal, grant_id: str) -> Revoked:
@@ -172,13 +172,14 @@ class Grants(AccessService):
             return Revoked(await revoke_grants(change, grants.c.id == grant_id, None))
 
     async def revoke_orphans(self, change: Change) -> None:
-        """A static grant that is no longer configured takes its grants with it, for good."""
+        """A static grant that is no longer configured takes its grants and approvals, for good."""
         configured = [static.subject for static in self.bearers.statics]
-        orphaned = [
+        received, issued, approved = (
             column.startswith("static:") & column.not_in(configured)
-            for column in (grants.c.subject, grants.c.issued_by)
-        ]
-        await revoke_grants(change, or_(*orphaned), "its static grant was removed")
+            for column in (grants.c.subject, grants.c.issued_by, requests.c.decided_by)
+        )
+        await revoke_grants(change, received | issued, "its static grant was removed")
+        await change.sql.execute(update(requests).where(approved).values(decider_generation=None))
 
     async def sweep(self) -> None:
         async with self.store.write() as transaction:

@@ -11,6 +11,7 @@ from center.access.changes import AccessService
 from center.access.principal import Principal
 from center.errors import LimitReached
 from center.store import tables
+from center.store.store import storage_failures
 
 _LONGEST_BACK_OFF = 900
 _NO_FAILURES = {"unlock_failures": 0, "unlock_not_before": 0}
@@ -61,7 +62,8 @@ class Locking(AccessService):
             await change.sql.execute(update(tables.store).values(**wrapped, **_NO_FAILURES))
             await change.record(Event("store.rekey"))
         self.store.reopen_with(wanted.new_password)
-        await self.store.database.erase_leftovers()
+        with storage_failures():
+            await self.store.database.erase_leftovers()
         return await self.status(by)
 
     async def _try_password(self, by: Principal, password: str) -> bytes:

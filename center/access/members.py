@@ -62,7 +62,7 @@ class Members(AccessService):
 
     async def of_vault(self, vault: VaultName | None) -> list[Member]:
         query = MEMBERS.where(members.c.vault == vault.id) if vault else MEMBERS
-        rows = await self.store.database.execute(query.order_by(members.c.id))
+        rows = await self.store.execute(query.order_by(members.c.id))
         return [Member.of(member_principal(row)) for row in rows]
 
     async def add(self, by: Principal, wanted: NewMember) -> AddedMember:

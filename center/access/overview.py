@@ -49,8 +49,7 @@ class Overview(AccessService):
     async def session(self, by: Principal) -> Session:
         vault, rights = by.content_vault(), by.scope.rights
         await self.store.require_unlocked()
-        abilities = (right in rights for right in (Right.READ, Right.WRITE, Right.DELETE))
-        can_read, can_write, can_delete = abilities
+        await self.bearers.recheck(self.store, by)
         return Session(
             by.subject,
             vault.name,
@@ -58,14 +57,14 @@ class Overview(AccessService):
             by.scope,
             by.role,
             by.expiry,
-            can_read,
-            can_write,
-            can_delete,
+            can_read=Right.READ in rights,
+            can_write=Right.WRITE in rights,
+            can_delete=Right.DELETE in rights,
             server_readable=True,
         )
 
     async def vaults(self, by: Principal) -> VaultList:
-        return VaultList([by.vault] if by.vault else await list_vaults(self.store.database))
+        return VaultList([by.vault] if by.vault else await list_vaults(self.store))
 
     async def access(self, by: Principal, named_vault: str) -> VaultAccess:
         by.require_manager()
@@ -86,4 +85,5 @@ class Overview(AccessService):
 
     async def audit_head(self, by: Principal) -> Head:
         by.require_manager()
+        await self.bearers.recheck(self.store, by)
         return await self.log.head()

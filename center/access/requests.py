@@ -123,12 +123,13 @@ class Requests(AccessService):
             query = query.where(requests.c.status == status)
         if not by.role.manages_access:
             query = query.where(requests.c.requester == by.subject)
-        found = map(_request, await self.store.database.execute(query))
+        found = map(_request, await self.store.execute(query))
         return RequestList([request for request in found if self._sees(by, request)])
 
     async def get(self, by: Principal, request_id: str) -> Request:
         await self.sweep()
-        request = _request(await _load(self.store.database, request_id))
+        await self.bearers.recheck(self.store, by)
+        request = _request(await _load(self.store, request_id))
         if not self._sees(by, request):
             raise NotFound("There is no such request.")
         return request
@@ -178,7 +179,7 @@ class Requests(AccessService):
         overdue = _OPEN & (requests.c.changed <= now - OPEN_SECONDS)
         stale = not_(_OPEN) & (requests.c.changed <= now - RETENTION_SECONDS)
         due = select(requests.c.id).where(overdue | stale).limit(1)
-        if self.store.restart_required or not (await self.store.database.execute(due)).first():
+        if self.store.restart_required or not (await self.store.execute(due)).first():
             return
         async with self.change(None) as change:
             for row in await change.sql.execute(_REQUESTS.where(overdue)):

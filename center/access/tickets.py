@@ -13,6 +13,7 @@ from joserfc.jwk import OKPKey
 from msgspec import Meta
 from nacl.signing import SigningKey
 
+from center import wire
 from center.access.grants import Minutes
 from center.access.scopes import Scope
 from center.errors import Forbidden, Invalid
@@ -83,6 +84,8 @@ class Signer:
         return _base64(bytes(SigningKey(self.seed).verify_key))
 
     def sign(self, wanted: BootstrapTicket | GrantTicket | UnlockTicket, now: int) -> str:
+        # Offline signing has no route in front of it to check the bounds.
+        wire.convert(msgspec.to_builtins(wanted), type(wanted))
         common = (secrets.token_hex(16), now, now + wanted.ttl)
         if isinstance(wanted, BootstrapTicket):
             claims = Claims(self.center_id, "bootstrap", *common, device_name=wanted.device_name)

@@ -53,11 +53,11 @@ async def user_of(center, vault="default", rights=ORDINARY, author=AUTHOR):
 
 
 @asynccontextmanager
-async def center_in(folder, password=PASSWORD):
-    """Opening the same folder again is a restart."""
+async def center_in(folder, password=PASSWORD, clock=None, **more):
+    """Opening the same folder again is a restart. `more` are environment variables."""
     variables = {"MEMORIES_CENTER_DATA": str(folder), "MEMORIES_CENTER_VAULT_PASSWORD": password}
     hasher = Hasher(memory_kib=8, passes=1)
-    async with open_center(Settings.load(variables), Clock(), hasher) as center:
+    async with open_center(Settings.load(variables | more), clock or Clock(), hasher) as center:
         yield center
 
 
