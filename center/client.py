@@ -1,5 +1,6 @@
 """A typed client for a Center's HTTP API. Every failure is a `CenterError`."""
 
+import re
 import ssl
 from collections.abc import Iterator, Mapping
 from os import PathLike
@@ -23,6 +24,8 @@ from center.vault.operation import Operation
 
 Reply = TypeVar("Reply")
 
+_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(rb"[a-zA-Z0-9_.:-]+")
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _TICKET_ROUTES = {BootstrapTicket: "bootstrap", GrantTicket: "mcp-grant", UnlockTicket: "unlock"}
 _BY_CODE = {
@@ -229,16 +232,16 @@ def center_origin(url: str) -> str:
     """The URL in its one spelling. A refusal does not repeat it, since it may hold a password."""
     try:
         parts = httpx2.URL(url.strip())
-        usable = parts.scheme in ("http", "https") and parts.host and (parts.port or 1) < 2**16
+        usable = parts.scheme in _PORTS and _HOST.fullmatch(parts.raw_host)
     except (httpx2.InvalidURL, ValueError):
         usable = False
-    if not usable:
+    if not usable or not 0 <= (parts.port or 0) < 2**16:
         raise Invalid("A Center's URL looks like https://center.example.com.")
     if parts.userinfo or parts.path.strip("/") or parts.query or parts.fragment:
         raise Invalid("A Center's URL is an origin only: no user, path, query or fragment.")
     if parts.scheme == "http" and parts.host not in _LOOPBACK:
         raise Invalid("A Center's URL must use https, unless its host is loopback.")
-    return f"{parts.scheme}://{parts.netloc.decode()}"
+    return f"{parts.scheme}://{parts.netloc.decode()}".removesuffix(f":{_PORTS[parts.scheme]}")
 
 
 def _trust(ca_file: str | PathLike[str] | None, insecure: bool) -> ssl.SSLContext | bool:

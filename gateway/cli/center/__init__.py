@@ -39,7 +39,7 @@ def _commands() -> dict[str, click.Command]:
 def center() -> None:
     """Manage a Center's members, grants, requests and audit log.
 
-    The URL is --center-url, else MEMORIES_CENTER_URL, else this installation's own. The bearers
+    The URL is --center-url, else MEMORIES_CENTER_URL, else the quickstart's. The bearers
     are MEMORIES_CENTER_TOKEN and the operator's MEMORIES_CENTER_ADMIN_TOKEN: each command's help
     says which it sends.
     """

@@ -10,7 +10,7 @@ from typing import Literal
 import click
 
 from center.client import CenterClient, center_origin
-from center.errors import Invalid
+from center.errors import Forbidden, Invalid, Unauthenticated
 from gateway.cli import environment
 from gateway.errors import BadSettings
 
@@ -44,7 +44,6 @@ def choose_url(flag: str | None, variables: Mapping[str, str]) -> str | None:
     places = {
         "--center-url": flag,
         "MEMORIES_CENTER_URL": variables.get("MEMORIES_CENTER_URL"),
-        "PUBLIC_URL": variables.get("PUBLIC_URL"),
     }
     for place, url in places.items():
         if url is not None:
@@ -92,12 +91,18 @@ def connects(who: Who) -> Callable[[Command], Command]:
             ca_file: Path | None,
             insecure: bool,
             chosen: Who | None = None,
-            **arguments: object,
+            **given: object,
         ) -> None:
             variables = _variables_for(center_url)
-            command(
-                Connection(chosen or who, center_url, ca_file, insecure, variables), **arguments
-            )
+            try:
+                command(
+                    Connection(chosen or who, center_url, ca_file, insecure, variables), **given
+                )
+            except (Forbidden, Unauthenticated) as error:
+                if (chosen or who) == "either" and {TOKEN, ADMIN_TOKEN} <= variables.keys():
+                    hint = f"That was sent with {TOKEN}. For the admin token, pass --as operator."
+                    raise type(error)(f"{error}\n{hint}") from None
+                raise
 
         if bearers := _BEARERS[who]:
             sends = " if it is set, else ".join(bearers)
@@ -115,6 +120,11 @@ def _variables_for(url_flag: str | None) -> dict[str, str]:
     variables = environment.variables()
     if url_flag is None:
         return variables
-    if choose_url(url_flag, {}) == variables.get("PUBLIC_URL"):
+    if choose_url(url_flag, {}) == variables.get("MEMORIES_CENTER_URL"):
         return variables
+    return given_variables()
+
+
+def given_variables() -> dict[str, str]:
+    """Those that the user set, without the quickstart's."""
     return environment.read_env_file(Path(".env")) | environment.process_variables()

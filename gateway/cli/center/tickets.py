@@ -17,7 +17,7 @@ from center.access.tickets import (
 from center.errors import Invalid
 from center.store.vaults import DEFAULT
 from gateway.cli.center import options
-from gateway.cli.center.connection import Connection, connects
+from gateway.cli.center.connection import Connection, connects, given_variables
 from gateway.cli.output import show
 from gateway.errors import BadSettings
 
@@ -106,7 +106,7 @@ def _issue(
 
 
 def _offline_seed(center: Connection) -> bytes | None:
-    if center.url_flag is not None or _SECRET not in center.variables:
+    if center.url_flag is not None or _SECRET not in given_variables():
         return None
     try:
         return parse_seed(center.variables[_SECRET])

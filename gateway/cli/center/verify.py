@@ -72,7 +72,8 @@ def _report(name: str, seen: Seen, vault: str | None, *, signed: bool, compared:
     if vault:
         click.echo(
             f"These are only the entries of {vault}, so not a whole chain: one that was left out "
-            "or forged before you first saw it would not show. The operator can verify it all.",
+            "or forged before you first saw it would not show. "
+            "The admin token verifies all of it: --as operator.",
             err=True,
         )
     if not signed and not compared:
@@ -91,8 +92,13 @@ def _vault_name(client: CenterClient, named: str | None) -> str:
 
 
 def _only_vault(file: Path) -> str | None:
-    vaults = {entry.vault for entry in _exported(file)}
-    return vaults.pop() if len(vaults) == 1 else None
+    """The vault whose sound export this would be, if any."""
+    vault = next(_exported(file)).vault
+    try:
+        Witness("").examine(_exported(file), vault, None)
+    except Corrupt:
+        return None
+    return vault
 
 
 def _exported(file: Path) -> Iterator[Entry]:
