@@ -132,6 +132,9 @@ class Diff(Operation[Difference], tag="diff", frozen=True):
             if value != before[name] and name not in _NOT_COMPARED
         }
         body = await asyncio.to_thread(_unified, before["body"], new.content.body)
+        # Never for a credential: comparing its bytes would let a guess be checked unaudited.
+        if old and new.content.kind == "file" and await _bytes_differ(vault, old, new):
+            body = "The files differ."
         return Difference(old_id, new.stamp.id, fields, body)
 
 
@@ -139,8 +142,16 @@ async def _or_head(vault: Vault, head: Revision, revision_id: str | None) -> Rev
     return await vault.revision(head, revision_id) if revision_id else head
 
 
+async def _bytes_differ(vault: Vault, old: Revision, new: Revision) -> bool:
+    if old.stamp.deleted or new.stamp.deleted:
+        return False
+    return await vault.ledger.bytes_of(old.stamp) != await vault.ledger.bytes_of(new.stamp)
+
+
 def _unified(before: str, after: str) -> str:
     old, new = before.splitlines(), after.splitlines()
-    if old != new and max(len(old), len(new)) > _MAX_COMPARED_LINES:
+    if old == new:
+        return "" if before == after else "The bodies differ only in their line endings."
+    if max(len(old), len(new)) > _MAX_COMPARED_LINES:
         return f"The bodies differ. More than {_MAX_COMPARED_LINES} lines are not compared."
     return "\n".join(difflib.unified_diff(old, new, "from", "to", lineterm=""))

@@ -57,7 +57,8 @@ async def verify(ledger: Ledger, asset: str | None = None) -> Verified:
     end = (await sql.execute(select(vaults.c.sequence).where(vaults.c.id == ledger.vault))).scalar()
     problems: list[Problem] = []
     latest: dict[str, Stamp] = {}
-    count = erased = after = 0
+    blank: set[int] = set()
+    count = after = 0
     while rows := await _batch(
         ledger, revisions.c.sequence > after, revisions.c.sequence <= end, *of_asset
     ):
@@ -67,8 +68,8 @@ async def verify(ledger: Ledger, asset: str | None = None) -> Verified:
             if stamp.position != (before.position if before else 0) + 1:
                 problems.append(Problem(stamp.asset, stamp.id, "An earlier revision is missing."))
             latest[stamp.asset] = stamp
+        blank |= {row.sequence for row in rows if row.sealed is None}
         count, after = count + len(rows), rows[-1].sequence
-        erased += sum(row.sealed is None for row in rows)
     if not asset and count != end:
         problems.append(Problem(None, None, f"The vault has {count} of its {end} revisions."))
     query = select(assets.c.id, assets.c.sequence).where(assets.c.vault == ledger.vault)
@@ -79,7 +80,9 @@ async def verify(ledger: Ledger, asset: str | None = None) -> Verified:
         # A head beyond `end` was written while this ran.
         if sequence <= (end or 0) and sequence != (newest and newest.sequence):
             problems.append(Problem(name, None, "Its head is not its latest revision."))
-    return Verified(not problems, count, erased, problems[:_MAX_PROBLEMS])
+        elif newest and sequence in blank and not newest.deleted:
+            problems.append(Problem(name, newest.id, "Its content is gone, but it was not purged."))
+    return Verified(not problems, count, len(blank), problems[:_MAX_PROBLEMS])
 
 
 async def _batch(ledger: Ledger, *which: ColumnElement[bool]) -> Sequence[StoredRow]:

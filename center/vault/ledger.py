@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Select, bindparam, case, func, not_, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    bindparam,
+    case,
+    exists,
+    false,
+    func,
+    not_,
+    select,
+    tuple_,
+)
 
 from center.errors import Corrupt
 from center.ports import Sql
@@ -15,7 +26,15 @@ from center.store.keys import VaultKeys
 from center.store.tables import assets, revisions
 from center.vault.content import Content, project_key
 from center.vault.labels import Selection, blinded, labels_of
-from center.vault.revision import Past, Revision, Stamp, StoredRow, opened_content, opened_part
+from center.vault.revision import (
+    Past,
+    Revision,
+    Stamp,
+    StoredRow,
+    damaged,
+    opened_content,
+    opened_part,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -28,10 +47,18 @@ _LENGTH = func.length(revisions.c.sealed)
 _CONTENT = [case((_LENGTH <= _SMALL, revisions.c.sealed)).label("sealed"), _LENGTH.label("length")]
 _IN_VAULT = revisions.c.vault == bindparam("vault")
 STAMPS = select(revisions.c.asset, *_STAMP).where(_IN_VAULT)
-_PAST = STAMPS.add_columns(*_CONTENT)
+_PAST = STAMPS.add_columns(*_CONTENT, false().label("rewound"))
+_later = revisions.alias("later")
+# A head that was pointed back at an older revision would open, and give content that is stale.
+_REWOUND = exists().where(
+    _later.c.vault == revisions.c.vault,
+    _later.c.asset == revisions.c.asset,
+    _later.c.position > revisions.c.position,
+)
 # The asset's id comes from the head, so a head that points at another asset's row does not open.
 _HEADS = (
     select(assets.c.id.label("asset"), assets.c.updated_at, *_STAMP, *_CONTENT)
+    .add_columns(_REWOUND.label("rewound"))
     .join_from(
         assets,
         revisions,
@@ -145,6 +172,8 @@ class Ledger:
         for row in rows:
             stamp = Stamp.of(row)
             try:
+                if row.rewound:
+                    raise damaged(stamp.asset)
                 if row.length is None:
                     content = None
                 elif row.sealed is None:

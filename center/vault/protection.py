@@ -17,6 +17,8 @@ _TEXT_FIELDS = ("title", "body", "tags", "source", "aliases", "notes", "category
 def check_change(caller: Caller, before: Content, after: Content) -> None:
     if after.kind != before.kind:
         raise Invalid("An asset's kind never changes.")
+    if after.shelf != before.shelf:
+        raise Invalid("That id belongs to something else.")
     if Right.ALLOW_ALL not in caller.rights:
         if before.private and not after.private:
             raise Forbidden("Clearing `private` needs allow_all.")

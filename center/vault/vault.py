@@ -76,9 +76,9 @@ class Vault:
         return heads[0]
 
     async def heads(self, ids: Sequence[str]) -> list[Revision]:
-        """In the order given, without those that are missing or unreadable."""
+        """In the order given, each once, without those that are missing or unreadable."""
         found = await self.ledger.heads(ids)
-        return self.visible(found[asset] for asset in ids if asset in found)
+        return self.visible(found[asset] for asset in dict.fromkeys(ids) if asset in found)
 
     async def newest(
         self, wanted: Selection, limit: int, before: Place | None = None

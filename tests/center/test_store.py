@@ -99,6 +99,7 @@ async def test_each_revision_records_its_parent_and_author(center, user, tmp_pat
         "sealed = randomblob(length(sealed))",
         "sealed = substr(sealed, 1, 10)",
         "sealed = NULL",
+        "sealed = 'text'",
         "sealed = (SELECT sealed FROM revisions WHERE sequence = 1)",
         "sealed = (SELECT sealed FROM revisions WHERE sequence = 3)",
         "position = 7",
@@ -128,6 +129,14 @@ async def test_swapped_heads_do_not_open(user, tmp_path):
     for asset in assets:
         with pytest.raises(Corrupt):
             await user.run(Read(asset))
+
+
+async def test_a_head_pointed_back_at_an_older_revision_does_not_open(user, tmp_path):
+    asset = await user.save("green tea", await user.save("black tea"))
+    on_disk(tmp_path, "UPDATE assets SET sequence = 1")
+    with pytest.raises(Corrupt, match=asset):
+        await user.run(Read(asset))
+    assert await user.find("tea") == []
 
 
 @pytest.mark.parametrize("with_keys", [False, True])
