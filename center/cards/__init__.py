@@ -1,0 +1,1 @@
+"""Structured cards: typed cards and their types, brains and workflows."""

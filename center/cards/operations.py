@@ -1,1 +1,17 @@
-OPERATIONS = ()
+from center.cards import brains, card_types, typed, workflows
+
+OPERATIONS = (
+    card_types.TypeList,
+    card_types.TypeShow,
+    card_types.TypeCreate,
+    card_types.TypeUpdate,
+    card_types.TypeDelete,
+    typed.CardCreate,
+    typed.CardField,
+    typed.CardFields,
+    brains.BrainCard,
+    brains.BrainResolve,
+    workflows.WorkflowTemplateCard,
+    workflows.WorkflowCard,
+    workflows.WorkflowStep,
+)

@@ -1,0 +1,174 @@
+"""Cards whose values are checked against a type."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, structs
+
+from center import wire
+from center.access.rights import Right
+from center.cards.card_types import MAX_FIELDS, CardType, Field, FieldKind, find_type, shelf_of
+from center.cards.structure import Saving, card_of, rendered
+from center.credentials.storing import Hosts, Name, check_url, secrets_of, with_secrets
+from center.errors import Invalid
+from center.vault.content import Content, Id
+from center.vault.operation import Operation, Written
+from center.vault.vault import Vault
+
+FORM = "typed"
+MASK = "********"
+_MAX_NUMBER = 2**53
+
+Value = str | int | float
+Given = Annotated[str, Meta(max_length=65536)] | int | float | None
+
+
+class _Stored(msgspec.Struct, frozen=True):
+    values: dict[str, Value] = {}
+
+
+def _values(card: Content) -> dict[str, Value]:
+    return wire.convert(card.data, _Stored).values
+
+
+def _rendering(card: Content) -> str:
+    return "\n".join(f"{name}: {value}" for name, value in _values(card).items())
+
+
+def _checked(field: Field, value: Value) -> Value:
+    """No message quotes the value: it may be a secret in the wrong field."""
+    if field.kind == "number":
+        try:
+            number: int | float = msgspec.convert(value, int | float, strict=False)
+            if abs(number) <= _MAX_NUMBER:
+                return number
+        except msgspec.ValidationError:
+            pass
+        raise Invalid(f"`{field.name}` is a number between -2^53 and 2^53.")
+    if not isinstance(value, str):
+        raise Invalid(f"`{field.name}` is a string.")
+    if field.kind == "url":
+        check_url(value, field.name)
+    if field.kind == "date":
+        try:
+            msgspec.convert(value, date)
+        except msgspec.ValidationError:
+            raise Invalid(f"`{field.name}` is a date, as YYYY-MM-DD.") from None
+    return value
+
+
+async def _filled(
+    vault: Vault, card: Content, card_type: CardType, given: Mapping[str, Value | None]
+) -> Content:
+    fields = {field.name: field for field in card_type.fields}
+    old, values, secrets = _rendering(card), dict(_values(card)), dict[str, str | None]()
+    held = secrets_of(card)
+    for name, value in given.items():
+        field = fields.get(name)
+        if value is None or value == "":
+            if field and field.required:
+                # A caller that cannot read learns no field's name.
+                which = f"`{name}`" if vault.may(Right.READ) else "a required field"
+                raise Invalid(f"The type needs a value for {which}.")
+            values.pop(name, None)
+            secrets[name] = None
+        elif field is None:
+            raise Invalid(f"The type has no field `{name}`.")
+        elif field.kind == "secret":
+            vault.require(Right.SECRETS, "Setting a secret field")
+            values.pop(name, None)
+            secrets[name] = str(_checked(field, value))
+        elif name in held:
+            raise Invalid(f"`{name}` holds a secret on this card. Clear it first.")
+        else:
+            values[name] = _checked(field, value)
+    card = await with_secrets(vault, card, secrets)
+    card = structs.replace(card, data=card.data | {"values": values})
+    return rendered(card, old, _rendering(card))
+
+
+class CardCreate(Saving, tag="card_create", frozen=True):
+    """Create a card of a type, given by name or id. Each secret field becomes a credential.
+    The title defaults to the type's name.
+    """
+
+    needs = Right.WRITE
+    type: Id
+    values: Annotated[dict[Name, Given], Meta(max_length=MAX_FIELDS)] = msgspec.field(
+        default_factory=dict
+    )
+    allowed_hosts: Hosts = ()
+
+    async def run(self, vault: Vault) -> Written:
+        record = await find_type(vault, self.type)
+        blank = Content(
+            record.value.name,
+            kind="card",
+            form=FORM,
+            card_type=record.revision.stamp.asset,
+            allowed_hosts=self.allowed_hosts,
+        )
+        given = dict.fromkeys(field.name for field in record.value.fields) | self.values
+        card = await _filled(vault, self.over(blank), record.value, given)
+        return Written.of(await vault.save(card))
+
+
+class CardField(Operation[Written], tag="card_field", frozen=True):
+    """Set one field of a typed card. A null or empty `value` clears a field that is optional."""
+
+    needs = Right.WRITE
+    destructive = True
+    asset: Id
+    field: Name
+    value: Given
+    expected_revision: Id | None = None
+
+    def __repr__(self) -> str:
+        return f"<{self.op()}>"
+
+    async def run(self, vault: Vault) -> Written:
+        head = await card_of(vault, FORM, self.asset, self.expected_revision)
+        record = await find_type(vault, head.content.card_type)
+        card = await _filled(vault, head.content, record.value, {self.field: self.value})
+        return Written.of(await vault.save(card, head))
+
+
+class Filled(msgspec.Struct, frozen=True):
+    name: str
+    kind: FieldKind
+    required: bool
+    value: Value | None
+    credential: str | None
+
+
+class TypedCard(msgspec.Struct, frozen=True):
+    asset: str
+    revision: str
+    title: str
+    type: str | None
+    """The type's name, unless it was deleted while the card was."""
+    fields: list[Filled]
+
+
+class CardFields(Operation[TypedCard], tag="card_fields", frozen=True):
+    """Read a typed card's fields. A secret is masked, and comes with its credential's id."""
+
+    needs = Right.READ
+    asset: Id
+
+    async def run(self, vault: Vault) -> TypedCard:
+        head = await card_of(vault, FORM, self.asset)
+        record = await shelf_of(vault).get(head.content.card_type)
+        secrets = secrets_of(head.content)
+        values = _values(head.content) | dict.fromkeys(secrets, MASK)
+        fields = {field.name: field for field in record.value.fields} if record else {}
+        for name in values:  # A value outlives its field's removal from the type.
+            fields.setdefault(name, Field(name, "secret" if name in secrets else "text"))
+        filled = [
+            Filled(name, field.kind, field.required, values.get(name), secrets.get(name))
+            for name, field in fields.items()
+        ]
+        type_name = record.value.name if record else None
+        return TypedCard(self.asset, head.stamp.id, head.content.title, type_name, filled)

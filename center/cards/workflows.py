@@ -1,0 +1,109 @@
+"""A workflow tracks the steps of a template. Nothing is executed."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, structs
+
+from center import wire
+from center.access.rights import Right
+from center.cards.structure import Saving, Updating, card_of, rendered
+from center.errors import Invalid
+from center.vault.content import Content, Id, Line
+from center.vault.operation import Operation, Written
+from center.vault.vault import Vault
+
+TEMPLATE, WORKFLOW = "workflow_template", "workflow"
+_MAX_STEPS = 100
+
+Status = Literal["pending", "in_progress", "done", "blocked", "skipped"]
+StepTitle = Annotated[str, Meta(pattern=r"\S", max_length=1024)]
+
+
+class _Step(msgspec.Struct, frozen=True, omit_defaults=True):
+    title: str
+    status: str = ""
+    note: str = ""
+
+
+class _Plan(msgspec.Struct, frozen=True):
+    steps: Annotated[list[_Step], Meta(max_length=_MAX_STEPS)] = []
+
+
+def _steps(card: Content) -> list[_Step]:
+    return wire.convert(card.data, _Plan).steps
+
+
+def _rendering(steps: list[_Step]) -> str:
+    return "\n".join(
+        f"{number}. {step.status and f'[{step.status}] '}{step.title}"
+        + (step.note and f": {step.note}")
+        for number, step in enumerate(steps, 1)
+    )
+
+
+def _with_steps(card: Content, steps: list[_Step]) -> Content:
+    planned = structs.replace(card, data=msgspec.to_builtins(_Plan(steps)))
+    return rendered(planned, _rendering(_steps(card)), _rendering(steps))
+
+
+class WorkflowTemplateCard(Updating, tag="workflow_template_card", frozen=True):
+    """Create a list of steps to start workflows from, or with `asset` update one.
+    Workflows that have started keep their steps.
+    """
+
+    needs = Right.WRITE
+    steps: Annotated[tuple[StepTitle, ...], Meta(min_length=1, max_length=_MAX_STEPS)] | None = None
+
+    async def run(self, vault: Vault) -> Written:
+        card, head = await self.start(vault, TEMPLATE)
+        if self.steps:
+            card = _with_steps(card, [_Step(title) for title in self.steps])
+        elif not head:
+            raise Invalid("A new template needs `steps`.")
+        return Written.of(await vault.save(card, head))
+
+
+class WorkflowCard(Saving, tag="workflow_card", frozen=True):
+    """Start a workflow from a template's id, with every step pending. Nothing is executed."""
+
+    needs = Right.WRITE
+    template: Id
+
+    async def run(self, vault: Vault) -> Written:
+        source = (await card_of(vault, TEMPLATE, self.template)).content
+        card = self.over(
+            Content(
+                source.title,
+                kind="card",
+                form=WORKFLOW,
+                project=source.project,
+                links=(self.template,),
+            )
+        )
+        # A copy must not show assistants what its template hides from them.
+        card = structs.replace(card, private=card.private or not source.is_ordinary)
+        steps = [_Step(step.title, "pending") for step in _steps(source)]
+        return Written.of(await vault.save(_with_steps(card, steps)))
+
+
+class WorkflowStep(Operation[Written], tag="workflow_step", frozen=True):
+    """Set the status of a workflow's step, counted from 1, and optionally its note."""
+
+    needs = Right.WRITE
+    destructive = True
+    asset: Id
+    step: Annotated[int, Meta(ge=1, le=_MAX_STEPS)]
+    status: Status
+    note: Line | None = None
+    expected_revision: Id | None = None
+
+    async def run(self, vault: Vault) -> Written:
+        head = await card_of(vault, WORKFLOW, self.asset, self.expected_revision)
+        steps = _steps(head.content)
+        if self.step > len(steps):
+            raise Invalid(f"The workflow has no step {self.step}.")
+        old = steps[self.step - 1]
+        note = old.note if self.note is None else self.note
+        steps[self.step - 1] = _Step(old.title, self.status, note)
+        return Written.of(await vault.save(_with_steps(head.content, steps), head))

@@ -1,0 +1,128 @@
+"""Reading credentials. `credential_copy` and `otp` are the only ways out for a secret."""
+
+import msgspec
+import pyotp
+
+from center.access.rights import Right
+from center.credentials.codes import generator, take_count
+from center.credentials.storing import Host, Name, secrets_of
+from center.errors import Forbidden, Invalid, NotFound
+from center.vault.assets import Asset
+from center.vault.content import Content, Id
+from center.vault.operation import Operation
+from center.vault.protection import host_key
+from center.vault.revision import Revision
+from center.vault.vault import Vault
+
+
+class Shown(Asset, frozen=True, kw_only=True):
+    secrets: dict[str, str]
+    """A card's credential ids, by the `field` that asks for each."""
+
+
+class CredentialShow(Operation[Shown], tag="credential_show", frozen=True):
+    """Describe a credential, or a card that holds some, without any secret."""
+
+    needs = Right.READ | Right.SECRETS
+    asset: Id
+
+    async def run(self, vault: Vault) -> Shown:
+        head = await vault.head(self.asset)
+        content = head.content
+        if not (content.kind == "credential" or content.protected or content.secret_refs):
+            raise Invalid(f"{self.asset} holds no secret.")
+        return Shown(**msgspec.structs.asdict(Asset.of(head)), secrets=_fields(content))
+
+
+class Copied(msgspec.Struct, frozen=True):
+    secret: str
+
+    def __repr__(self) -> str:
+        return "<secret>"
+
+
+class CredentialCopy(Operation[Copied], tag="credential_copy", frozen=True):
+    """Deliver a credential's secret, or a card's: its `field`, else its password or only secret.
+    Where `allowed_hosts` is set, `host` must be one of them. Each delivery is audited.
+    """
+
+    needs = Right.READ | Right.SECRETS
+    audited = True
+    asset: Id
+    field: Name | None = None
+    host: Host | None = None
+
+    async def run(self, vault: Vault) -> Copied:
+        credential = await _chosen(vault, self.asset, self.field, "password", self.host)
+        return Copied(await _opened(vault, credential, "credential.copy"))
+
+
+class Code(msgspec.Struct, frozen=True, omit_defaults=True):
+    code: str
+    expires_in: int | None = None
+    """Seconds, for TOTP."""
+
+    def __repr__(self) -> str:
+        return "<code>"
+
+
+class Otp(Operation[Code], tag="otp", frozen=True):
+    """Deliver a one-time code from a stored seed. HOTP also needs write, and advances once.
+    Where `allowed_hosts` is set, `host` must be one of them. Each delivery is audited.
+    """
+
+    needs = Right.READ | Right.SECRETS
+    audited = True
+    asset: Id
+    field: Name | None = None
+    host: Host | None = None
+
+    async def run(self, vault: Vault) -> Code:
+        credential = await _chosen(vault, self.asset, self.field, "otp", self.host)
+        source = generator(await _opened(vault, credential, "credential.otp"))
+        if isinstance(source, pyotp.TOTP):
+            step, elapsed = divmod(vault.now, source.interval)
+            return Code(source.generate_otp(step), source.interval - elapsed)
+        vault.require(Right.WRITE, "An HOTP code")
+        return Code(source.generate_otp(await take_count(vault.ledger, source)))
+
+
+def _fields(card: Content) -> dict[str, str]:
+    """On a card without secret fields, what `protect_secret` moved out goes by its id."""
+    return secrets_of(card) if "secrets" in card.data else {ref: ref for ref in card.secret_refs}
+
+
+async def _chosen(
+    vault: Vault, asset: str, field: str | None, usual: str, host: str | None
+) -> Revision:
+    head = await vault.head(asset)
+    _check_host(head.content, host)
+    if head.content.kind == "credential":
+        if field:
+            raise Invalid("A credential has no fields. Leave `field` out.")
+        return head
+    fields = _fields(head.content)
+    if not fields:
+        raise Invalid(f"{asset} holds no secret.")
+    ref = fields.get(field or (next(iter(fields)) if len(fields) == 1 else usual))
+    if ref is None:
+        raise Invalid("Name one of the card's secrets as `field`. `credential_show` lists them.")
+    credential = await vault.head(ref)
+    if credential.content.kind != "credential":
+        raise NotFound(f"There is no credential with the id {ref}.")
+    _check_host(credential.content, host)
+    return credential
+
+
+def _check_host(content: Content, host: str | None) -> None:
+    allowed = set(map(host_key, content.allowed_hosts))
+    if allowed and not (host and host_key(host) in allowed):
+        raise Forbidden("This secret is delivered only for a `host` in its `allowed_hosts`.")
+
+
+async def _opened(vault: Vault, credential: Revision, action: str) -> str:
+    await vault.audit(action, credential.stamp.asset)
+    try:
+        return (await vault.ledger.bytes_of(credential.stamp)).decode()
+    except UnicodeDecodeError:
+        raise Invalid("This credential is not UTF-8 text, so it cannot be delivered.") from None

@@ -1,0 +1,64 @@
+"""How a card keeps named secrets: each is a credential, and the card holds only its id."""
+
+from collections.abc import Mapping
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta, structs
+
+from center import wire
+from center.errors import Invalid
+from center.vault.content import Content
+from center.vault.revision import Revision
+from center.vault.vault import Vault
+
+_MAX_SECRETS = 1024
+
+Secret = Annotated[str, Meta(min_length=1, max_length=65536)]
+Name = Annotated[str, Meta(pattern=r"^[^\x00-\x20][^\x00-\x1f]*(?<!\s)$", max_length=128)]
+Host = Annotated[str, Meta(pattern=r"^[^\s/@*]+$", max_length=260)]
+Hosts = Annotated[tuple[Host, ...], Meta(max_length=256)]
+
+
+class _Named(msgspec.Struct, frozen=True):
+    secrets: dict[str, str] = {}
+
+
+def secrets_of(card: Content) -> dict[str, str]:
+    """Credential ids by field. An import can forge `data`, so `secret_refs` has the last word."""
+    named = wire.convert(card.data, _Named).secrets
+    return {field: ref for field, ref in named.items() if ref in card.secret_refs}
+
+
+async def with_secrets(vault: Vault, card: Content, changes: Mapping[str, str | None]) -> Content:
+    """Store each secret, in its field's credential if it has one. None clears the field."""
+    named, refs = secrets_of(card), list(card.secret_refs)
+    for field, secret in changes.items():
+        if secret is None:
+            named.pop(field, None)
+        elif found := await credentials(vault, [named[field]] if field in named else []):
+            await vault.save(found[0].content, found[0], secret.encode())
+        else:
+            title = f"{card.title[:800]}: {field}"
+            new = Content(title, kind="credential", allowed_hosts=card.allowed_hosts)
+            named[field] = (await vault.save(new, data=secret.encode())).stamp.asset
+            refs.append(named[field])
+    if len(refs) > _MAX_SECRETS:
+        raise Invalid(f"A card refers to at most {_MAX_SECRETS} credentials, past ones included.")
+    return structs.replace(card, data=card.data | {"secrets": named}, secret_refs=tuple(refs))
+
+
+async def credentials(vault: Vault, refs: list[str]) -> list[Revision]:
+    return [head for head in await vault.heads(refs) if head.content.kind == "credential"]
+
+
+def check_url(url: str, field: str) -> None:
+    """A URL is stored as readable text, so it must not carry a password."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and not parts.password:
+            return
+    except ValueError:
+        pass
+    raise Invalid(f"`{field}` is an http or https URL, without a password in it.")
