@@ -11,6 +11,7 @@ from center.access.scopes import Role
 from center.errors import Forbidden, Invalid, Malformed
 from center.vault.content import Content
 
+SHORTEST_MOVED_SECRET = 4
 _TEXT_FIELDS = ("title", "body", "tags", "source", "aliases", "notes", "category", "project")
 
 
@@ -56,7 +57,7 @@ def masked(content: Content, secret: str, credential: str) -> Content:
     """With a reference to the credential wherever the secret was written out."""
 
     def mask(value: Any) -> Any:
-        if isinstance(value, str):
+        if isinstance(value, str) and value not in content.secret_refs:
             return value.replace(secret, f"{{{{secret:{credential}}}}}")
         if isinstance(value, Mapping):
             return {key: mask(item) for key, item in value.items()}

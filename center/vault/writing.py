@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 
 from center.access.caller import Author
-from center.store.tables import assets, revisions, vaults
+from center.store.tables import assets, revisions, vaults, vectors
 from center.vault.content import Content
 from center.vault.labels import blinded, labels_of
 from center.vault.ledger import Ledger
@@ -28,6 +28,9 @@ _ADVANCE = (
 _SEQUENCE = select(vaults.c.sequence).where(vaults.c.id == bindparam("vault"))
 _MOVE_HEAD = update(assets).where(
     assets.c.vault == bindparam("of_vault"), assets.c.id == bindparam("of_asset")
+)
+_DROP_VECTORS = delete(vectors).where(
+    vectors.c.vault == bindparam("of_vault"), vectors.c.asset == bindparam("of_asset")
 )
 _INSERT_REVISION, _INSERT_HEAD = insert(revisions), insert(assets)
 
@@ -73,7 +76,7 @@ async def append(
             new.append({"vault": vault, "id": revision.stamp.asset, **head})
         else:
             moved.append({"of_vault": vault, "of_asset": revision.stamp.asset, **head})
-    for statement, parameters in ((_INSERT_HEAD, new), (_MOVE_HEAD, moved)):
+    for statement, parameters in ((_INSERT_HEAD, new), (_MOVE_HEAD, moved), (_DROP_VECTORS, moved)):
         if parameters:
             await sql.execute(statement, parameters)
     return appended

@@ -5,6 +5,9 @@ import pytest
 from center.access.caller import Author
 from center.access.rights import Right
 from center.access.scopes import Role
+from center.cards.card_types import Field, TypeCreate, TypeShow, TypeUpdate
+from center.cards.typed import CardCreate, CardField
+from center.credentials.profiles import EnvCard
 from center.errors import Conflict, Forbidden, Invalid, NotFound
 from center.history.reading import History
 from center.history.restoring import Reapply, Undo
@@ -179,3 +182,32 @@ async def test_undoing_another_writer_needs_the_admin_role(user):
 async def test_undo_names_exactly_one_writer(user, undo):
     with pytest.raises(Invalid, match="one writer"):
         await as_owner(user).run(undo)
+
+
+async def test_undo_keeps_a_type_while_a_card_that_stays_uses_it(owner, assistant):
+    used, unused = [(await assistant.run(TypeCreate(name, (Field("a"),)))).asset for name in "xy"]
+    card = (await assistant.run(CardCreate(type=unused))).asset
+    await owner.run(CardCreate(type=used))
+    for dry_run in (True, False):
+        done = await assistant.run(Undo(0, "connection-1", dry_run=dry_run))
+        assert actions(done.conflicts).keys() == {used}
+        assert actions(done.reverted).keys() == {card, unused}
+
+
+async def test_an_assistant_cannot_undo_a_secret_field_back_into_text(owner, assistant):
+    await owner.run(TypeCreate("bank", (Field("pin"),)))
+    await assistant.run(TypeUpdate("bank", fields=(Field("pin", "secret"),)))
+    assert len((await assistant.run(UNDO)).conflicts) == 1
+    assert (await owner.run(TypeShow("bank"))).fields[0].kind == "secret"
+
+
+async def test_a_secret_field_that_was_added_later_garbles_no_older_revision(owner):
+    fields = (Field("text"), Field("pin", "secret"))
+    await owner.run(TypeCreate("bank", fields))
+    typed = await owner.run(CardCreate(type="bank", values={"text": "bank"}))
+    await owner.run(CardField(typed.asset, "pin", "a"))
+    env = await owner.run(EnvCard(title="production", variables={"KEY": "secret"}))
+    await owner.run(EnvCard(asset=env.asset, variables={"STAGE": "production"}))
+    for first, title in [(typed, "bank"), (env, "production")]:
+        await owner.run(Reapply(first.asset, first.revision))
+        assert (await owner.run(Read(first.asset))).title == title
