@@ -10,14 +10,26 @@ from center.access.members import Members
 from center.access.overview import Overview
 from center.access.requests import Requests
 from center.access.statics import StaticGrant
+from center.hooks.courier import Courier
+from center.hooks.creators import Creators
+from center.hooks.deliveries import Deliveries
 from center.operations import OPERATIONS
+from center.ports import ConnectionCheck, Poster
+from center.search.embedder import Embedder
 from center.search.indexes import Indexes
 from center.store.store import Store
 from center.vault.dispatcher import Dispatcher
 
 
 class Center:
-    def __init__(self, store: Store, admin_token: str = "") -> None:
+    def __init__(
+        self,
+        store: Store,
+        poster: Poster,
+        admin_token: str = "",
+        is_connection_live: ConnectionCheck | None = None,
+        embedder: Embedder | None = None,
+    ) -> None:
         """The store must be open."""
         self.store = store
         self.bearers = bearers = Bearers(store, admin_token)
@@ -26,9 +38,17 @@ class Center:
         self.requests = Requests(store, bearers)
         self.locking = Locking(store, bearers)
         self.overview = Overview(store, bearers, self.members, self.grants, AuditLog(store))
-        self._indexes = Indexes(store.clock)
-        store.on_lock.append(self._indexes.drop_all)
-        self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), [self._indexes])
+        self._indexes = Indexes(store.clock, embedder)
+        creators = Creators(bearers, is_connection_live)
+        courier = Courier(store, creators)
+        self.deliveries = Deliveries(courier, poster, store.clock)
+        store.on_lock += [self._indexes.drop_all, self.deliveries.drop_all]
+        services = [self._indexes, creators, courier, self.deliveries]
+        self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), services)
+        self.dispatcher.listeners.append(self.deliveries.hear)
+        self.embedder = embedder
+        if embedder:
+            self.dispatcher.listeners.append(lambda vault, _: embedder.wake(vault))
 
     async def start(self, static_grants: Sequence[StaticGrant] = ()) -> None:
         """A broken audit chain stops it. A store that was locked stays locked."""
@@ -37,6 +57,14 @@ class Center:
             await self.bearers.adopt(change.sql, static_grants)
             await self.grants.revoke_orphans(change)
         await self.store.follow_lock()
+        if self.embedder:
+            await self.embedder.wake_all()
+
+    async def close(self) -> None:
+        """Before the database closes."""
+        await self.deliveries.close()
+        if self.embedder:
+            await self.embedder.close()
 
     async def sweep(self) -> None:
         self._indexes.evict_idle()

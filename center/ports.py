@@ -1,6 +1,6 @@
 """What the Center needs from the program that hosts it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
@@ -8,6 +8,8 @@ from sqlalchemy import CursorResult, Executable
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 Clock = Callable[[], float]
+ConnectionCheck = Callable[[str, str], Awaitable[bool]]
+"""Whether that subject's OAuth connection, named by its id, is still live."""
 
 
 class Sql(Protocol):
@@ -37,3 +39,8 @@ class Hasher(Protocol):
 
     async def derive_key(self, password: str, salt: bytes, memory_kib: int, passes: int) -> bytes:
         """Argon2id."""
+
+
+class Poster(Protocol):
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
+        """Return the status, in bounded time, or raise a ConnectionError that names no URL."""

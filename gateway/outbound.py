@@ -6,6 +6,7 @@ import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from ipaddress import IPv6Address, ip_address, ip_network
 from pathlib import Path
 
@@ -36,6 +37,7 @@ async def resolve(host: str, port: int) -> list[str]:
     return [str(address[0]) for *_, address in found]
 
 
+@cache  # Loading the system's authorities is slow.
 def tls_context(ca_file: Path | None) -> ssl.SSLContext:
     context = ssl.create_default_context()
     if ca_file:
@@ -72,6 +74,11 @@ class GuardedClient:
                 if len(body) > max_bytes:
                     raise _Refused(f"it is larger than {max_bytes // 1024} KiB")
             return bytes(body), response.headers
+
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
+        """Return the status. The reply's body is never read."""
+        async with self._request("POST", url, headers, body) as response:
+            return response.status_code
 
     @asynccontextmanager
     async def _request(

@@ -1,0 +1,1 @@
+"""Hooks: signed notices of a vault's changes, sent to allowlisted URLs."""

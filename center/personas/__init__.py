@@ -1,0 +1,1 @@
+"""Personas: a card with a world, things, archives and chats."""

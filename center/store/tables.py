@@ -87,6 +87,17 @@ assets = Table(
     Index("assets_by_fingerprint", "vault", "fingerprint"),
 )
 
+# Only a live, ordinary head has a row here: moving the head deletes it.
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("asset", Text, primary_key=True),
+    Column("sequence", BigInteger, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
 # An HOTP counter belongs to its seed and not to a revision, so nothing can rewind it.
 counters = Table(
     "counters",
@@ -94,6 +105,29 @@ counters = Table(
     Column("vault", ForeignKey(vaults.c.id), primary_key=True),
     Column("seed_fingerprint", LargeBinary, primary_key=True),
     Column("next", BigInteger, nullable=False),
+)
+
+# The exact URLs that hooks may call. An id is a keyed hash of the URL.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
+hooks = Table(
+    "hooks",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("webhook", Text, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
+    Column("delivered", BigInteger, nullable=False, default=0),
+    Column("failed", BigInteger, nullable=False, default=0),
+    Column("last_at", BigInteger),
+    Column("last_ok", Boolean),
+    Column("last_detail", Text),
 )
 
 # A removed member keeps its row, without a hash, so that its generation is never reused.

@@ -98,6 +98,20 @@ def upgrade() -> None:
     op.create_index(op.f("ix_grants_expiry"), "grants", ["expiry"])
     op.create_index(op.f("ix_grants_vault"), "grants", ["vault"])
     op.create_table(
+        "hooks",
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("webhook", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("delivered", sa.BigInteger(), nullable=False),
+        sa.Column("failed", sa.BigInteger(), nullable=False),
+        sa.Column("last_at", sa.BigInteger(), nullable=True),
+        sa.Column("last_ok", sa.Boolean(), nullable=True),
+        sa.Column("last_detail", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("vault", "id"),
+    )
+    op.create_table(
         "members",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("vault", sa.Text(), nullable=False),
@@ -156,3 +170,21 @@ def upgrade() -> None:
     )
     op.create_index("revisions_by_asset", "revisions", ["vault", "asset", "position"], unique=True)
     op.create_index("revisions_by_time", "revisions", ["vault", "created_at"])
+    op.create_table(
+        "vectors",
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("asset", sa.Text(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("vault", "asset"),
+    )
+    op.create_table(
+        "webhooks",
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("vault", "id"),
+    )
