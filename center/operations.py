@@ -8,6 +8,7 @@ from center.history import purging, reading, restoring, verifying
 from center.hooks import operations as hooks
 from center.personas import operations as personas
 from center.search.operations import Facets, Retrieve, Search
+from center.transfer import operations as transfer
 from center.vault import assets, listing
 from center.vault.operation import Operation
 
@@ -35,5 +36,6 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     *credentials.OPERATIONS,
     *personas.OPERATIONS,
     *hooks.OPERATIONS,
+    *transfer.OPERATIONS,
 )
 OPERATIONS = {operation.op(): operation for operation in _DECLARED}

@@ -1,0 +1,1 @@
+"""Moving content into and out of vaults."""

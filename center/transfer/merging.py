@@ -1,0 +1,111 @@
+"""Decides what one imported record does to a vault. A refusal is a `CenterError`."""
+
+import msgspec
+from msgspec import structs
+
+from center.cards import brains, typed, workflows
+from center.errors import Conflict, Forbidden, Invalid, TooLarge
+from center.personas import persona
+from center.personas.archives import ARCHIVE_FORM
+from center.transfer.parts import DELETED, NEWER, TAKEN
+from center.transfer.record import CONTENT_FIELDS, Record
+from center.vault.assets import check_generic_write
+from center.vault.content import MAX_BODY_BYTES, Content, Fields
+from center.vault.protection import no_weaker
+from center.vault.revision import Past, Revision
+from center.vault.vault import Vault
+from center.vault.writing import Draft
+
+_FORMS = {
+    brains.FORM,
+    typed.FORM,
+    workflows.TEMPLATE,
+    workflows.WORKFLOW,
+    persona.FORM,
+    ARCHIVE_FORM,
+}
+_MAX_LINKS = 4096
+
+
+def asset_of(vault: Vault, key: str) -> str:
+    return vault.ledger.keys.fingerprint(msgspec.json.encode(("import", key)))[:10].hex()
+
+
+def own_head(vault: Vault, found: Past | None) -> Revision | None:
+    if found is None:
+        return None
+    if found.stamp.deleted and (not found.content or vault.sees(found.content)):
+        raise Conflict(DELETED)
+    for head in vault.visible([found]):
+        return head
+    raise Conflict(TAKEN)
+
+
+async def merged(vault: Vault, record: Record, asset: str, head: Revision | None) -> Draft | None:
+    """None if the source brings nothing new."""
+    # Without the dates, which for a plain file change whenever it is copied.
+    undated = msgspec.json.encode(structs.replace(record, created_at=None, updated_at=None))
+    digest = vault.ledger.keys.fingerprint(undated).hex()
+    if head and head.content.imported == digest:
+        return None
+    new, data = _content_of(vault, record, digest)
+    if head is None:
+        return Draft(new, data=data, asset=asset)
+    old = head.content
+    if (old.kind, old.form, old.holder) != (new.kind, new.form, new.holder) or old.protected:
+        raise Conflict(TAKEN)
+    # The source may still hold a secret that has since been moved out of the text.
+    if old.secret_refs:
+        raise Forbidden("The vault's version refers to credentials, and is kept.")
+    new = no_weaker(structs.replace(new, created_at=old.created_at), old)
+    if record.key:
+        new = structs.replace(
+            new, project=new.project or old.project, pinned=new.pinned or old.pinned
+        )
+    is_alike = old == structs.replace(new, imported=old.imported, updated_at=old.updated_at)
+    if is_alike and (data is None or data == await vault.ledger.bytes_of(head.stamp)):
+        return None
+    if old.e2e or new.e2e:
+        raise Forbidden("An import does not revise an end-to-end encrypted card.")
+    if record.id and new.updated_at < old.updated_at:
+        raise Conflict(NEWER)
+    if new.updated_at <= old.updated_at and record.key:
+        new = structs.replace(new, updated_at=vault.now)
+    return Draft(new, data=data)
+
+
+def _content_of(vault: Vault, record: Record, digest: str) -> tuple[Content, bytes | None]:
+    _check_structure(record)
+    links = dict.fromkeys((*record.links, *(asset_of(vault, key) for key in record.link_keys)))
+    if len(links) > _MAX_LINKS:
+        raise Invalid(f"An asset has at most {_MAX_LINKS} links.")
+    dates = [date for date in (record.created_at, record.updated_at) if date is not None]
+    fields = {name: getattr(record, name) for name in CONTENT_FIELDS}
+    fields.update(links=tuple(links), imported=digest)
+    fields.update(created_at=(dates or [vault.now])[0], updated_at=(dates or [vault.now])[-1])
+    content, data = Content(**fields), None
+    if content.has_bytes:
+        content, data = Fields(body=record.body).over(content)
+        content = structs.replace(content, size=len(data or b""))
+    check_generic_write(Content(), content)
+    if max(len(content.body.encode()), content.size) > MAX_BODY_BYTES:
+        raise TooLarge("A body is at most 16 MiB.")
+    return content, data
+
+
+def _check_structure(record: Record) -> None:
+    if not (record.form or record.data or record.card_type or record.holder):
+        return
+    if record.kind != "card" or record.form not in _FORMS:
+        raise Invalid("That kind of structured card cannot be imported.")
+    if record.holder and record.form != ARCHIVE_FORM:
+        raise Invalid("Only a persona's archive has a `holder`.")
+    if record.data.get("secrets"):
+        raise Forbidden("An import cannot refer to credentials.")
+    # A world may use up the whole depth by itself.
+    world = record.data.get("world")
+    if isinstance(world, dict):
+        persona.check_json(world, "A world", 512)
+        persona.check_json(record.data | {"world": None}, "A card's structure", 500)
+    else:
+        persona.check_json(record.data, "A card's structure", 1024)

@@ -1,0 +1,189 @@
+"""`export` and `import`."""
+
+import base64
+from collections import Counter
+from dataclasses import replace
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, structs
+
+from center.access.rights import Right
+from center.errors import Conflict, Forbidden, Invalid, Malformed, NotFound, TooLarge
+from center.transfer.merging import asset_of, merged, own_head
+from center.transfer.parts import import_part, list_archive, part_of
+from center.transfer.record import CONTENT_FIELDS, MAX_BATCH, Outcome, Record
+from center.vault.content import Line
+from center.vault.listing import PageSize
+from center.vault.operation import Operation
+from center.vault.protection import check_change
+from center.vault.revision import Past, Revision
+from center.vault.vault import Vault
+from center.vault.writing import Draft
+
+STAYS_BEHIND = "History, hooks, chats and credentials stay behind."
+_PAGE_BYTES = 4 * 1024 * 1024
+_REFUSALS = (Conflict, Forbidden, Invalid, Malformed, NotFound, TooLarge)
+
+
+class Exported(msgspec.Struct, frozen=True):
+    records: list[Record]
+    next: str | None
+    left_behind: dict[str, int]
+    """How many credentials, profiles and damaged assets this page passed over."""
+    note: str
+
+
+class Export(Operation[Exported], tag="export", frozen=True):
+    """Read the vault's current content as records for `import`. Pass `next` as `cursor` until it
+    is null; a page may be empty. History, hooks, chats and credentials stay behind.
+    """
+
+    needs = Right.READ
+    limit: PageSize = 1000
+    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,18}$")] | None = None
+
+    async def run(self, vault: Vault) -> Exported:
+        place, size = int(self.cursor or 0), 0
+        records, left = list[Record](), Counter[str]()
+        for past in await vault.ledger.changes(place, self.limit):
+            if record := await _exported(vault, past):
+                size += len(record.body)
+                if records and size > _PAGE_BYTES:
+                    break
+                records.append(record)
+            elif vault.may(Right.SECRETS) and (what := _left_behind(past)):
+                left[what] += 1
+            place = past.stamp.sequence
+        has_more = bool(await vault.ledger.changes(place, 1))
+        return Exported(records, str(place) if has_more else None, dict(left), STAYS_BEHIND)
+
+
+def _left_behind(past: Past) -> str | None:
+    if past.stamp.deleted:
+        return None
+    if not past.content:
+        return "damaged"
+    if past.content.protected:
+        return "profiles"
+    return "credentials" if past.content.kind == "credential" else None
+
+
+async def _exported(vault: Vault, past: Past) -> Record | None:
+    content = past.content
+    if not content or past.stamp.deleted or _left_behind(past):
+        return None
+    if content.shelf:
+        return await _exported_part(vault, Revision(past.stamp, content))
+    if not vault.sees(content):
+        return None
+    fields = {name: getattr(content, name) for name in CONTENT_FIELDS}
+    if content.kind == "file":
+        fields["body"] = base64.urlsafe_b64encode(await vault.ledger.bytes_of(past.stamp)).decode()
+    if content.secret_refs:
+        fields["private"] = True  # Its references hid it from assistants, and they stay behind.
+    if "secrets" in content.data:
+        fields["data"] = content.data | {"secrets": {}} if content.form else {}
+    return Record(past.stamp.asset, **fields)
+
+
+async def _exported_part(vault: Vault, head: Revision) -> Record | None:
+    content = head.content
+    holders = await vault.heads([content.holder]) if content.holder else []
+    if content.holder and not holders:
+        return None
+    if not (part := await part_of(vault, head, holders[0] if holders else None)):
+        return None
+    return Record(
+        head.stamp.asset,
+        part=part,
+        holder=content.holder,
+        data=content.data,
+        updated_at=content.updated_at,
+    )
+
+
+class Imported(msgspec.Struct, frozen=True):
+    outcomes: list[Outcome]
+    """One for each record, in order."""
+
+
+class Import(Operation[Imported], tag="import", frozen=True):
+    """Add or revise up to 1000 records in one transaction, keeping their dates and links.
+    A record that was imported before and has not changed is left alone, and one that cannot be
+    taken is skipped with the reason. `project` and `private` apply to every record.
+    """
+
+    needs = Right.READ | Right.WRITE
+    destructive = True
+    records: Annotated[tuple[Record, ...], Meta(max_length=MAX_BATCH)]
+    dry_run: bool = False
+    project: Line = ""
+    private: bool = False
+
+    async def run(self, vault: Vault) -> Imported:
+        if any(bool(record.id) == bool(record.key) for record in self.records):
+            raise Invalid("Each record needs either an `id` or a `key`.")
+        outcomes, changes = await self._plan(vault)
+        for saved, (_, head) in zip(
+            await vault.save_all([] if self.dry_run else changes), changes, strict=False
+        ):
+            if saved.content.holder and not head:
+                await list_archive(vault, saved)
+        for number, record in enumerate(self.records):
+            if record.part:
+                try:
+                    outcomes[number] = await import_part(vault, record, dry_run=self.dry_run)
+                except _REFUSALS as error:
+                    outcomes[number] = Outcome("skipped", why=str(error))
+        return Imported([outcomes[number] for number in range(len(self.records))])
+
+    async def _plan(
+        self, vault: Vault
+    ) -> tuple[dict[int, Outcome], list[tuple[Draft, Revision | None]]]:
+        ids = [record.id or asset_of(vault, record.key or "") for record in self.records]
+        found, seen = await vault.ledger.heads(ids), set[str]()
+        outcomes, changes = {}, []
+        for number, (record, asset) in enumerate(zip(self.records, ids, strict=True)):
+            if record.part:
+                continue
+            try:
+                if asset in seen:
+                    raise Conflict("It is in the batch twice.")
+                seen.add(asset)
+                head = own_head(vault, found.get(asset))
+                draft = await self._flagged(vault, await merged(vault, record, asset, head), head)
+            except _REFUSALS as error:
+                outcomes[number] = Outcome("skipped", why=str(error))
+                continue
+            if draft:
+                changes.append((draft, head))
+                outcomes[number] = Outcome("revised" if head else "added", asset)
+            else:
+                outcomes[number] = Outcome("unchanged", asset)
+        return outcomes, changes
+
+    async def _flagged(
+        self, vault: Vault, draft: Draft | None, head: Revision | None
+    ) -> Draft | None:
+        """The flags also reach what was imported before, without undoing edits made since."""
+        current = draft or head
+        if current is None:
+            return None
+        content = structs.replace(
+            current.content,
+            project=self.project or current.content.project,
+            private=self.private or current.content.private,
+        )
+        if not vault.sees(content):
+            raise Forbidden("This caller can write only ordinary memories and cards.")
+        check_change(vault.caller, head.content if head else content, content)
+        if draft:
+            return replace(draft, content=content)
+        if head is None or content == head.content:
+            return None
+        data = await vault.ledger.bytes_of(head.stamp) if content.has_bytes else None
+        return Draft(content, data=data)
+
+
+OPERATIONS = (Export, Import)

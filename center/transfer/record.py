@@ -1,0 +1,55 @@
+"""The unit that an export gives and an import takes."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from center.vault.content import Id, Ids, Line, Lines, Notes, Time
+
+MAX_BATCH = 1000
+Key = Annotated[str, Meta(min_length=1, max_length=4096)]
+Part = Literal["type", "world", "thing"]
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """It has an `id`, or else a `key` that names it in its source and always gives the same id."""
+
+    id: Id | None = None
+    key: Key | None = None
+    title: Line = ""
+    body: str = ""
+    """For a file, URL-safe base64."""
+    kind: Literal["memory", "card", "file"] = "memory"
+    tags: Lines = ()
+    source: Line = ""
+    aliases: Lines = ()
+    notes: Notes = ""
+    category: Line = ""
+    project: Line = ""
+    files: Lines = ()
+    pinned: bool = False
+    private: bool = False
+    links: Ids = ()
+    link_keys: Annotated[tuple[Key, ...], Meta(max_length=4096)] = ()
+    """Links to records by their keys, in this batch or another."""
+    allowed_hosts: Lines = ()
+    e2e: bool = False
+    form: Line = ""
+    data: dict[str, Any] = {}
+    card_type: Line = ""
+    part: Part | None = None
+    """Set if `data` is a card type, or the world or a thing of the persona `holder`."""
+    holder: Line = ""
+    created_at: Time | None = None
+    updated_at: Time | None = None
+
+
+_OWN = ("id", "key", "link_keys", "part")
+CONTENT_FIELDS = tuple(name for name in Record.__struct_fields__ if name not in _OWN)
+
+
+class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
+    result: Literal["added", "revised", "unchanged", "skipped"]
+    asset: str | None = None
+    why: str = ""
