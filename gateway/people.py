@@ -77,6 +77,7 @@ class Targets:
             return AGENTMEMORY
         if self.center is None or choice == AGENTMEMORY.id:
             raise BadChoice("Choose one of the memories that are listed, or another name.")
+        await self.center.store.require_unlocked()
         try:
             async with self.center.store.write() as transaction:
                 vault = await vaults.ensure_vault(self.center.store, transaction, choice)

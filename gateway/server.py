@@ -5,16 +5,17 @@ import gc
 import logging
 import signal
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Sequence
 
 import uvicorn
 from litestar.types import ASGIApp
 
 from gateway.errors import CannotStart
+from gateway.http_limits import LimitedHttp
+from gateway.jobs import Job
 
 logger = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 60
 _DRAIN_SECONDS = 20
 
 
@@ -28,12 +29,10 @@ def listen(host: str, port: int) -> socket.socket:
         raise CannotStart(f"Cannot listen on {host} port {port}: {error}") from error
 
 
-async def serve(
-    app: ASGIApp, listener: socket.socket, sweep: Callable[[], Awaitable[None]]
-) -> None:
+async def serve(app: ASGIApp, listener: socket.socket, jobs: Sequence[Job]) -> None:
     config = uvicorn.Config(
         app,
-        http="httptools",
+        http=LimitedHttp,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -54,18 +53,10 @@ async def serve(
     gc.enable()
     host, port = listener.getsockname()[:2]
     logger.info("listening", extra={"fields": {"host": host, "port": port}})
-    sweeper = asyncio.create_task(_sweep_forever(sweep))
+    running = [asyncio.create_task(job.repeat()) for job in jobs]
     try:
         await server.serve([listener])
     finally:
-        sweeper.cancel()
-        await asyncio.wait([sweeper])
-
-
-async def _sweep_forever(sweep: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        await asyncio.sleep(_SWEEP_SECONDS)
-        try:
-            await sweep()
-        except Exception:
-            logger.exception("sweep failed")
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)

@@ -4,29 +4,29 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
 from sqlalchemy import literal, select
 from sqlalchemy.exc import DBAPIError
 
-from center.access.statics import StaticGrant
 from center.center import Center
-from center.errors import Unavailable, WrongPassword
-from center.store.store import Store
+from center.errors import Unavailable
 from gateway import outbound
 from gateway.attempts import Attempts
+from gateway.center_state import lock_jobs, open_center
 from gateway.errors import BadSettings
+from gateway.jobs import SWEEP_SECONDS, Job
 from gateway.oauth_state import OAuthState, open_oauth_state
 from gateway.passwords import Hasher
 from gateway.people import People, Targets
 from gateway.rate_limit import RateLimit
 from gateway.settings import Settings
-from gateway.storage.schema import CENTER
-from gateway.storage.stores import open_store
 from mcp_tools.agentmemory import AgentMemory
 from mcp_tools.backend import ToolError
-from mcp_tools.vault.backend import TOOLS, VaultTools
+from mcp_tools.vault.backend import CATALOGUE, VaultTools
+from oauth import scopes
 from oauth.authorization import Authorization
 from oauth.clients.resolver import ClientResolver
 from oauth.endpoints import Endpoints, Limits
@@ -51,10 +51,14 @@ class Services:
         settings, clock, oauth = self.settings, self.clock, self.oauth
         secret, database = settings.auth_secret, oauth.database
         self.vault_tools = (
-            VaultTools(self.center.dispatcher, settings.allowed_tools) if self.center else None
+            VaultTools(self.center.dispatcher, settings.allowed_tools, settings.public_url)
+            if self.center
+            else None
         )
+        offers_secrets = self.vault_tools and self.vault_tools.can_use_secrets
         self.issuer = issuer = Issuer(
             settings.public_url,
+            scopes=(*scopes.BASIC, scopes.SECRETS) if offers_secrets else scopes.BASIC,
             app_schemes=frozenset(settings.redirect_schemes),
             cimd=settings.cimd_enabled,
             refresh_grace=settings.refresh_grace_seconds,
@@ -91,6 +95,10 @@ class Services:
             return False
         return True
 
+    @property
+    def jobs(self) -> list[Job]:
+        return [Job("sweep", SWEEP_SECONDS, self.sweep), *lock_jobs(self.settings, self.center)]
+
     async def sweep(self) -> None:
         await sweep(self.oauth.database, int(self.clock()))
         if self.center:
@@ -113,7 +121,8 @@ async def open_services(
         await oauth.keys.start()
         center = agentmemory = None
         if settings.memories_center_vault_password:
-            center = await enter(open_center(settings, clock, hasher))
+            is_live = partial(_is_connection_live, oauth, clock)
+            center = await enter(open_center(settings, clock, hasher, is_live))
         if settings.agentmemory_url:
             http = await enter(_upstream_client(settings))
             url, secret = settings.agentmemory_url, settings.agentmemory_secret
@@ -125,19 +134,10 @@ async def open_services(
         yield Services(settings, clock, oauth, center, agentmemory, fetcher)
 
 
-@asynccontextmanager
-async def open_center(settings: Settings, clock: Clock, hasher: Hasher) -> AsyncIterator[Center]:
-    async with open_store(settings, CENTER) as database:
-        store = Store(database, hasher, clock)
-        try:
-            await store.open(settings.memories_center_vault_password)
-        except WrongPassword as error:
-            raise BadSettings(
-                "MEMORIES_CENTER_VAULT_PASSWORD: is not this store's password. Nothing was changed."
-            ) from error
-        center = Center(store, settings.memories_center_admin_token)
-        await center.start([StaticGrant.parse(text) for text in settings.memories_center_grants])
-        yield center
+async def _is_connection_live(oauth: OAuthState, clock: Clock, subject: str, wanted: str) -> bool:
+    """Asking is not a use, so an idle connection still looks idle."""
+    theirs = await oauth.connections.established(subject)
+    return any(connection.id == wanted and connection.is_live(clock()) for connection in theirs)
 
 
 def _upstream_client(settings: Settings) -> httpx2.AsyncClient:
@@ -154,6 +154,6 @@ def _upstream_client(settings: Settings) -> httpx2.AsyncClient:
 
 def _check_allowlist(settings: Settings) -> None:
     # AgentMemory has tools that it does not list, so any name may be one of its own.
-    unknown = [name for name in settings.allowed_tools if name not in TOOLS]
+    unknown = [name for name in settings.allowed_tools if name not in CATALOGUE]
     if unknown and not settings.agentmemory_url:
         raise BadSettings(f"ALLOWED_TOOLS: there is no tool {', '.join(unknown)}")

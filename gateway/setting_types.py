@@ -9,6 +9,8 @@ from urllib.parse import SplitResult, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 
+from center.errors import Invalid
+
 LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:]+")
 
@@ -37,12 +39,39 @@ def origin(url: str) -> str:
     return f"{parts.scheme}://{host}" + ("" if is_default_port else f":{parts.port}")
 
 
+def listening_address(url: str) -> tuple[str, int]:
+    parts = _http_url(url)
+    if parts.path.strip("/"):
+        raise ValueError("must be a host and a port, with no path")
+    return str(parts.hostname), parts.port or {"http": 80, "https": 443}[parts.scheme]
+
+
+def static_grant(text: str) -> str:
+    from center.access.statics import StaticGrant  # It brings SQLAlchemy, which is slow to load.
+
+    return _read_by(StaticGrant.parse, text)
+
+
+def _seed(text: str) -> str:
+    from center.access.tickets import parse_seed
+
+    return _read_by(parse_seed, text)
+
+
+def _read_by(parse: Callable[[str], object], text: str) -> str:
+    try:
+        parse(text)
+    except Invalid as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
 def _split(value: object) -> object:
     if not isinstance(value, str):
         return value
     if not (items := [item.strip() for item in value.split(",") if item.strip()]):
         raise ValueError("must list something, or be left empty")
-    return tuple(dict.fromkeys(items))
+    return tuple(items)
 
 
 def _proxy(entry: str) -> str:
@@ -66,12 +95,14 @@ def _after(check: Callable[[str], str]) -> AfterValidator:
 
 
 COMMA_SEPARATED = BeforeValidator(_split)
+DISTINCT = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
 EXPANDED = BeforeValidator(lambda path: Path(path).expanduser())
 Place = Annotated[Path, EXPANDED]
-Secrets = Annotated[tuple[str, ...], COMMA_SEPARATED]
+Seed = Annotated[str, _after(_seed)]
+StaticGrants = Annotated[tuple[Annotated[str, _after(static_grant)], ...], COMMA_SEPARATED]
 Origin = Annotated[str, _after(origin)]
 BaseUrl = Annotated[str, _after(lambda url: _http_url(url).geturl().rstrip("/"))]
 Bearer = Annotated[str, matching(r"[!-~]([ -~]*[!-~])?", "must be printable ASCII on one line")]
-Names = Annotated[tuple[Annotated[str, _after(str.lower)], ...], COMMA_SEPARATED]
+Names = Annotated[tuple[Annotated[str, _after(str.lower)], ...], COMMA_SEPARATED, DISTINCT]
 Origins = Annotated[tuple[Origin, ...], COMMA_SEPARATED]
 Proxies = Annotated[tuple[Annotated[str, _after(_proxy)], ...], COMMA_SEPARATED]

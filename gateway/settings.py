@@ -16,7 +16,8 @@ from gateway.setting_types import (
     Origins,
     Place,
     Proxies,
-    Secrets,
+    Seed,
+    StaticGrants,
     matching,
 )
 
@@ -27,6 +28,7 @@ _ALIASES = {"BETTER_AUTH_SECRET": "AUTH_SECRET"}
 _Secret = Annotated[str, matching(r".{32,}", "must have at least 32 characters")]
 _Postgres = Annotated[str, matching(r"postgres(ql)?://.+", "must start with postgresql://")]
 _Password = Annotated[str, matching(r".{20,128}", "must have 20 to 128 characters")]
+_CenterId = Annotated[str, matching(r"[!-~]{1,128}", "must be 1 to 128 visible ASCII characters")]
 _Email = Annotated[str, matching(r"\s*[!-?A-~]+@[!-?A-~]+\s*", "must be an e-mail address")]
 
 
@@ -54,10 +56,18 @@ class Settings(BaseModel):
     """Unlocks the vaults, and turns them on. If it is lost, so are they."""
     memories_center_data: Place | None = None
     """The vaults' folder. The store is `store/memories.db` in it."""
+    memories_center_secret: Seed = Field("", repr=False)
+    """The key that signs tickets, and turns them on: 32 random bytes, as URL-safe base64 or 64 hex
+    digits."""
+    memories_center_id: _CenterId = "default"
+    """The Center's name, which every ticket carries."""
     memories_center_admin_token: Bearer = Field("", repr=False)
     """The operator's bearer. It turns on the operator's routes, and reads no content."""
-    memories_center_grants: Secrets = Field((), repr=False)
+    memories_center_grants: StaticGrants = Field((), repr=False)
     """Static grants, comma-separated, each `TOKEN[:SCOPE[:VAULT]]`."""
+    memories_embedding_model: str = ""
+    """Turns on semantic search: a Hugging Face name such as `Xenova/all-MiniLM-L6-v2`, or a folder
+    with an ONNX model and its `tokenizer.json`. Quickstart uses that one, unless this is `none`."""
     allowed_tools: Names = ()
     """Comma-separated tool names that replace the default allowlist."""
     mcp_rate_limit: int = Field(1200, ge=0)
@@ -75,6 +85,8 @@ class Settings(BaseModel):
     outbound access."""
     cimd_allow_hosts: Names = ()
     """Hosts whose client documents and keys may be fetched even from a private address."""
+    webhook_allow_hosts: Names = ()
+    """Hosts that hooks may call even at a private address. A vault must still allow the URL."""
     outbound_ca_file: Annotated[FilePath, EXPANDED] | None = None
     """A PEM file of extra certificate authorities for outbound requests."""
     admin_email: _Email = ""
@@ -114,6 +126,14 @@ def a_backend(given: Collection[str]) -> Iterator[str]:
     for one, other in (agentmemory, agentmemory[::-1], vault, vault[::-1]):
         if one in given and other not in (*given, *optional):
             yield f"{other}: must be set, since {one} is"
+
+
+def a_center(given: Collection[str]) -> Iterator[str]:
+    if "MEMORIES_CENTER_DATA" in given or "DATABASE_URL" in given:
+        needed, why = ["MEMORIES_CENTER_VAULT_PASSWORD"], "to host vaults"
+    else:
+        needed, why = ["MEMORIES_CENTER_SECRET", "MEMORIES_CENTER_ADMIN_TOKEN"], "to sign tickets"
+    return (f"{name}: must be set, {why}" for name in needed if name not in given)
 
 
 TO_SERVE = (required("PUBLIC_URL", "AUTH_SECRET"), a_backend)

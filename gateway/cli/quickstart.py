@@ -7,6 +7,7 @@ from dotenv import set_key
 
 from gateway.cli import environment
 from gateway.cli.running import runs
+from gateway.embedding import DEFAULT_MODEL, NO_MODEL, load_model
 from gateway.errors import BadSettings, CannotStart
 from gateway.setting_types import origin
 from gateway.storage.files import private_file
@@ -15,6 +16,7 @@ _OWNER = "owner@memories.localhost"
 _LOCAL = "http://127.0.0.1"
 # These belong to a deployment, and would lead quickstart away from its own folder.
 _NOT_INHERITED = ("ADMIN_", "AGENTMEMORY_", "DATABASE_", "HOST")
+_GRANTS, _TOKEN = "MEMORIES_CENTER_GRANTS", "MEMORIES_CENTER_TOKEN"
 
 
 @click.command()
@@ -38,18 +40,21 @@ async def quickstart(data: Path, port: int | None, public_url: str | None) -> No
     env_file = data / ".env"
     stored = environment.read_env_file(env_file)
     generated = {} if "AUTH_SECRET" in stored else _new_secrets(data)
-    wanted = generated | stored | _placement(data, stored, port, public_url)
+    kept = _with_bearers(generated | stored)
+    wanted = kept | _placement(data, stored, port, public_url)
     inherited = {
         name: value
         for name, value in environment.process_variables().items()
         if not name.startswith(_NOT_INHERITED)
     }
-    settings = Settings.load(inherited | wanted, *TO_SERVE)
+    settings = Settings.load(inherited | wanted | _exported_access(inherited, wanted), *TO_SERVE)
     logs.configure()
     with server.listen("127.0.0.1", settings.port) as listener:
-        _store(env_file, generated | stored, stored)
+        _store(env_file, kept, stored)
+        if not settings.memories_embedding_model:
+            settings = settings.model_copy(update={"memories_embedding_model": _default_model()})
         async with open_services(settings) as services:
-            _store(env_file, wanted, generated | stored)
+            _store(env_file, wanted, kept)
             environment.remember_quickstart_folder(data)
             oauth, password = services.oauth, None
             if not (owner := await oauth.owner.find()):
@@ -61,7 +66,17 @@ async def quickstart(data: Path, port: int | None, public_url: str | None) -> No
                 stranded = {each.client_name for each in connections if each.is_live(now)}
             app = create_app(services)
             _welcome(settings.public_url, data, owner.name if owner else _OWNER, password, stranded)
-            await server.serve(app, listener, services.sweep)
+            await server.serve(app, listener, services.jobs)
+
+
+def _default_model() -> str:
+    click.echo(f"Loading the search model {DEFAULT_MODEL}, which is downloaded once.", err=True)
+    try:
+        load_model(DEFAULT_MODEL)
+    except BadSettings as error:
+        click.echo(f"Serving keyword search only, since the model is unavailable ({error}).")
+        return NO_MODEL
+    return DEFAULT_MODEL
 
 
 def _new_secrets(data: Path) -> dict[str, str]:
@@ -72,6 +87,32 @@ def _new_secrets(data: Path) -> dict[str, str]:
         )
     names = ("AUTH_SECRET", "MEMORIES_CENTER_VAULT_PASSWORD")
     return {name: secrets.token_urlsafe(32) for name in names}
+
+
+def _new_operator() -> dict[str, str]:
+    return {
+        "MEMORIES_CENTER_ADMIN_TOKEN": secrets.token_urlsafe(32),
+        "MEMORIES_CENTER_SECRET": secrets.token_urlsafe(32),
+        "MEMORIES_CENTER_ID": f"quickstart-{secrets.token_hex(4)}",
+    }
+
+
+def _with_bearers(stored: dict[str, str]) -> dict[str, str]:
+    """A token whose grant was deleted is replaced, and never revived."""
+    kept = stored | {name: new for name, new in _new_operator().items() if name not in stored}
+    if _GRANTS in stored and _TOKEN in stored:
+        return kept
+    token = secrets.token_urlsafe(32)
+    grants = filter(None, [stored.get(_GRANTS), f"{token}:allow_all:default"])
+    return kept | {_GRANTS: ",".join(grants), _TOKEN: token}
+
+
+def _exported_access(inherited: dict[str, str], stored: dict[str, str]) -> dict[str, str]:
+    """The other commands prefer an exported admin token to the folder's, so the server does too."""
+    exported = {name: inherited[name] for name in _new_operator() if name in inherited}
+    if inherited.get(_GRANTS, stored[_GRANTS]) != stored[_GRANTS]:
+        exported[_GRANTS] = f"{stored[_GRANTS]},{inherited[_GRANTS]}"
+    return exported
 
 
 def _placement(
@@ -89,6 +130,8 @@ def _placement(
         "PORT": number,
         "DATABASE_PATH": str(data / "oauth.sqlite"),
         "MEMORIES_CENTER_DATA": str(data),
+        # Never the tunnel: the commands run here, and the admin token need not leave.
+        "MEMORIES_CENTER_URL": f"{_LOCAL}:{number}",
     }
 
 

@@ -9,7 +9,7 @@ from gateway.cli.running import runs
 @click.command()
 @runs
 async def serve() -> None:
-    """Serve OAuth and /mcp, as the environment or .env configures it."""
+    """Serve OAuth, /mcp and /v1, as the environment or .env configures it."""
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
     from gateway import logs
     from gateway.oauth_state import open_oauth_state
@@ -31,4 +31,4 @@ async def serve() -> None:
     async with open_services(settings) as services:
         app = create_app(services)
         with server.listen(settings.host, settings.port) as listener:
-            await server.serve(app, listener, services.sweep)
+            await server.serve(app, listener, services.jobs)

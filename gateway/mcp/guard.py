@@ -1,6 +1,7 @@
 """What a request to /mcp must pass, in order: origin, token, method, size, rate and scope."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
@@ -8,6 +9,8 @@ import msgspec
 from litestar.types import Receive, Scope, Send
 
 from center.access.caller import Author, Caller
+from center.access.rights import Right
+from center.errors import Unauthenticated
 from gateway.cors import Cors
 from gateway.mcp.scopes import rights_of, scopes_for
 from gateway.mcp.session import Session
@@ -75,6 +78,11 @@ class McpEndpoint:
             if backend := services.vault_tools if is_vault else services.agentmemory:
                 author = Author(connection.subject, connection.id, client=connection.client_name)
                 return Session(Caller(author, connection.target, rights_of(access.scopes)), backend)
+        elif services.center and services.vault_tools:
+            # It takes no key, so a lock shows as a tool's error and not as a reason to sign in.
+            with suppress(Unauthenticated):
+                principal = await services.center.bearers.authenticate(token.strip())
+                return Session(Caller.of(principal), services.vault_tools)
         raise self._challenge(401, "invalid_token", "The token is invalid, expired or revoked.")
 
     def _count_call(self, session: Session) -> None:
@@ -89,7 +97,9 @@ class McpEndpoint:
         # The challenge repeats what is granted, since older clients do not merge scopes.
         held = wanted = session.caller.rights
         for tool in tools:
-            if tool and (needs := session.backend.needs(tool)):
+            needs = session.backend.needs(tool) if tool else None
+            # No scope is allow_all, so a challenge for it would send the user round for ever.
+            if needs and not (Right.ALLOW_ALL in needs and session.caller.author.connection):
                 wanted |= needs
         if wanted != held:
             description = f"This call needs {(wanted & ~held).describe()} rights."

@@ -8,7 +8,6 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, CallNext, HandlerResult, Server, ServerRequestContext
 
-from center.access.rights import Right
 from gateway.mcp.scopes import scopes_for
 from gateway.mcp.session import Session
 from mcp_tools.backend import Description, ToolError
@@ -55,17 +54,16 @@ async def _call_tool(ctx: Context, params: types.CallToolRequestParams) -> types
 
 
 def _tool(described: Description) -> types.Tool:
-    reads_only = described.needs in Right.READ | Right.SECRETS
     return types.Tool(
         name=described.name,
         title=described.name.replace("_", " ").capitalize(),
         description=described.description,
         input_schema=dict(described.input_schema),
         annotations=types.ToolAnnotations(
-            read_only_hint=reads_only,
+            read_only_hint=described.reads_only,
             destructive_hint=described.destructive,
-            idempotent_hint=reads_only,
-            open_world_hint=False,
+            idempotent_hint=described.reads_only,
+            open_world_hint=described.reaches_out,
         ),
         _meta={"securitySchemes": [{"type": "oauth2", "scopes": scopes_for(described.needs)}]},
     )

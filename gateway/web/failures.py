@@ -1,4 +1,4 @@
-"""The one place where an exception becomes an HTTP response."""
+"""The one place where an exception becomes an HTTP response, outside the Center's /v1."""
 
 import logging
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ from litestar import Response
 from litestar.exceptions import HTTPException, PermissionDeniedException
 from sqlalchemy.exc import DBAPIError
 
-from center.errors import Unavailable
+from center.api import failures as center_failures
+from center.errors import Locked, Unavailable
 from gateway.web.pages import AnyRequest, page
 from oauth.errors import BadAuthorization, RateLimited
 
@@ -32,6 +33,8 @@ def _failure(error: Exception) -> _Failure:
             )
         case BadAuthorization():
             return _Failure(400, "invalid_request", str(error))
+        case Locked():
+            return _Failure(503, "temporarily_unavailable", str(error))
         case PermissionDeniedException():
             return _Failure(403, "forbidden", "This form has expired. Go back, reload, and retry.")
         case HTTPException() if error.status_code < 500:
@@ -45,6 +48,8 @@ def _failure(error: Exception) -> _Failure:
 
 
 def respond_to_failure(request: AnyRequest, error: Exception) -> Response[Any]:
+    if request.scope["path"].split("/")[1:2] == ["v1"]:
+        return center_failures.respond_to_failure(request, error)
     failure = _failure(error)
     handler = request.scope.get("route_handler")
     if not (cookies := handler and handler.opt.get("cookies")):

@@ -13,7 +13,6 @@ from litestar.middleware.csrf import CSRFMiddleware
 from litestar.response import Redirect, Template
 from litestar.types import ControllerRouterHandler
 
-from gateway.web.request_caches import forget_parsed_requests
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -91,7 +90,7 @@ def page_routes(
     return Router(
         "/",
         route_handlers=handlers,
-        middleware=[forget_parsed_requests, DefineMiddleware(_Csrf, config=csrf)],
+        middleware=[DefineMiddleware(_Csrf, config=csrf)],
         request_max_body_size=_MAX_FORM_BYTES,
         opt={"cookies": cookies},
         include_in_schema=False,

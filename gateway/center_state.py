@@ -1,0 +1,66 @@
+"""Opens the Center's store, and names the work that keeps it current."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from center.access.statics import StaticGrant
+from center.center import Center
+from center.errors import Corrupt, Invalid, NotFound, WrongPassword
+from center.ports import Clock, ConnectionCheck
+from center.search.embedder import Embedder
+from center.store.store import Store
+from center.transfer.legacy import import_legacy_file
+from gateway import outbound
+from gateway.embedding import load_model
+from gateway.errors import BadSettings, CannotStart
+from gateway.jobs import Job
+from gateway.passwords import Hasher
+from gateway.settings import Settings
+from gateway.storage.schema import CENTER
+from gateway.storage.stores import open_store
+
+
+@asynccontextmanager
+async def open_center(
+    settings: Settings,
+    clock: Clock,
+    hasher: Hasher,
+    is_connection_live: ConnectionCheck | None = None,
+) -> AsyncIterator[Center]:
+    model = load_model(settings.memories_embedding_model)
+    transport = outbound.unshared_transport(outbound.tls_context(settings.outbound_ca_file))
+    async with transport, open_store(settings, CENTER) as database:
+        store = Store(database, hasher, clock)
+        try:
+            await store.open(settings.memories_center_vault_password)
+        except WrongPassword as error:
+            raise BadSettings(
+                "MEMORIES_CENTER_VAULT_PASSWORD: is not this store's password. Nothing was changed."
+            ) from error
+        poster = outbound.GuardedClient(transport, settings.webhook_allow_hosts)
+        embedder = Embedder(store, model) if model else None
+        admin_token = settings.memories_center_admin_token
+        center = Center(store, poster, admin_token, is_connection_live, embedder)
+        try:
+            await center.start(list(map(StaticGrant.parse, settings.memories_center_grants)))
+        except (Invalid, NotFound) as error:
+            raise BadSettings(f"MEMORIES_CENTER_GRANTS: {error}") from error
+        except Corrupt as error:
+            advice = "Keep this store as evidence, and restore a backup."
+            raise CannotStart(f"{error} {advice}") from error
+        if settings.memories_center_data:
+            try:
+                await import_legacy_file(store, settings.memories_center_data)
+            except Invalid as error:
+                raise CannotStart(str(error)) from error
+        try:
+            yield center
+        finally:
+            await center.close()
+
+
+def lock_jobs(settings: Settings, center: Center | None) -> list[Job]:
+    """An idle replica must drop its keys too, when another one locks. SQLite has no replicas."""
+    if center is None or not settings.database_url:
+        return []
+    return [Job("following the lock", 0.5, center.store.follow_lock)]

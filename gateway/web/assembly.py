@@ -1,0 +1,28 @@
+"""What both programs put around their routes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from litestar import Litestar
+from litestar.plugins.jinja import JinjaTemplateEngine
+from litestar.static_files import create_static_files_router
+from litestar.template import TemplateConfig
+from litestar.types import ASGIApp, ControllerRouterHandler
+
+from gateway.cors import Cors
+from gateway.edge import Edge
+from gateway.web.failures import respond_to_failure
+from gateway.web.request_caches import forget_parsed_requests
+
+_WEB = Path(__file__).parent
+
+
+def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
+    app = Litestar(
+        [*routes, create_static_files_router("/static", [_WEB / "static"])],
+        template_config=TemplateConfig(JinjaTemplateEngine, _WEB / "templates"),
+        exception_handlers={Exception: respond_to_failure},
+        openapi_config=None,
+        logging_config=None,
+    )
+    return Edge(forget_parsed_requests(app), cors)
