@@ -5,9 +5,9 @@ WORKDIR /src
 
 # Dependencies first, so that a change to the source reuses their layer.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-dev --extra postgres --no-install-project
+RUN uv sync --locked --no-dev --all-extras --no-install-project
 COPY . .
-RUN uv sync --locked --no-dev --extra postgres --no-editable
+RUN uv sync --locked --no-dev --all-extras --no-editable
 
 FROM python:3.11-slim
 RUN groupadd --gid 10001 memories \
@@ -19,6 +19,8 @@ RUN ln -s /opt/memories/bin/memories* /opt/memories/bin/seed-admin /usr/local/bi
 
 # MEMORIES_CONTAINER makes any command that starts as root drop to user 10001.
 ENV PATH=/opt/memories/bin:$PATH MEMORIES_CONTAINER=1 HOST=:: DATABASE_PATH=/data/oauth.sqlite
+# An embedding model is downloaded once, to the volume.
+ENV HF_HOME=/data/models
 WORKDIR /app
 EXPOSE 8080
 

@@ -31,7 +31,7 @@ $(UV):
 	else $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet '$(UV_RELEASE)'; fi
 
 .venv/.runtime: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact --no-dev
+	$(UV) sync --locked --inexact --no-dev --extra semantic
 	touch $@
 
 .venv/.development: pyproject.toml uv.lock | $(UV)

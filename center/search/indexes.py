@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from center.ports import Clock
+from center.search.embedder import Embedder
 from center.vault.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -13,7 +14,8 @@ _MAX_OPEN = 64
 
 
 class Indexes:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, embedder: Embedder | None) -> None:
+        self._embedder = embedder
         self._clock = clock
         self._open: dict[str, VaultIndex] = {}  # The least recently used comes first.
 
@@ -22,7 +24,7 @@ class Indexes:
 
         index = self._open.pop(ledger.vault, None)
         if index is None or index.keywords.is_mostly_dead:
-            index = VaultIndex()
+            index = VaultIndex(self._embedder)
         if len(self._open) >= _MAX_OPEN:
             del self._open[next(iter(self._open))]
         self._open[ledger.vault] = index

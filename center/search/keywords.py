@@ -9,28 +9,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from center.search.filter import Filter
+from center.search.neighbours import ADJACENT, UNCOMMON, Neighbours, Scores, Slots
 from center.search.text import Analyzer
+from center.search.vocabulary import Vocabulary
 from center.vault.content import Content, project_key
 
 _K1, _B = 1.2, 0.5
 _HEADLINE_WEIGHT = 3
-_MAX_QUERY_TERMS = 64
+_NEAR_MISS_WEIGHT = 0.5
+_MAX_QUERY_TERMS = 32
+_MAX_CORRECTED = 4
+
+Mask = NDArray[np.bool_]
 
 
 def analyzed(analyzer: Analyzer, content: Content) -> tuple[Counter[str], int]:
     """A note's terms with their weighted counts, and its length."""
     plain = (content.body, content.notes, content.category, content.project, *content.files)
-    counts = Counter(analyzer.terms("\n".join(plain)))
-    length = counts.total()
-    for term in analyzer.terms("\n".join((content.title, *content.aliases, *content.tags))):
-        counts[term] += _HEADLINE_WEIGHT
-        length += 1
-    counts.update(labelled(content.project, content.tags).keys())
+    terms = analyzer.terms("\n".join(plain))
+    counts, length = Counter(terms), len(terms)
+    if content.title or content.aliases or content.tags:
+        for term in analyzer.terms("\n".join((content.title, *content.aliases, *content.tags))):
+            counts[term] += _HEADLINE_WEIGHT
+            length += 1
     return counts, length
 
 
-def labelled(project: str, tags: Iterable[str]) -> dict[str, str]:
-    """Filters are terms too. No word has a colon, so a query cannot name one."""
+def _labelled(project: str, tags: Iterable[str]) -> dict[str, str]:
     projects = {f"project:{project_key(project)}": project} if project else {}
     return projects | {f"tag:{tag.casefold()}": tag for tag in tags}
 
@@ -40,9 +45,11 @@ class KeywordIndex:
 
     def __init__(self) -> None:
         self.assets: list[str] = []
-        self.names: dict[str, str] = {}
-        self._slots: dict[str, int] = {}
+        self.slots: dict[str, int] = {}
+        self.neighbours = Neighbours()
+        self._vocabulary = Vocabulary()
         self._postings: dict[str, array[int]] = {}  # slot, count, slot, count, …
+        self._labels: dict[str, tuple[str, array[int]]] = {}
         self._lengths = array("f")
         self._times = array("q")
         self._live = bytearray()
@@ -50,37 +57,55 @@ class KeywordIndex:
 
     @property
     def is_mostly_dead(self) -> bool:
-        return len(self.assets) > 1024 + 2 * len(self._slots)
+        return len(self.assets) > 1024 + 2 * len(self.slots)
 
-    def add(self, asset: str, counts: Mapping[str, int], length: int, time: int) -> None:
-        slot = self._slots[asset] = len(self.assets)
+    def add(self, asset: str, content: Content, counts: Mapping[str, int], length: int) -> int:
+        slot = self.slots[asset] = len(self.assets)
         self.assets.append(asset)
         self._lengths.append(length)
-        self._times.append(time)
+        self._times.append(content.updated_at)
         self._live.append(1)
         self._total_length += length
+        postings, longest_uncommon, adjacent = self._postings, 2 * UNCOMMON * slot, slot - ADJACENT
+        recurring = entries = 0
         for term, count in counts.items():
-            if (posting := self._postings.get(term)) is None:
-                posting = self._postings[term] = array("i")
-            posting.extend((slot, count))
+            if (posting := postings.get(term)) is None:
+                posting = postings[term] = array("i")
+                self._vocabulary.add(term)
+            elif len(posting) <= longest_uncommon:
+                recurring += posting[-2] >= adjacent
+                entries += len(posting)
+            posting.append(slot)
+            posting.append(count)
+        self.neighbours.add(recurring, ADJACENT * (entries / 2) / max(slot, 1))
+        for label, name in _labelled(content.project, content.tags).items():
+            labelled = self._labels[label][1] if label in self._labels else array("i")
+            labelled.append(slot)
+            self._labels[label] = name, labelled
+        return slot
 
     def remove(self, asset: str) -> None:
-        if (slot := self._slots.pop(asset, None)) is not None:
+        if (slot := self.slots.pop(asset, None)) is not None:
             self._live[slot] = 0
             self._total_length -= self._lengths[slot]
 
     def label_counts(self, kind: str) -> dict[str, int]:
         """How many notes have each project or tag, under the name that it was last given."""
-        named = {label: name for label, name in self.names.items() if label.startswith(kind)}
-        counts = ((name, len(self._posting(label)[0])) for label, name in named.items())
-        return dict(sorted(((n, c) for n, c in counts if c), key=lambda pair: -pair[1]))
+        live = np.frombuffer(self._live, np.bool_)
+        counts = [
+            (name, int(np.count_nonzero(live[slots])))
+            for label, (name, slots) in self._labels.items()
+            if label.startswith(kind)
+        ]
+        return dict(sorted((pair for pair in counts if pair[1]), key=lambda pair: -pair[1]))
 
-    def allowed(self, wanted: Filter) -> NDArray[np.bool_]:
+    def allowed(self, wanted: Filter) -> Mask:
         """Which slots are live and pass the filter."""
-        mask = np.array(self._live, dtype=np.bool_)
-        for label in labelled(wanted.project, wanted.tags):
+        mask = np.frombuffer(self._live, np.bool_).copy()
+        for label in _labelled(wanted.project, wanted.tags):
             has_label = np.zeros_like(mask)
-            has_label[self._posting(label)[0]] = True
+            if label in self._labels:
+                has_label[self._labels[label][1]] = True
             mask &= has_label
         if wanted.since is not None:
             mask &= np.frombuffer(self._times, np.int64) >= wanted.since
@@ -88,31 +113,76 @@ class KeywordIndex:
             mask &= np.frombuffer(self._times, np.int64) <= wanted.until
         return mask
 
-    def scores(self, weights: Mapping[str, float]) -> NDArray[np.float32]:
-        """One score for each slot."""
+    def rarity(self, term: str) -> float:
+        return self._rarity(len(self._posting(term)[0]))
+
+    def readings(self, terms: Mapping[str, float], *, exact: bool) -> list[dict[str, float]]:
+        """For each query term, the indexed terms that it may mean, and their weights."""
+        readings, corrected = [], 0
+        for term, weight in terms.items():
+            is_known = self._occurs(term)
+            near = (
+                [] if exact or (is_known and len(term) < 4) else self._vocabulary.completions(term)
+            )
+            if not exact and not is_known and corrected < _MAX_CORRECTED:
+                near += self._vocabulary.corrections(term, self._postings)
+                corrected += 1
+            meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT)
+            if meant := meant | ({term: weight} if is_known else {}):
+                readings.append(meant)
+        readings.sort(key=lambda meant: sum(len(self._postings[term]) for term in meant))
+        return readings[:_MAX_QUERY_TERMS]
+
+    def scores(self, readings: Iterable[Mapping[str, float]]) -> Scores:
+        """One for each slot. Neighbours add to it only if the note matches something itself."""
         scores = np.zeros(len(self.assets), np.float32)
-        known = [term for term in weights if term in self._postings]
-        rarest = sorted(known, key=lambda term: len(self._postings[term]))[:_MAX_QUERY_TERMS]
-        notes = len(self._slots)
-        mean_length = max(self._total_length / max(notes, 1), 1)
-        for term in rarest:
-            slots, counts = self._posting(term)
-            rarity = math.log(1 + (notes - len(slots) + 0.5) / (len(slots) + 0.5))
+        matches = np.zeros(len(self.assets), np.bool_)
+        mean_length = max(self._total_length / max(len(self.slots), 1), 1)
+        for meant in readings:
+            slots, counts = self._merged(meant)
             lengths = np.frombuffer(self._lengths, np.float32)[slots]
-            damping = _K1 * (1 - _B + _B * lengths / mean_length)
-            scores[slots] += weights[term] * rarity * (_K1 + 1) * counts / (counts + damping)
+            damping = _K1 * (1 - _B) + _K1 * _B / mean_length * lengths
+            weight = max(meant.values()) * self._rarity(len(slots)) * (_K1 + 1)
+            gained = (weight * counts / (counts + damping)).astype(np.float32, copy=False)
+            matches[slots] = True
+            if len(slots) <= UNCOMMON * len(self.slots):
+                slots, gained = self.neighbours.spread(slots, gained)
+            scores[slots] += gained
+        scores *= matches
         return scores
 
-    def _posting(self, term: str) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        pairs = np.array(self._postings.get(term, ()), np.int32).reshape(-1, 2)
-        if len(self._slots) < len(self.assets):
-            pairs = pairs[np.frombuffer(self._live, np.bool_)[pairs[:, 0]]]
-        return pairs[:, 0], pairs[:, 1].astype(np.float32)
+    def _rarity(self, holders: int) -> float:
+        return math.log(1 + (len(self.slots) - holders + 0.5) / (holders + 0.5))
+
+    def _occurs(self, term: str) -> bool:
+        posting = self._postings.get(term, ())
+        return any(self._live[posting[at]] for at in range(len(posting) - 2, -1, -2))
+
+    def _merged(self, meant: Mapping[str, float]) -> tuple[Slots, Scores]:
+        """The readings of one query term count as one term, the near ones for less."""
+        if len(meant) == 1:
+            return self._posting(next(iter(meant)))
+        merged, fullest = np.zeros(len(self.assets), np.float32), max(meant.values())
+        for term, weight in meant.items():
+            slots, counts = self._posting(term)
+            merged[slots] += counts * (weight / fullest)
+        slots = np.flatnonzero(merged > 0)
+        return slots, merged[slots]
+
+    def _posting(self, term: str) -> tuple[Slots, Scores]:
+        pairs = np.frombuffer(self._postings.get(term, b""), np.int32)
+        slots, counts = pairs[::2].astype(np.intp), pairs[1::2].astype(np.float32)
+        if len(self.slots) == len(self.assets):
+            return slots, counts
+        live = np.frombuffer(self._live, np.bool_)[slots]
+        return slots[live], counts[live]
 
 
-def best(scores: NDArray[np.float32], allowed: NDArray[np.bool_], limit: int) -> list[int]:
+def best(scores: Scores, allowed: Mask, limit: int) -> list[int]:
     """The allowed slots with the highest positive scores. Of equals, the newer comes first."""
     slots = np.flatnonzero(allowed & (scores > 0))
+    found = scores[slots]
     if len(slots) > limit:
-        slots = slots[scores[slots] >= np.partition(scores[slots], -limit)[-limit]]
+        cutoff = np.partition(found, -limit)[-limit]
+        slots = np.concatenate((slots[found == cutoff][-limit:], slots[found > cutoff]))
     return [int(slot) for slot in slots[np.lexsort((slots, scores[slots]))][::-1][:limit]]

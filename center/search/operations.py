@@ -1,6 +1,6 @@
 import asyncio
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, structs
@@ -17,9 +17,11 @@ from center.vault.vault import Vault
 
 MAX_QUERY = 4096
 _SNIPPET_LENGTH = 240
+_RERANKED = 64
 _WORTH_A_THREAD = 16 * 1024
 
 Query = Annotated[str, Meta(max_length=MAX_QUERY)]
+Effort = Literal["exact", "quick", "thorough"]
 Limit = Annotated[int, Meta(ge=1, le=100)]
 
 
@@ -33,7 +35,9 @@ class Hits(msgspec.Struct, frozen=True):
 
 
 class Search(Operation[Hits], tag="search", frozen=True):
-    """Find ordinary memories and cards. The query is plain text; filters apply before the limit."""
+    """Find ordinary memories and cards. The query is plain text; filters apply before the limit.
+    `effort` is exact (whole keywords only), quick (also typos and meaning) or thorough (reranked).
+    """
 
     needs = Right.READ
     query: Query
@@ -42,14 +46,22 @@ class Search(Operation[Hits], tag="search", frozen=True):
     tags: Lines = ()
     since: Time | None = None
     until: Time | None = None
+    effort: Effort = "quick"
 
     async def run(self, vault: Vault) -> Hits:
         index = await vault.service(Indexes).current(vault.ledger)
         wanted = Filter(self.project, self.tags, self.since, self.until)
-        scores = index.search(self.query, wanted, self.limit)
-        heads = await vault.heads(list(scores))
+        reranks = self.effort == "thorough" and index.can_rerank(self.query)
+        limit = max(self.limit, _RERANKED) if reranks else self.limit
+        if self.effort == "exact":
+            scores = index.by_keywords(self.query, wanted, limit, exact=True)
+        else:
+            scores = await index.by_meaning(vault.ledger, self.query, wanted, limit)
         # A note may have been made private since the index caught up.
-        found = [Asset.of(head) for head in heads if head.content.is_ordinary]
+        heads = {h.stamp.asset: h for h in await vault.heads(list(scores)) if h.content.is_ordinary}
+        if reranks:
+            scores = await index.rerank(self.query, scores, list(heads.values()))
+        found = [Asset.of(heads[asset]) for asset in scores if asset in heads][: self.limit]
         if sum(len(asset.body) for asset in found) > _WORTH_A_THREAD:
             return await asyncio.to_thread(self._hits, found, scores)
         return self._hits(found, scores)

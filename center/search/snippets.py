@@ -25,7 +25,7 @@ def _densest(text: str, terms: Mapping[str, float], length: int) -> int:
     seen_at: dict[str, int] = {}
     best_weight, best_start = 0.0, 0
     for word in WORD.finditer(text):
-        if found := terms.keys() & analyzer.word_terms(word[0]):
+        if found := terms.keys() & analyzer[word[0]]:
             # A run of an unspaced script can be long, and its terms are literal.
             seen_at |= {term: word.start() + max(word[0].find(term), 0) for term in found}
             newest = max(seen_at.values())

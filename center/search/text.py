@@ -1,19 +1,24 @@
 """Turns text, as people write it, into terms."""
 
 import re
+import threading
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
+from center.search.english import BASE_FORMS, STOP_WORDS
+
 _MAX_WORD = 64
+_MAX_CACHED = 32768
 _HANGUL = "\uac00-\ud7a3"
 # Scripts that are written without spaces, or that glue particles on: Thai, Lao, kana, Han, Hangul.
 _UNSPACED = f"\u0e01-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\U00020000-\U0003134f{_HANGUL}"
 # `\w` lacks combining marks, and Indic vowels are written with them.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
 WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[{_MARKS}])+(?:['’][a-z]{{1,2}}\b)?")
+_ASCII_WORD = re.compile(r"\w+(?:'[a-z]{1,2}\b)?", re.ASCII)  # The same, several times faster.
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _IS_HANGUL = re.compile(f"[{_HANGUL}]")
 _IDENTIFIER_BREAK = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -23,16 +28,12 @@ _PLAIN_LETTERS = {
     **str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}),
     **str.maketrans("", "", "_'’"),
 }
-_STOP_WORDS = """
-    a about am an and any are as at be been being but by can could did do does for from had has
-    have he her hers him his how i if in into is it its me my of on or our she should so some than
-    that the their them then there these they this those to us was we were what when where which
-    who whom whose why will with would you your
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
+_stemmers = threading.local()  # One cannot be shared between threads.
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
     return WORD.findall(unicodedata.normalize("NFKC", text))
 
 
@@ -43,25 +44,37 @@ def fold(word: str) -> str:
 
 
 def stem(folded: str) -> str:
-    # A stemmer cannot be shared between threads, and one without a cache costs little to make.
-    return str(Stemmer.Stemmer("english", 0).stemWord(folded))
+    if not hasattr(_stemmers, "english"):
+        _stemmers.english = Stemmer.Stemmer("english", 0)
+    return str(_stemmers.english.stemWord(BASE_FORMS.get(folded, folded)))
 
 
-class Analyzer:
-    """Each index has its own, so that the words which it caches are dropped with it."""
-
-    def __init__(self) -> None:
-        self.word_terms = lru_cache(maxsize=32768)(_word_terms)
-
-    def terms(self, text: str) -> Iterator[str]:
-        for word in words(text):
-            yield from self.word_terms(word) if len(word) <= _MAX_WORD else _word_terms(word)
+def is_word(term: str) -> bool:
+    """Made of letters, in a script where a word can be begun or misspelt."""
+    return term.isalpha() and not _IS_UNSPACED.match(term)
 
 
-def query_terms(query: str) -> dict[str, float]:
+class Analyzer(dict[str, tuple[str, ...]]):
+    """Maps a word to its terms. Each index has its own, so what it caches is dropped with it."""
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        if len(self) >= _MAX_CACHED:
+            self.clear()
+        terms = _word_terms(word)
+        if len(word) <= _MAX_WORD:
+            self[word] = terms
+        return terms
+
+    def terms(self, text: str) -> list[str]:
+        return list(chain.from_iterable(map(self.__getitem__, words(text))))
+
+
+def query_terms(query: str, *, stop_words: bool = True) -> dict[str, float]:
     """Terms and their weights. Stop words count only in a query that has nothing else."""
     given = words(query)
-    telling = [word for word in given if not _is_stop_word(word)] or given
+    telling = [word for word in given if not _is_stop_word(word)]
+    if not telling and stop_words:
+        telling = given
     weights: dict[str, float] = {}
     for word in telling:
         for term, weight in _weighted(word):

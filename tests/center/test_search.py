@@ -96,3 +96,44 @@ async def test_a_vault_larger_than_one_batch_is_indexed_whole(user, monkeypatch)
     monkeypatch.setattr("center.search.vault_index._BATCH", 2)
     saved = [await user.save("tea") for _ in range(5)]
     assert await user.find("tea") == saved[::-1]
+
+
+@pytest.mark.parametrize(
+    ("note", "query"),
+    [
+        ("We went to Lisbon", "go"),
+        ("Her children love pasta", "child"),
+        ("Photography is her hobby", "photo"),
+        ("Kubernetes runs the cluster", "kubernets"),
+        ("Kubernetes runs the cluster", "kuberentes"),
+        ("Kubernetes runs the cluster", "cubernetes"),
+        ("She likes running", "runnimg"),
+        ("Встреча в Москве", "Мосвке"),
+    ],
+)
+async def test_a_word_is_found_in_another_form_or_with_one_typo(user, note, query):
+    await user.save("An unrelated note about invoices")
+    assert await user.find(query) == []
+    asset = await user.save(note)
+    assert await user.find(query) == [asset]
+
+
+async def test_a_typo_is_corrected_only_when_nothing_matches_exactly(user):
+    horse, house = await user.save("a horse"), await user.save("a house")
+    assert await user.find("horse") == [horse]
+    await user.save("a pony", horse)
+    assert await user.find("horse") == [house]
+
+
+@pytest.mark.parametrize("related", [True, False])
+async def test_a_note_borrows_from_its_neighbours_only_where_they_are_related(user, related):
+    for number in range(60):
+        topic = number // 3 if related else number
+        await user.save(f"log {number}: topic{topic} place{topic} person{topic}")
+        if number == 30:
+            await user.save("Which teapot?")
+            answer = await user.save("Ann picked the green one, in the end")
+    elsewhere = await user.save("Ann slept")
+    found = await user.find("Ann teapot")
+    assert (found.index(answer) < found.index(elsewhere)) == related
+    assert len(found) == 3  # A neighbour that matches nothing itself is no result.

@@ -47,3 +47,8 @@ def test_a_taken_port_is_named_and_nothing_is_created(program, server):
     assert refused.returncode == 1
     assert f"port {server.port}" in refused.stderr
     assert not program.data.exists()
+
+
+def test_without_the_model_it_says_so_and_serves_keyword_search(program):
+    with program.quickstart(MEMORIES_EMBEDDING_MODEL="", HF_HUB_OFFLINE="1") as server:
+        assert "keyword search only" in server.printed

@@ -31,3 +31,15 @@ def data(relative):
     folder = os.environ.get("MEMORIES_TEST_DATA") or pytest.skip("MEMORIES_TEST_DATA is not set")
     path = Path(folder, relative).resolve()
     return path if path.exists() else pytest.skip(f"{path} does not exist")
+
+
+def model():
+    """The default embedding model's name. It is downloaded once, to the hub's usual cache."""
+    from gateway.embedding import DEFAULT_MODEL, load_model
+    from gateway.errors import BadSettings
+
+    try:
+        load_model(DEFAULT_MODEL)
+    except BadSettings as error:
+        pytest.skip(str(error))
+    return DEFAULT_MODEL

@@ -104,6 +104,7 @@ class Program:
 
     def _surroundings(self, variables):
         clean = {"PATH": os.defpath, "HOME": str(self.home), "LANG": "C.UTF-8"}
+        clean["MEMORIES_EMBEDDING_MODEL"] = "none"  # Or each quickstart would download one.
         return {"cwd": self.cwd, "env": clean | variables}
 
     @contextmanager

@@ -1,0 +1,151 @@
+"""Computes and stores notes' vectors in the background, off the path of the save."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import msgspec
+from sqlalchemy import delete, insert, not_, select
+
+from center.errors import Corrupt, Locked
+from center.store.keys import seal, unseal
+from center.store.store import Store
+from center.store.tables import assets, vectors
+from center.store.vaults import list_vaults
+from center.vault.content import Content
+from center.vault.ledger import Ledger
+
+if TYPE_CHECKING:
+    from center.search.model import Model
+
+logger = logging.getLogger(__name__)
+
+_BATCH = 32
+_CHUNK, _STRIDE = 900, 750
+_MAX_CHUNKS = 64
+
+
+def chunks(content: Content) -> list[str]:
+    """Overlapping pieces. A very long note is sampled evenly, from its start to its end."""
+    heading = " ".join((content.title, *content.aliases, *content.tags)).strip()[:200]
+    text = f"{content.body}\n{content.notes}".strip()
+    last = max(len(text) - _CHUNK, 0)
+    count = min(-(-last // _STRIDE) + 1, _MAX_CHUNKS)
+    starts = (last * index // max(count - 1, 1) for index in range(count))
+    return [f"{heading}\n{text[start : start + _CHUNK]}".strip() for start in starts]
+
+
+class Embedder:
+    """One task takes the vaults in turn, a batch at a time. The table says what is left to do."""
+
+    def __init__(self, store: Store, model: "Model") -> None:
+        self.model = model
+        self._store = store
+        self._waiting: dict[str, int] = {}  # Each vault, with how often it has been woken.
+        self._done_until: dict[str, int] = {}
+        self._stepped = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+        self._closed = False
+
+    def wake(self, vault: str) -> None:
+        self._waiting[vault] = self._waiting.get(vault, 0) + 1
+        if not self._closed and (self._task is None or self._task.done()):
+            self._task = asyncio.create_task(self._work())
+
+    async def wake_all(self) -> None:
+        for vault in await list_vaults(self._store.database):
+            self.wake(vault.id)
+
+    async def settle(self, vault: str, seconds: float | None = None) -> None:
+        """Wait until the vault's notes have their vectors, or for that long."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while vault in self._waiting:
+                    await self._stepped.wait()
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._task:
+            await self._task
+
+    async def load(self, ledger: Ledger, ids: Sequence[str]) -> dict[str, tuple[int, bytes]]:
+        """For each asset that has them: the sequence that they are of, and its float16 vectors."""
+        query = select(vectors.c.asset, vectors.c.sequence, vectors.c.sealed).where(
+            vectors.c.vault == ledger.vault,
+            vectors.c.asset.in_(ids),
+            vectors.c.model == self.model.tag,
+        )
+        found = {}
+        for asset, sequence, sealed in await ledger.sql.execute(query):
+            with suppress(Corrupt):
+                context = self._context(ledger.vault, asset, sequence)
+                found[asset] = sequence, unseal(ledger.keys.content, sealed, context)
+        return found
+
+    async def _work(self) -> None:
+        while self._waiting and not self._closed:
+            vault, wakings = next(iter(self._waiting.items()))
+            try:
+                has_more = await self._embed_some(vault)
+            except Exception as error:
+                # The next write or search wakes the vault again.
+                if not isinstance(error, Locked):
+                    logger.exception("embedding failed")
+                has_more = False
+            if self._waiting.pop(vault) != wakings or has_more:
+                self._waiting[vault] = 0
+            self._stepped.set()
+            self._stepped.clear()
+
+    async def _embed_some(self, vault: str) -> bool:
+        await self._store.require_unlocked()
+        sql, in_vault = self._store.database, assets.c.vault == vault
+        ledger = Ledger(sql, vault, await self._store.vault_keys(sql, vault))
+        embedded = select(vectors.c.asset).where(
+            vectors.c.vault == vault,
+            vectors.c.asset == assets.c.id,
+            vectors.c.model == self.model.tag,
+        )
+        lacking = select(assets.c.id, assets.c.sequence).where(
+            in_vault,
+            assets.c.sequence > self._done_until.get(vault, 0),
+            assets.c.ordinary,
+            not_(assets.c.deleted),
+            not_(embedded.exists()),
+        )
+        todo = (await sql.execute(lacking.order_by(assets.c.sequence).limit(_BATCH))).all()
+        if not todo:
+            return False
+        rows = []
+        for head in (await ledger.heads([asset for asset, _ in todo])).values():
+            asset, sequence, content = head.stamp.asset, head.stamp.sequence, head.content
+            if content and content.is_ordinary and not head.stamp.deleted and not self._closed:
+                raw = await asyncio.to_thread(self._encode, content)
+                sealed = seal(ledger.keys.content, raw, self._context(vault, asset, sequence))
+                rows.append({"asset": asset, "sequence": sequence, "sealed": sealed})
+        await self._save(vault, rows)
+        self._done_until[vault] = todo[-1].sequence
+        return len(todo) == _BATCH
+
+    async def _save(self, vault: str, rows: Sequence[dict[str, object]]) -> None:
+        """Only for heads that have not moved meanwhile: a purge must leave no vector behind."""
+        unmoved = select(assets.c.id).where(
+            assets.c.vault == vault, assets.c.sequence.in_([row["sequence"] for row in rows])
+        )
+        async with self._store.write() as transaction:
+            ids = set(await transaction.scalars(unmoved))
+            if current := [row for row in rows if row["asset"] in ids]:
+                await transaction.execute(
+                    delete(vectors).where(vectors.c.vault == vault, vectors.c.asset.in_(ids))
+                )
+                tagged = insert(vectors).values(vault=vault, model=self.model.tag)
+                await transaction.execute(tagged, current)
+
+    def _encode(self, content: Content) -> bytes:
+        encoded = (self.model.encode(chunk).whole for chunk in chunks(content))
+        return b"".join(vector.astype("<f2").tobytes() for vector in encoded)
+
+    def _context(self, vault: str, asset: str, sequence: int) -> bytes:
+        return msgspec.json.encode(("memories/vectors/v1", vault, asset, sequence, self.model.tag))

@@ -1,0 +1,57 @@
+"""Lets a note borrow from those saved around it, but only where neighbours are related.
+
+In a conversation or a diary, what a note is about is often named in the one before. Among
+unrelated facts it is not. The index tells them apart by measuring: do uncommon words recur in
+adjacent notes more often than chance would have them?
+"""
+
+from array import array
+
+import numpy as np
+from numpy.typing import NDArray
+
+UNCOMMON = 0.1
+"""A word is uncommon if at most this share of the notes have it."""
+ADJACENT = 2
+_WINDOW = 40
+_BENEFIT_OF_NO_DOUBT = 3.0
+_UNRELATED, _RELATED = 1.3, 2.0  # Recurrences, as a multiple of chance.
+# How much of a match the note that many places later (or earlier) receives.
+SHARES = {1: 0.7, -1: 0.5, 2: 0.5, -2: 0.5, 3: 0.3, -3: 0.3, 4: 0.3, -4: 0.3}
+
+Slots = NDArray[np.intp]
+Scores = NDArray[np.float32]
+
+
+class Neighbours:
+    def __init__(self) -> None:
+        # Running totals, so that any window's sum is one subtraction.
+        self._observed = array("d", [0])
+        self._expected = array("d", [0])
+
+    def add(self, observed: int, expected: float) -> None:
+        self._observed.append(self._observed[-1] + observed)
+        self._expected.append(self._expected[-1] + expected)
+
+    def relatedness(self, slots: Slots) -> Scores:
+        """From 0 to 1, for the stretch of notes around each slot."""
+        observed, expected = np.frombuffer(self._observed), np.frombuffer(self._expected)
+        start, end = np.maximum(slots - _WINDOW, 0), np.minimum(slots + _WINDOW, len(observed) - 1)
+        chance = expected[end] - expected[start] + _BENEFIT_OF_NO_DOUBT
+        ratio = (observed[end] - observed[start]) / chance
+        related: Scores = np.clip((ratio - _UNRELATED) / (_RELATED - _UNRELATED), 0, 1, dtype="f")
+        return related
+
+    def spread(self, slots: Slots, scores: Scores) -> tuple[Slots, Scores]:
+        """Each slot in reach, with the best of its own score and its shares of its neighbours'."""
+        lent = scores * self.relatedness(slots)
+        lenders, lent = slots[lent > 0], lent[lent > 0]
+        if not len(lenders):
+            return slots, scores
+        count = len(self._observed) - 1
+        best = np.zeros(count + max(SHARES), np.float32)  # The spare end takes what falls off.
+        best[slots] = scores
+        for distance, share in SHARES.items():
+            best[lenders + distance] = np.maximum(best[lenders + distance], lent * share)
+        reached = np.flatnonzero(best[:count] > 0)
+        return reached, best[reached]

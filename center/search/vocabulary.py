@@ -1,0 +1,41 @@
+"""The words that an index knows, for finding those that a query only comes close to."""
+
+from collections.abc import Container
+
+from center.search.text import is_word, stem
+
+_START = 3
+_MAX_COMPLETIONS = 16
+_MAX_ALPHABET = 128
+_TYPO_LENGTHS = range(4, 25)
+
+
+class Vocabulary:
+    def __init__(self) -> None:
+        self._by_start: dict[str, list[str]] = {}
+        self._alphabet: set[str] = set()
+
+    def add(self, term: str) -> None:
+        if len(term) >= _START and is_word(term):
+            self._by_start.setdefault(term[:_START], []).append(term)
+            if len(self._alphabet) < _MAX_ALPHABET:
+                self._alphabet.update(term)
+
+    def completions(self, term: str) -> list[str]:
+        """Longer words that start with it: photo finds photography."""
+        family = self._by_start.get(term[:_START], ())
+        longer = [word for word in family if word.startswith(term) and word != term]
+        return sorted(longer, key=len)[:_MAX_COMPLETIONS]
+
+    def corrections(self, term: str, known: Container[str]) -> list[str]:
+        """Words that are one dropped, added, changed or swapped letter away."""
+        if len(term) not in _TYPO_LENGTHS or not is_word(term):
+            return []
+        edits = set()
+        for cut in range(len(term) + 1):
+            head, tail = term[:cut], term[cut:]
+            edits |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
+            edits |= {head + new + rest for new in self._alphabet for rest in (tail, tail[1:])}
+        # A slip in a word's ending kept the stemmer from removing it.
+        stems = {stem(edit) for edit in edits if edit[:_START] == term[:_START]}
+        return sorted(word for word in edits | stems if word != term and word in known)

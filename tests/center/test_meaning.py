@@ -1,0 +1,136 @@
+"""Semantic search, with the real default model."""
+
+import shutil
+import threading
+
+import pytest
+from huggingface_hub import hf_hub_download
+
+from center.access.locking import Unlock
+from center.access.principal import OPERATOR
+from center.access.scopes import Scope
+from center.history.purging import Purge
+from center.search.model import Model
+from center.vault.assets import Delete, Put
+from center.vault.content import Fields
+from gateway.embedding import load_model
+from gateway.errors import BadSettings
+from tests.support import needs
+from tests.support.center import PASSWORD, center_in, on_disk, user_of
+
+NOTES = {
+    "pet": "Rex is our golden retriever",
+    "food": "Peanuts give her a dangerous rash",
+    "work": "The quarterly invoice goes out on Monday",
+}
+
+
+@pytest.fixture
+async def user(tmp_path):
+    async with center_in(tmp_path, MEMORIES_EMBEDDING_MODEL=needs.model()) as center:
+        yield await user_of(center, rights=Scope.ALLOW_ALL.rights)
+
+
+async def settle(user):
+    await user.center.embedder.settle(user.caller.vault)
+
+
+@pytest.mark.parametrize("effort", ["quick", "thorough"])
+async def test_a_note_is_found_by_its_meaning(user, effort):
+    ids = {name: await user.save(text) for name, text in NOTES.items()}
+    assert await user.find("what dog do we have", effort="exact") == []
+    assert (await user.find("what dog do we have", effort=effort))[0] == ids["pet"]
+    assert (await user.find("food allergies", effort=effort))[0] == ids["food"]
+    assert await user.find("quantum chromodynamics lattice", effort=effort) == []
+    assert await user.find("what dog do we have", effort=effort, project="other") == []
+
+
+async def test_the_end_of_a_long_note_is_found_by_its_meaning(user):
+    asset = await user.save("The ledger was reconciled again. " * 200 + f"\n{NOTES['pet']}. " * 9)
+    await user.save(NOTES["work"])
+    assert (await user.find("what dog do we have", effort="thorough"))[0] == asset
+
+
+@pytest.mark.parametrize(
+    ("notes", "query"),
+    [
+        (["我下周去上海出差", "我喜欢吃苹果", "上海的天气很好", "明天开会"], "上海出差"),
+        (["Meine Schwester wohnt in Köln", "Wo ist mein Auto", "Mein Hund"], "Wo wohnt Schwester"),
+        (["Mi hermana vive en Lima", "Dónde está el tren", "Mi perro"], "¿Dónde vive mi hermana?"),
+        (["Mon chat est gris", "Quel beau temps", "Le nom de la rue"], "Quel est le nom du chat"),
+        (["서울에서 친구를 만났다", "부산은 덥다", "친구가 왔다"], "서울 친구"),
+    ],
+)
+@pytest.mark.parametrize("effort", ["quick", "thorough"])
+async def test_an_english_model_never_reorders_other_languages(user, notes, query, effort):
+    for note in notes:
+        await user.save(note)
+    by_keywords = await user.find(query, effort="exact")
+    assert len(by_keywords) > 1
+    assert (await user.find(query, effort=effort))[: len(by_keywords)] == by_keywords
+
+
+@pytest.mark.parametrize(
+    "change", [Delete, Purge, lambda asset: Put(Fields(private=True), asset)], ids=str
+)
+async def test_a_hidden_note_leaves_the_results_and_has_no_vector(user, tmp_path, change):
+    asset = await user.save(NOTES["pet"])
+    assert await user.find("dog") == [asset]
+    assert on_disk(tmp_path, "SELECT asset FROM vectors") == [(asset,)]
+    await user.run(change(asset))
+    assert await user.find("dog") == []
+    await settle(user)
+    assert on_disk(tmp_path, "SELECT asset FROM vectors") == []
+
+
+async def test_no_vector_is_readable_on_disk(user, tmp_path):
+    await user.save(NOTES["pet"])
+    await settle(user)
+    vector = user.center.embedder.model.encode(NOTES["pet"]).whole
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert on_disk(tmp_path, "SELECT count(*) FROM vectors") == [(1,)]
+    assert all(vector.astype(width).tobytes()[:16] not in stored for width in ("<f2", "<f4"))
+
+
+async def test_a_lock_drops_the_index_and_the_vectors(user):
+    asset = await user.save(NOTES["pet"])
+    assert await user.find("dog") == [asset]
+    await user.center.locking.lock(OPERATOR)
+    assert not user.center._indexes._open
+    await user.center.locking.unlock(OPERATOR, Unlock(PASSWORD))
+    assert await user.find("dog") == [asset]
+
+
+async def test_a_new_model_embeds_in_the_background_while_keywords_work(tmp_path, monkeypatch):
+    name, data, folder = needs.model(), tmp_path / "data", tmp_path / "model"
+    async with center_in(data, MEMORIES_EMBEDDING_MODEL=name) as center:
+        user = await user_of(center)
+        asset = await user.save(NOTES["pet"])
+        await settle(user)
+    folder.mkdir()
+    for file in ("onnx/model_quantized.onnx", "tokenizer.json"):
+        shutil.copy(hf_hub_download(name, file, local_files_only=True), folder)
+    with (folder / "tokenizer.json").open("a") as tokenizer:
+        tokenizer.write("\n")
+    other, go_on, encode = load_model(str(folder)), threading.Event(), Model.encode
+    monkeypatch.setattr("center.search.meaning._WORTH_WAITING_FOR", 0)
+    monkeypatch.setattr(
+        Model,
+        "encode",
+        lambda self, text: ("Rex" in text and go_on.wait(30), encode(self, text))[1],
+    )
+    async with center_in(data, MEMORIES_EMBEDDING_MODEL=str(folder)) as center:
+        user = await user_of(center)
+        assert (await user.find("retriever"), await user.find("dog")) == ([asset], [])
+        go_on.set()
+        await settle(user)
+        assert await user.find("dog") == [asset]
+    assert on_disk(data, "SELECT model FROM vectors") == [(other.tag,)]
+
+
+@pytest.mark.parametrize(("files", "cause"), [([], "has no onnx"), (["model.onnx"], "tokenizer")])
+def test_a_model_that_cannot_be_loaded_stops_the_start(tmp_path, files, cause):
+    for name in files:
+        (tmp_path / name).write_text("not a model")
+    with pytest.raises(BadSettings, match=f"MEMORIES_EMBEDDING_MODEL: cannot load .*{cause}"):
+        load_model(str(tmp_path))
