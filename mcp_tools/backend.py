@@ -24,6 +24,13 @@ class Description:
     input_schema: Mapping[str, object]
     needs: Right
     destructive: bool = False
+    has_effects: bool = False
+    """It may change something although it needs only read, as a one-time code does."""
+    reaches_out: bool = False
+
+    @property
+    def reads_only(self) -> bool:
+        return self.needs in Right.READ | Right.SECRETS and not self.has_effects
 
 
 class Backend(Protocol):

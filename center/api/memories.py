@@ -122,10 +122,10 @@ def memory_routes(center: Center) -> Router:
         return StoredMemory.in_vault(await run(Caller.of(request.user), Read(_id(id))), name)
 
     @post(guards=needing(Right.WRITE))
-    async def create_memory(
-        request: Call, data: JSONBody[MemoryChange]
-    ) -> StoredMemory | dict[str, Any]:
-        """Card fields, such as `tags` or `notes`, make a card unless `kind` is given."""
+    async def create_memory(request: Call, data: JSONBody[MemoryChange]) -> Any:
+        """Card fields, such as `tags` or `notes`, make a card unless `kind` is given.
+        The reply is as for GET or, for a caller that cannot read, the ids and what it sent.
+        """
         fields = Fields(**data.given())
         is_card = any(value for key, value in data.given().items() if key not in _NOT_CARD_FIELDS)
         if is_card and fields.kind is UNSET:
@@ -138,12 +138,12 @@ def memory_routes(center: Center) -> Router:
         id: FromPath[str],
         data: JSONBody[MemoryChange],
         expected_revision: FromQuery[str | None] = None,
-    ) -> StoredMemory | dict[str, Any]:
-        """Fields that are left out keep their values."""
+    ) -> Any:
+        """Fields that are left out keep their values. The reply is as for POST."""
         expected = _expected(data.expected_revision, expected_revision)
         return await save(request, data, Put(Fields(**data.given()), _id(id), expected))
 
-    async def save(request: Call, sent: MemoryChange, write: Put) -> StoredMemory | dict[str, Any]:
+    async def save(request: Call, sent: MemoryChange, write: Put) -> Any:
         caller, name = Caller.of(request.user), request.user.content_vault(sent.vault).name
         written = await run(caller, write)
         if Right.READ in caller.rights:

@@ -1,5 +1,6 @@
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from mcp_types import CallToolResult, TextContent
@@ -7,47 +8,89 @@ from mcp_types import CallToolResult, TextContent
 from center.access.caller import Caller
 from center.access.rights import Right
 from center.errors import CenterError, Unavailable
-from center.vault.dispatcher import Dispatcher
+from center.vault.operation import Operation
 from mcp_tools.backend import Arguments, Description, ToolError
+from mcp_tools.vault.arguments import checked, input_schema
+from mcp_tools.vault.changing import MemoryForget, MemoryRestore, MemoryUpdate
+from mcp_tools.vault.context import MemoryContext
+from mcp_tools.vault.operations import OPERATION_TOOLS, REACHING_OUT, run_bounded
+from mcp_tools.vault.reading import MemoryGet, MemoryHistory, MemoryList
+from mcp_tools.vault.research import ResearchFetch, ResearchSearch
 from mcp_tools.vault.saving import MemorySave
 from mcp_tools.vault.searching import MemoryRecall, MemorySmartSearch
-from mcp_tools.vault.tool import Assistant, Tool, checked, input_schema
+from mcp_tools.vault.tool import Assistant, Runner, Tool
 
 logger = logging.getLogger(__name__)
 
-_DECLARED: tuple[type[Tool], ...] = (MemorySave, MemoryRecall, MemorySmartSearch)
+Declaration = type[Tool] | type[Operation[Any]]
+
+_DECLARED: tuple[type[Tool], ...] = (
+    MemorySave,
+    MemoryRecall,
+    MemorySmartSearch,
+    MemoryContext,
+    MemoryGet,
+    MemoryList,
+    MemoryHistory,
+    MemoryUpdate,
+    MemoryRestore,
+    MemoryForget,
+    ResearchSearch,
+    ResearchFetch,
+)
 TOOLS = {tool.name: tool for tool in _DECLARED}
+"""The default allowlist."""
+CATALOGUE: dict[str, Declaration] = {**TOOLS, **OPERATION_TOOLS}
 
 
 class VaultTools:
-    def __init__(self, dispatcher: Dispatcher, allowlist: Sequence[str] | None) -> None:
-        self._dispatcher = dispatcher
-        self._tools = {name: TOOLS[name] for name in allowlist or TOOLS if name in TOOLS}
+    def __init__(
+        self, runner: Runner, allowlist: Sequence[str] | None, public_url: str = ""
+    ) -> None:
+        self._runner = runner
+        self._public_url = public_url
+        self._tools = {name: CATALOGUE[name] for name in allowlist or TOOLS if name in CATALOGUE}
+
+    @property
+    def can_use_secrets(self) -> bool:
+        """Whether some tool would take an assistant further, if it were allowed secrets."""
+        return any(
+            name in OPERATION_TOOLS and Right.ALLOW_ALL not in tool.needs
+            for name, tool in self._tools.items()
+        )
 
     def needs(self, name: str) -> Right | None:
         return self._tools[name].needs if name in self._tools else None
 
     async def describe(self) -> list[Description]:
-        return [
-            Description(
-                tool.name,
-                " ".join((tool.__doc__ or "").split()),
-                input_schema(tool),
-                tool.needs,
-                tool.destructive,
-            )
-            for tool in self._tools.values()
-        ]
+        return [description_of(name) for name in self._tools]
 
     async def call(self, caller: Caller, name: str, arguments: Arguments) -> CallToolResult:
-        tool = checked(self._tools[name], arguments)
         try:
-            result = await tool.run(Assistant(self._dispatcher, caller))
+            text = msgspec.json.encode(await self._run(caller, self._tools[name], arguments))
         except CenterError as error:
             if isinstance(error, Unavailable) and error.__cause__:
                 logger.error("storage failed", exc_info=error.__cause__)
             raise ToolError(str(error)) from error
-        text = msgspec.json.encode(result)
         return CallToolResult(
             content=[TextContent(text=text.decode())], structured_content=msgspec.json.decode(text)
         )
+
+    async def _run(self, caller: Caller, declared: Declaration, arguments: Arguments) -> object:
+        if issubclass(declared, Tool):
+            assistant = Assistant(self._runner, caller, self._public_url)
+            return await checked(declared, arguments, strict=False).run(assistant)
+        return await run_bounded(self._runner, caller, checked(declared, arguments, strict=True))
+
+
+def description_of(name: str) -> Description:
+    declared = CATALOGUE[name]
+    return Description(
+        name,
+        " ".join((declared.__doc__ or "").split()),
+        input_schema(declared),
+        declared.needs,
+        declared.destructive,
+        has_effects=issubclass(declared, Operation) and declared.writes(),
+        reaches_out=name in REACHING_OUT,
+    )

@@ -9,6 +9,8 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.vault.assets import Asset
+from center.vault.content import Id
+from center.vault.listing import Summary
 from mcp_tools.backend import ToolError
 
 DEFAULT_BUDGET = 8000
@@ -18,6 +20,7 @@ _ENVELOPE = 12
 Budget = Annotated[
     int, Meta(ge=1, le=100_000, description="Cut the reply to about this many tokens.")
 ]
+MemoryId = Annotated[Id, Meta(description="The memory's id.")]
 
 
 class Memory(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,16 +36,17 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True):
     pinned: bool | UnsetType = UNSET
     saved_at: str
     saved_by: str
+    forgotten: bool | UnsetType = UNSET
     score: float | UnsetType = UNSET
     truncated: bool | UnsetType = UNSET
 
     @classmethod
-    def of(cls, asset: Asset) -> "Memory":
+    def of(cls, asset: Asset | Summary) -> "Memory":
         return cls(
             id=asset.id,
             revision=asset.revision,
-            title=asset.heading,
-            content=asset.body,
+            title=asset.heading if isinstance(asset, Asset) else asset.title,
+            content=asset.body or "",
             type=asset.category or "fact",
             tags=asset.tags,
             files=asset.files,
@@ -109,10 +113,14 @@ def _fair_share(sizes: Sequence[int], budget: int) -> int:
 
 
 def _shortened(memory: Memory, size: int, share: int) -> Memory:
-    text = memory.content or ""
     if size <= share:
         return memory
-    while size > share:
-        text = text[: len(text) * share // (size + 1)]
-        size = tokens(text)
+    text = start_of(memory.content or "", share)
     return structs.replace(memory, content=text + "…", truncated=True)
+
+
+def start_of(text: str, budget: int) -> str:
+    text = text[: budget * 4]
+    while text and (size := tokens(text)) > budget:
+        text = text[: len(text) * budget // (size + 1)]
+    return text
