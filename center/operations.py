@@ -4,7 +4,7 @@ from typing import Any
 
 from center.cards import operations as cards
 from center.credentials import operations as credentials
-from center.history import purging, reading, restoring, verifying
+from center.history import activity, purging, reading, restoring, verifying
 from center.hooks import operations as hooks
 from center.personas import operations as personas
 from center.search.operations import Facets, Retrieve, Search
@@ -29,6 +29,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     reading.ArchiveRead,
     verifying.ArchiveAudit,
     verifying.Verify,
+    activity.Activity,
     restoring.Reapply,
     restoring.Undo,
     purging.Purge,

@@ -1,12 +1,13 @@
 """A connection is one consent: a user, a client, a target and scopes."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, Update, select, update
 from sqlalchemy.exc import DBAPIError
 
-from oauth.errors import UnknownRecord
+from oauth.errors import BadChoice, UnknownRecord
 from oauth.ports import Clock, Database
 from oauth.tables import connections
 
@@ -74,6 +75,29 @@ class Connections:
         """Every connection that was ever given tokens, the newest first."""
         whose = [connections.c.subject == subject] if subject else []
         return await self._select(connections.c.generation > 0, *whose)
+
+    async def owned(self, subject: str, connection_id: str) -> Connection:
+        """Live or not. Another person's is as unknown as one that never was."""
+        which = (connections.c.subject == subject, connections.c.id == connection_id)
+        found = await self._select(*which) if connection_id.isprintable() else []
+        if not found:
+            raise UnknownRecord("You have no such connection.")
+        return found[0]
+
+    async def narrow(self, connection_id: str, kept: Collection[str]) -> None:
+        """Take away all but those scopes. Only a new consent gives one back."""
+        live = (connections.c.id == connection_id, connections.c.revoked_at.is_(None))
+        async with self._database.write() as transaction:
+            held = await transaction.scalar(select(connections.c.scope).where(*live))
+            if held is None:
+                raise UnknownRecord("This connection has ended.")
+            if not set(kept) <= set(held.split()):
+                raise BadChoice("To allow an assistant more, connect it again.")
+            if not kept:
+                raise BadChoice("Leave it at least one permission, or revoke it.")
+            scope = " ".join(name for name in held.split() if name in kept)
+            await transaction.execute(update(connections).where(*live).values(scope=scope))
+        self.forget_cached()
 
     async def revoke(self, connection_id: str) -> None:
         async with self._database.write() as transaction:

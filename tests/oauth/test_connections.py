@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from gateway.oauth_state import open_oauth_state
-from oauth.errors import UnknownRecord
-from tests.support.site import EMAIL, PASSWORD, READ, refusal
+from oauth.errors import BadChoice, UnknownRecord
+from tests.support.site import EMAIL, PASSWORD, READ, WRITE, refusal
 
 
 async def test_one_clients_connections_are_revoked_singly_and_at_once(site):
@@ -19,6 +19,21 @@ async def test_one_clients_connections_are_revoked_singly_and_at_once(site):
     assert await writer.has_access()
     with pytest.raises(UnknownRecord):
         await connections.revoke(revoked.id)
+
+
+async def test_narrowing_binds_tokens_already_issued_and_never_widens(site):
+    assistant, connections = await site.connect([READ, WRITE]), site.services.oauth.connections
+    (connection,) = await connections.established()
+    await assistant.call("memory_save", content="green tea")
+    await connections.narrow(connection.id, [READ])
+    assert (await assistant.attempt("memory_save", content="black tea")).status_code == 403
+    for refused in ([READ, WRITE], ["mcp:tools"], []):
+        with pytest.raises(BadChoice):
+            await connections.narrow(connection.id, refused)
+    assert (await assistant.refresh(scope=f"{READ} {WRITE}")).json()["scope"] == READ
+    await connections.revoke(connection.id)
+    with pytest.raises(UnknownRecord):
+        await connections.narrow(connection.id, [READ])
 
 
 @pytest.mark.parametrize("revoked", ["connection", "client", "password"])

@@ -49,6 +49,7 @@ SAMPLES = {
     "archive_history": ("r", ON_NOTE),
     "archive_read": ("r", ON_NOTE | AT_REVISION),
     "archive_audit": ("rs", {"limit": 5}),
+    "activity": ("rs", {}),
     "reapply": ("rw", ON_NOTE | AT_REVISION),
     "undo": ("rwd", {"since": 0}),  # Each caller names itself as the writer.
     "purge": ("a", ON_NOTE),
