@@ -1,8 +1,7 @@
 """The OpenAPI document. It is built when first asked for, which most servers never are."""
 
-import operator
 from collections.abc import Callable, Container, Iterator
-from functools import cache, reduce
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 
@@ -11,6 +10,7 @@ from litestar import Litestar, MediaType, Response, get
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.spec import Components, SecurityScheme
+from litestar.response import Stream
 from litestar.routes import HTTPRoute
 
 from center.api.audit import JSON_LINES
@@ -18,6 +18,9 @@ from center.api.calls import Routes
 from center.api.failures import STATUSES, Failure
 from center.api.rpc import on_the_wire
 from center.operations import OPERATIONS
+
+_Body = tuple[str, str]
+"""A route's name, and "request" or "reply"."""
 
 _REFERENCE = "#/components/schemas/{name}"
 _BEARER = "A member's or grant's token, a static grant, or the operator's admin token."
@@ -51,11 +54,15 @@ def _document(routes: Routes) -> dict[str, Any]:
     }
     # The bodies are described by what decodes them. Litestar's schemas allow unknown fields,
     # and let no string into a `tuple[str, ...]`.
-    shapes = dict(_shapes(app, described))
+    shapes = list(_shapes(app, described))
     (failure, *schemas), document["components"]["schemas"] = msgspec.json.schema_components(
-        [Failure, *shapes.values()], ref_template=_REFERENCE
+        [Failure, *(shape for _, shape in shapes)], ref_template=_REFERENCE
     )
-    for (name, part), schema in zip(shapes, schemas, strict=True):
+    choices: dict[_Body, list[object]] = {}
+    for (body, _), choice in zip(shapes, schemas, strict=True):
+        choices.setdefault(body, []).append(choice)
+    for (name, part), options in choices.items():
+        schema = options[0] if len(options) == 1 else {"anyOf": options}
         if part == "request":
             described[name]["requestBody"] = {"required": True, **_json(schema)}
         else:
@@ -69,19 +76,21 @@ def _document(routes: Routes) -> dict[str, Any]:
     return document
 
 
-def _shapes(app: Litestar, names: Container[str]) -> Iterator[tuple[tuple[str, str], object]]:
+def _shapes(app: Litestar, names: Container[str]) -> Iterator[tuple[_Body, object]]:
+    """Each type that a body may have, one by one: msgspec refuses a union of untagged objects."""
     routes = (route for route in app.routes if isinstance(route, HTTPRoute))
     for handler in (handler for route in routes for handler in route.route_handlers):
         if (name := handler.handler_name) not in names:
             continue
         signature = handler.parsed_fn_signature
         reply = signature.return_type
-        reply = next((kind for kind in reply.inner_types if kind.origin is Response), reply)
-        yield (name, "reply"), reply.args[0] if reply.origin is Response else reply.annotation
+        for kind in reply.inner_types if reply.is_union else [reply]:
+            if kind.annotation is not Stream:
+                yield (name, "reply"), kind.args[0] if kind.origin is Response else kind.annotation
         if data := signature.parameters.get("data"):
             yield (name, "request"), data.annotation
         elif name == "run_operation":
-            yield (name, "request"), reduce(operator.or_, map(on_the_wire, OPERATIONS.values()))
+            yield from (((name, "request"), on_the_wire(each)) for each in OPERATIONS.values())
 
 
 def _json(schema: object) -> dict[str, object]:

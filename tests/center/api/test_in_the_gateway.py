@@ -6,8 +6,9 @@ import pytest
 
 from gateway.jobs import Job
 from tests.support.api import ACCESS, ADMIN, PASSWORD, STATIC, Api
-from tests.support.postgres import postgres_cluster, postgres_url  # noqa: F401
 from tests.support.site import Assistant, refusal
+
+pytest_plugins = ["tests.support.postgres"]
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ async def test_a_lock_is_a_tool_error_a_page_that_says_so_and_not_ready(site, ap
     assert await (await connected.connect()).has_access()
 
 
-async def test_an_idle_replica_drops_its_keys_within_a_second(make_site, postgres_url):  # noqa: F811
+async def test_an_idle_replica_drops_its_keys_within_a_second(make_site, postgres_url):
     one, two = [await make_site(**ACCESS, DATABASE_URL=postgres_url) for _ in range(2)]
     await Api(one.app, one.services.center, one.clock).ok("POST /v1/admin/lock")
     assert not two.services.center.store.is_locked
