@@ -4,17 +4,28 @@ import logging
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote
 
 from litestar import Response
 from litestar.exceptions import HTTPException, PermissionDeniedException
 from sqlalchemy.exc import DBAPIError
 
 from center.api import failures as center_failures
-from center.errors import Locked, Unavailable
-from gateway.web.pages import AnyRequest, page
+from center.errors import CenterError, LimitReached, Locked, Unauthenticated, Unavailable
+from gateway.web.app.context import status_of
+from gateway.web.pages import AnyRequest, page, see_other
+from gateway.web.sign_in import sign_in_url
 from oauth.errors import BadAuthorization, RateLimited
 
 logger = logging.getLogger(__name__)
+
+_HEADLINES = {
+    401: "You are signed out",
+    403: "That is not allowed",
+    404: "Nothing here",
+    413: "That is too large",
+    503: "Not available just now",
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,7 @@ class _Failure:
 
 def _failure(error: Exception) -> _Failure:
     match error:
-        case RateLimited():
+        case RateLimited() | LimitReached():
             return _Failure(
                 429, "rate_limited", str(error), {"retry-after": str(error.retry_after)}
             )
@@ -35,6 +46,8 @@ def _failure(error: Exception) -> _Failure:
             return _Failure(400, "invalid_request", str(error))
         case Locked():
             return _Failure(503, "temporarily_unavailable", str(error))
+        case CenterError() if status_of(error) < 500:
+            return _Failure(status_of(error), error.code, str(error))
         case PermissionDeniedException():
             return _Failure(403, "forbidden", "This form has expired. Go back, reload, and retry.")
         case HTTPException() if error.status_code < 500:
@@ -48,16 +61,40 @@ def _failure(error: Exception) -> _Failure:
 
 
 def respond_to_failure(request: AnyRequest, error: Exception) -> Response[Any]:
-    if request.scope["path"].split("/")[1:2] == ["v1"]:
+    area = request.scope["path"].split("/")[1:2]
+    if area == ["v1"]:
         return center_failures.respond_to_failure(request, error)
     failure = _failure(error)
     handler = request.scope.get("route_handler")
-    if not (cookies := handler and handler.opt.get("cookies")):
+    cookies = handler and handler.opt.get("cookies")
+    if area == ["app"]:
+        response = _app_page(request, error, failure)
+    elif cookies:
+        response = page("problem", failure.status, failure.headers, message=failure.message)
+    else:
         body = {"error": failure.code, "error_description": failure.message}
         headers = {"cache-control": "no-store", **failure.headers}
         return Response(body, status_code=failure.status, headers=headers)
-    response = page("problem", failure.status, failure.headers, message=failure.message)
-    if isinstance(error, PermissionDeniedException) and cookies.read(request, "csrf"):
+    if isinstance(error, PermissionDeniedException) and cookies and cookies.read(request, "csrf"):
         # Litestar would keep offering a token that an earlier secret signed.
         response.set_cookie(cookies.clear("csrf"))
     return response
+
+
+def _app_page(request: AnyRequest, error: Exception, failure: _Failure) -> Response[Any]:
+    status = failure.status
+    words = {"headline": _HEADLINES.get(status, "That did not work"), "message": failure.message}
+    if isinstance(error, HTTPException) and status == 413:
+        words["message"] = "That is more than this form takes. A note or a file is at most 16 MiB."
+    if isinstance(error, Unauthenticated):
+        if request.method == "GET" and "hx-request" not in request.headers:
+            query = request.scope["query_string"].decode("latin-1")
+            path = quote(request.scope["path"].removeprefix("/app").strip("/"))
+            return see_other(sign_in_url(f"/app/{path}{'?' * bool(query)}{query}"))
+        # A redirect would throw away what the person typed.
+        return page("app/outside", status, None, sign_in=sign_in_url("/app/"), **words)
+    if (ctx := request.state.get("ctx")) and not isinstance(error, PermissionDeniedException):
+        response: Response[Any] = ctx.page("problem", status, **words)
+        response.headers.update(failure.headers)
+        return response
+    return page("app/outside", status, failure.headers, **words)

@@ -1,0 +1,61 @@
+"""The way into every page: the session first, then the CSRF token, then what is offered."""
+
+from functools import partial
+
+from litestar import Request, Response, Router
+from litestar.handlers import HTTPRouteHandler
+from litestar.types import ASGIApp, Receive, Scope, Send
+
+from center.errors import Forbidden, NotFound, Unauthenticated
+from gateway.web.app.context import Context, Reply, WebApp
+from gateway.web.app.section import Route, Section
+from gateway.web.app.sections import SECTIONS
+from gateway.web.pages import AnyRequest, page_routes
+
+
+def app_routes(web: WebApp, csrf_key: bytes) -> Router:
+    def admitting(app: ASGIApp) -> ASGIApp:
+        """It comes before the CSRF check, which reads the body: a stranger's is never read."""
+
+        async def admit(scope: Scope, receive: Receive, send: Send) -> None:
+            await _admit(web, Request(scope))
+            await app(scope, receive, send)
+
+        return admit
+
+    handlers = [_handler(section, route) for section in SECTIONS for route in section.routes]
+    pages = page_routes(handlers, web.cookies, csrf_key)
+    return Router("/", route_handlers=[pages], middleware=[admitting])
+
+
+async def _admit(web: WebApp, request: AnyRequest) -> None:
+    visitor = await web.people.visitor(web.cookies.read(request, "session"))
+    if visitor is None:
+        raise Unauthenticated("You are signed out.")
+    ctx = Context(web, request, visitor)
+    if web.center:
+        ctx.vaults = await web.people.vaults(visitor)
+        named = ctx.query("vault") or None
+        # Looking at a vault must not create it.
+        if named and not any(named in (vault.name, vault.id) for vault in ctx.vaults):
+            raise NotFound("You have no vault with that name.")
+        ctx.standing = await web.people.principal(visitor, named)
+    ctx.sections = [section for section in SECTIONS if section.is_offered(ctx)]
+    request.state.ctx = ctx
+
+
+def _handler(section: Section, route: Route) -> HTTPRouteHandler:
+    async def handle(request: AnyRequest) -> Response[bytes]:
+        return await _answer(section, route, request.state.ctx)
+
+    declare = partial(HTTPRouteHandler, status_code=200, request_max_body_size=route.max_bytes)
+    return declare(route.path, http_method=route.method)(handle)
+
+
+async def _answer(section: Section, route: Route, ctx: Context) -> Reply:
+    if section in ctx.sections:
+        ctx.section = section
+        return await route.view(ctx)
+    if route.path == "/app" and ctx.sections:
+        return ctx.redirect(ctx.url(ctx.sections[0].path))
+    raise Forbidden(f"{section.title} is not available to you here.")

@@ -1,0 +1,86 @@
+// What a page cannot do by itself. Every page works without this file.
+
+document.documentElement.classList.add("has-script");
+document.querySelector(".side [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
+function report(message) {
+  const trouble = document.getElementById("trouble");
+  trouble.textContent = message;
+  trouble.hidden = !message;
+  if (message) trouble.scrollIntoView({ block: "nearest" });
+}
+
+function reasonIn(html) {
+  const page = new DOMParser().parseFromString(html, "text/html");
+  return page.querySelector("[role=alert]:not([hidden])")?.textContent ?? "That did not work.";
+}
+
+const UNREACHABLE = "The server cannot be reached. Check your connection, then try again.";
+document.addEventListener("htmx:beforeRequest", () => report(""));
+document.addEventListener("htmx:sendError", () => report(UNREACHABLE));
+document.addEventListener("htmx:responseError", ({ detail }) => report(reasonIn(detail.xhr.response)));
+
+// A secret is fetched for the clipboard alone, and never enters the page.
+async function secretFrom(form) {
+  const body = new URLSearchParams(new FormData(form));
+  const response = await fetch(form.action, { method: "POST", body, headers: { accept: "application/json" } });
+  if (!response.ok) throw new Error(reasonIn(await response.text()));
+  return (await response.json()).secret;
+}
+
+async function copy(button) {
+  const shown = button.closest(".copyable")?.querySelector(".copy");
+  const text = shown ? Promise.resolve(shown.textContent) : secretFrom(button.form);
+  try {
+    // Safari wants the write to begin during the click, so it is given a promise.
+    const blob = text.then((value) => new Blob([value], { type: "text/plain" }));
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 2000);
+  } catch {
+    report(await text.then(() => "The browser did not allow copying.", (error) => error.message));
+  }
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
+}
+
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target);
+  if (target.matches("[data-copy]")) copy(target);
+});
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "Escape") {
+    event.target.closest(".menu")?.querySelector("summary").focus();
+    closeMenus(null);
+  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.target.form?.requestSubmit();
+  } else if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-max-bytes]")) return;
+  const isTooLarge = target.files[0]?.size > Number(target.dataset.maxBytes);
+  target.setCustomValidity(isTooLarge ? "This file is too large." : "");
+  target.reportValidity();
+});
+
+// A one-time code counts down, and is renewed only while someone can see it.
+setInterval(() => {
+  for (const code of document.querySelectorAll("[data-expires-in]")) {
+    code.ends ??= Date.now() + code.dataset.expiresIn * 1000;
+    const left = Math.max(0, Math.ceil((code.ends - Date.now()) / 1000));
+    code.querySelector("[data-left]").textContent = left;
+    if (left === 0 && !document.hidden) {
+      delete code.dataset.expiresIn;
+      code.querySelector(".copy").textContent = "Expired";
+      htmx.trigger(code, "expired");
+    }
+  }
+}, 250);
