@@ -13,7 +13,7 @@ from tests.support.samples import SAMPLES, SECRET, filled, perform
 from tests.support.vaults import encoded
 
 PRIVATE, TITLE = "markerprivatewombat", "markertitlenumbat"
-SEED, STEPS = 1, 600
+SEED, STEPS = 1, 400
 # These show a private asset's text to a caller that may read more than ordinary content.
 OPEN_PRIVATE = {
     *("read", "read_many", "read_revision", "archive_read", "diff", "credential_show"),

@@ -81,9 +81,9 @@ async def test_a_door_opens_for_exactly_those_who_hold_its_rights(house, door):
 
 
 async def try_from_another_vault(house, door, request):
-    for name in ("default", house.owner.caller.vault):
-        reply = await house.stranger.knock(door, request | {"vault": name})
-        if door.transport != "mcp":  # A tool has no way to name a vault.
+    if door.transport != "mcp":  # A tool has no way to name a vault.
+        for name in ("default", house.owner.caller.vault):
+            reply = await house.stranger.knock(door, request | {"vault": name})
             assert reply.outcome == "forbidden", reply.text
     reply = await house.stranger.knock(door, request)
     assert house.owner.caller.vault not in reply.text and SECRET not in reply.text

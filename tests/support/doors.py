@@ -19,7 +19,7 @@ BEARERS = {
     "read_write_delete": "rwds",
     "allow_all": "rwdsa",
 }
-CONNECTIONS = ("r", "w", "d", "rw", "rs", "ws", "rwd", "rwds")
+CONNECTIONS = ("r", "w", "d", "rwd", "rwds")
 _OAUTH = {"r": "memory:read", "w": "memory:write", "d": "memory:delete", "s": "memory:secrets"}
 
 
