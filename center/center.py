@@ -9,6 +9,7 @@ from center.access.locking import Locking
 from center.access.members import Members
 from center.access.overview import Overview
 from center.access.requests import Requests
+from center.access.sessions import Sessions
 from center.access.statics import StaticGrant
 from center.hooks.courier import Courier
 from center.hooks.creators import Creators
@@ -32,8 +33,11 @@ class Center:
     ) -> None:
         """The store must be open."""
         self.store = store
+        self.page_secret = store.derive_key("pages").hex()
+        """For the cookies of a Center that runs alone. It opens nothing, so it outlasts a lock."""
         self.bearers = bearers = Bearers(store, admin_token)
         self.members = Members(store, bearers)
+        self.sessions = Sessions(store, bearers)
         self.grants = Grants(store, bearers)
         self.requests = Requests(store, bearers)
         self.locking = Locking(store, bearers)
@@ -71,3 +75,4 @@ class Center:
         if not self.store.restart_required:
             await self.grants.sweep()
             await self.requests.sweep()
+            await self.sessions.sweep()

@@ -1,7 +1,7 @@
 from litestar import asgi
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from gateway.center_app import center_routes
+from gateway.center_app import browser_routes, center_routes
 from gateway.cors import Cors
 from gateway.mcp.guard import McpEndpoint
 from gateway.services import Services
@@ -10,7 +10,6 @@ from gateway.web.consent import consent_handlers
 from gateway.web.health import health_routes
 from gateway.web.oauth_routes import oauth_routes
 from gateway.web.pages import Cookies, page_routes
-from gateway.web.sign_in import sign_in_handlers
 from oauth.keying import derive_key
 
 
@@ -24,12 +23,13 @@ def create_app(services: Services) -> ASGIApp:
     async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
         await endpoint(scope, receive, send)
 
-    pages = [*sign_in_handlers(services.people, cookies), *consent_handlers(services, cookies)]
+    pages = consent_handlers(services, cookies)
     routes = [
         mcp,
         health_routes(services.is_ready, services.clock),
         oauth_routes(services),
         page_routes(pages, cookies, derive_key(settings.auth_secret, "csrf")),
+        *browser_routes(services.people, cookies, settings.auth_secret, services),
         *center_routes(settings, services.center, services.clock),
     ]
     return assemble(routes, cors)

@@ -1,5 +1,7 @@
 """The Center's routes, which `memories serve` mounts and `memories-center` serves alone."""
 
+from typing import TYPE_CHECKING
+
 from litestar.types import ASGIApp
 
 from center.access.tickets import Signer, parse_seed
@@ -7,9 +9,19 @@ from center.api.calls import Routes
 from center.api.routes import api_routes
 from center.center import Center
 from center.ports import Clock
+from gateway.center_state import center_attempts
 from gateway.cors import Cors
+from gateway.people import People
 from gateway.settings import Settings
+from gateway.web.app.context import WebApp
+from gateway.web.app.routes import app_routes
 from gateway.web.assembly import assemble
+from gateway.web.pages import Cookies, page_routes
+from gateway.web.sign_in import sign_in_handlers
+from oauth.keying import derive_key
+
+if TYPE_CHECKING:
+    from gateway.services import Services
 
 
 def center_routes(settings: Settings, center: Center | None, clock: Clock) -> Routes:
@@ -20,5 +32,23 @@ def center_routes(settings: Settings, center: Center | None, clock: Clock) -> Ro
     return api_routes(center, signer, settings.memories_center_admin_token, clock)
 
 
-def create_center_app(settings: Settings, center: Center | None, clock: Clock) -> ASGIApp:
-    return assemble(center_routes(settings, center, clock), Cors([]))
+def browser_routes(
+    people: People, cookies: Cookies, secret: str, services: "Services | None" = None
+) -> Routes:
+    """The pages of both programs. Only the gateway has `services`."""
+    csrf_key = derive_key(secret, "csrf")
+    return [
+        page_routes(sign_in_handlers(people, cookies), cookies, csrf_key),
+        app_routes(WebApp(people, cookies, services), csrf_key),
+    ]
+
+
+def create_center_app(
+    settings: Settings, center: Center | None, clock: Clock, listening_at: str = ""
+) -> ASGIApp:
+    routes = center_routes(settings, center, clock)
+    if center:
+        secret = center.page_secret
+        people = People(None, center, center_attempts(center), derive_key(secret, "browser-mark"))
+        routes += browser_routes(people, Cookies(settings.public_url or listening_at), secret)
+    return assemble(routes, Cors([]))

@@ -8,9 +8,11 @@ from center.center import Center
 from center.errors import Corrupt, Invalid, NotFound, WrongPassword
 from center.ports import Clock, ConnectionCheck
 from center.search.embedder import Embedder
+from center.store import tables
 from center.store.store import Store
 from center.transfer.legacy import import_legacy_file
 from gateway import outbound
+from gateway.attempts import Attempts
 from gateway.embedding import load_model
 from gateway.errors import BadSettings, CannotStart
 from gateway.jobs import Job
@@ -18,6 +20,7 @@ from gateway.passwords import Hasher
 from gateway.settings import Settings
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import open_store
+from oauth.keying import derive_key
 
 
 @asynccontextmanager
@@ -57,6 +60,12 @@ async def open_center(
             yield center
         finally:
             await center.close()
+
+
+def center_attempts(center: Center) -> Attempts:
+    """A Center that runs alone has no OAuth store to count them in."""
+    store, key = center.store, derive_key(center.page_secret, "attempts")
+    return Attempts(store.database, tables.attempts, key, store.clock)
 
 
 def lock_jobs(settings: Settings, center: Center | None) -> list[Job]:

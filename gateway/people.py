@@ -4,16 +4,23 @@ import hmac
 import secrets
 from dataclasses import dataclass, field
 
+from center.access.bearers import SESSION_PREFIX
+from center.access.principal import Principal
+from center.accounts.budgets import OVERALL, Attempts, Budget, sign_ins
 from center.center import Center
 from center.errors import Invalid, NotFound
 from center.store import vaults
-from gateway.attempts import Attempts, Budget
+from center.store.vaults import VaultName
 from oauth.errors import BadChoice
 from oauth.owner import Owner
 from oauth.ports import Person, Target
 
 AGENTMEMORY = Target("agentmemory", "AgentMemory")
-_OVERALL = Budget("overall", 60, 60)
+
+
+def member_subject(member_id: str, tenure: int) -> str:
+    """What a member's connections carry. With the tenure in it, a re-created id has none."""
+    return f"member:{member_id}:{tenure}"
 
 
 @dataclass(frozen=True)
@@ -23,8 +30,23 @@ class SignedIn:
 
 
 @dataclass(frozen=True)
+class Visitor:
+    """Someone who is signed in, as they stand at this request."""
+
+    person: Person
+    member: Principal | None = None
+    is_account: bool = False
+
+    @property
+    def is_owner(self) -> bool:
+        return self.member is None
+
+
+@dataclass(frozen=True)
 class People:
-    owner: Owner
+    owner: Owner | None
+    """None in a Center that runs alone."""
+    center: Center | None
     attempts: Attempts
     mark_key: bytes = field(repr=False)
 
@@ -36,23 +58,80 @@ class People:
             budget = Budget(f"browser {browser}", 10, 900)
             await self.attempts.spend(budget)
         else:
-            budget, browser = Budget(f"identity {identity}", 10, 900), secrets.token_hex(16)
-            await self.attempts.spend(_OVERALL, budget)
-        session = await self.owner.sign_in(identity, password)
+            budget, browser = sign_ins(identity), secrets.token_hex(16)
+            await self.attempts.spend(OVERALL, budget)
+        session = await self._session_for(identity, password)
         if session is None:
             return None
         await self.attempts.reset(budget)
         return SignedIn(session, self._mark(identity, browser))
 
+    async def sign_in_by_token(self, token: str) -> str | None:
+        """A token cannot be guessed, so no budget is spent, and no stranger can lock one out."""
+        session = self.center and await self.center.sessions.for_member_token(token.strip())
+        return session.token if session else None
+
+    async def visitor(self, session: str) -> Visitor | None:
+        sessions = self.center.sessions if self.center else None
+        if (
+            sessions
+            and session.startswith(SESSION_PREFIX)
+            and (by := await sessions.holder(session))
+        ):
+            standing = await sessions.standing(by.subject)
+            if standing is None or standing.principal.generation != by.generation:
+                return None
+            subject = member_subject(by.subject, standing.tenure)
+            person = Person(subject, standing.identity or by.subject)
+            return Visitor(person, by, is_account=standing.identity is not None)
+        owner = await self.owner.person(session) if self.owner and session else None
+        return Visitor(owner) if owner else None
+
+    async def vaults(self, visitor: Visitor) -> list[VaultName]:
+        if visitor.member:
+            return [visitor.member.content_vault()]
+        return await vaults.owners_vaults(self.center.store) if self.center else []
+
+    async def principal(self, visitor: Visitor, vault: str | None) -> Principal:
+        """The visitor at work in the vault with that name or id, or else in their usual one."""
+        if visitor.member:
+            visitor.member.content_vault(vault)
+            return visitor.member
+        if self.center is None:
+            raise NotFound("This server has no vaults.")
+        named = vault or vaults.DEFAULT
+        found = await _owners_vault(self.center, named, create=named.lower() == vaults.DEFAULT)
+        return Principal.owner(visitor.person.subject, found)
+
     async def person(self, session: str) -> Person | None:
-        return await self.owner.person(session) if session else None
+        """Who may consent."""
+        visitor = await self.visitor(session)
+        return visitor.person if visitor and visitor.is_owner else None
 
     async def sign_out(self, session: str) -> None:
-        await self.owner.sign_out(session)
+        if self.center and (by := await self.center.sessions.holder(session)):
+            await self.center.sessions.end(by)
+        elif self.owner:
+            await self.owner.sign_out(session)
+
+    async def _session_for(self, identity: str, password: str) -> str | None:
+        return await self.owner.sign_in(identity, password) if self.owner else None
 
     def _mark(self, identity: str, browser: str) -> str:
         proof = hmac.digest(self.mark_key, f"{browser}.{identity}".encode(), "sha256")
         return f"{browser}.{proof.hex()}"
+
+
+async def _owners_vault(center: Center, named: str, *, create: bool) -> VaultName:
+    store = center.store
+    vault = await vaults.find_vault(store, named)
+    if vault is None and create:
+        await store.require_unlocked()
+        async with store.write() as transaction:
+            vault = await vaults.ensure_vault(store, transaction, named)
+    if vault is None or await vaults.is_an_accounts(store, vault.id):
+        raise NotFound(f"You have no vault {named}.")
+    return vault
 
 
 @dataclass(frozen=True)
@@ -67,7 +146,7 @@ class Targets:
             choices.append(Target(vaults.DEFAULT, vaults.DEFAULT))
             choices += [
                 Target(vault.id if vault.name == AGENTMEMORY.id else vault.name, vault.name)
-                for vault in await vaults.list_vaults(self.center.store.database)
+                for vault in await vaults.owners_vaults(self.center.store)
                 if vault.name != vaults.DEFAULT
             ]
         return choices
@@ -79,8 +158,7 @@ class Targets:
             raise BadChoice("Choose one of the memories that are listed, or another name.")
         await self.center.store.require_unlocked()
         try:
-            async with self.center.store.write() as transaction:
-                vault = await vaults.ensure_vault(self.center.store, transaction, choice)
+            vault = await _owners_vault(self.center, choice, create=True)
         except (Invalid, NotFound) as error:
             raise BadChoice(str(error)) from error
         return Target(vault.id, vault.name)

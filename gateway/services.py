@@ -26,7 +26,7 @@ from gateway.settings import Settings
 from mcp_tools.agentmemory import AgentMemory
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.backend import CATALOGUE, VaultTools
-from oauth import scopes
+from oauth import scopes, tables
 from oauth.authorization import Authorization
 from oauth.clients.resolver import ClientResolver
 from oauth.endpoints import Endpoints, Limits
@@ -63,8 +63,8 @@ class Services:
             cimd=settings.cimd_enabled,
             refresh_grace=settings.refresh_grace_seconds,
         )
-        attempts = Attempts(database, derive_key(secret, "attempts"), clock)
-        self.people = People(oauth.owner, attempts, derive_key(secret, "browser-mark"))
+        attempts = Attempts(database, tables.attempts, derive_key(secret, "attempts"), clock)
+        self.people = People(oauth.owner, self.center, attempts, derive_key(secret, "browser-mark"))
         self.targets = Targets(self.center, self.agentmemory is not None)
         resolver = ClientResolver(
             issuer, oauth.clients, self.fetcher, RateLimit(60, clock), RateLimit(1, clock)

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Row, bindparam, select
@@ -14,11 +15,12 @@ from center.access.statics import StaticGrant
 from center.errors import Invalid, Unauthenticated
 from center.ports import Sql
 from center.store.store import Store
-from center.store.tables import grants, members, vaults
+from center.store.tables import grants, members, sessions, vaults
 from center.store.vaults import VaultName, ensure_vault
 
 MEMBER_PREFIX = "mem_"
 GRANT_PREFIX = "mgr_"
+SESSION_PREFIX = "mse_"
 
 _VAULT_NAME = vaults.c.name.label("vault_name")
 MEMBERS = select(members, _VAULT_NAME).join(vaults).where(members.c.token_hash.is_not(None))
@@ -27,6 +29,11 @@ _MEMBER_BY_ID = MEMBERS.where(members.c.id == bindparam("key"))
 _MEMBER_BY_HASH = MEMBERS.where(members.c.token_hash == bindparam("key"))
 _GRANT_BY_ID = GRANTS.where(grants.c.id == bindparam("key"))
 _GRANT_BY_HASH = GRANTS.where(grants.c.token_hash == bindparam("key"))
+_SESSION_BY_HASH = (
+    MEMBERS.add_columns(sessions.c.expiry)
+    .join_from(members, sessions)
+    .where(sessions.c.token_hash == bindparam("key"), sessions.c.expiry > bindparam("now"))
+)
 _REFUSED = "The bearer is unknown, expired or revoked."
 
 StoredRow = Row[*tuple[Any, ...]]
@@ -85,6 +92,8 @@ class Bearers:
         """Refuse a request that was authenticated before its bearer was changed or revoked."""
         if principal.grant:
             current = await self.grant(sql, principal.grant)
+        elif principal.session:
+            current = await self._session(sql, principal.session)
         elif principal.kind == "member":
             current = await self.named(sql, principal.subject)
         else:
@@ -106,8 +115,14 @@ class Bearers:
         row = (await sql.execute(_GRANT_BY_ID, {"key": grant_id, "now": self._store.now()})).first()
         return _grant_principal(row) if row else None
 
+    async def _session(self, sql: Sql, key: str) -> Principal | None:
+        row = (await sql.execute(_SESSION_BY_HASH, {"key": key, "now": self._store.now()})).first()
+        return replace(member_principal(row), session=key, expiry=row.expiry) if row else None
+
     async def _stored(self, sql: Sql, token: str) -> Principal | None:
         key = bearer_hash(token)
+        if token.startswith(SESSION_PREFIX):
+            return await self._session(sql, key)
         if token.startswith(MEMBER_PREFIX):
             rows, principal_of = await sql.execute(_MEMBER_BY_HASH, {"key": key}), member_principal
         elif token.startswith(GRANT_PREFIX):

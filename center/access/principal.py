@@ -27,6 +27,8 @@ class Principal:
     borrowed: bool = False
     """Somebody other than its subject has held this bearer, or one that it descends from."""
     delegable: bool = True
+    session: str | None = None
+    """The hash of the session that a member came with, if it was not their lasting token."""
 
     @classmethod
     def owner(cls, subject: str, vault: VaultName) -> "Principal":

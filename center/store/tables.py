@@ -38,6 +38,7 @@ vaults = Table(
     Column("wrapped_keys", LargeBinary, nullable=False),
     Column("sequence", BigInteger, nullable=False),
     Column("stored_bytes", BigInteger, nullable=False, default=0),
+    Column("max_bytes", BigInteger),
     Column("created_at", BigInteger, nullable=False),
 )
 
@@ -141,6 +142,43 @@ members = Table(
     Column("generation", BigInteger, nullable=False),
     Column("first_generation", BigInteger, nullable=False),
     Column("token_hash", Text, unique=True),
+)
+
+# A removed account keeps its row, without an identity, so that its vault never becomes the owner's.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("member", ForeignKey(members.c.id), primary_key=True),
+    Column("vault", ForeignKey(vaults.c.id), nullable=False, unique=True),
+    Column("identity", Text, unique=True),
+    Column("password_hash", Text),
+    Column("reset_hash", Text, unique=True),
+    Column("reset_expiry", BigInteger),
+)
+
+registrations = Table(
+    "registrations",
+    metadata,
+    Column("email", Text, primary_key=True),
+    Column("code_hash", Text, nullable=False),
+    Column("expiry", BigInteger, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("member", ForeignKey(members.c.id), nullable=False, index=True),
+    Column("expiry", BigInteger, nullable=False, index=True),
+)
+
+# Sign-in attempts, for a Center that runs alone. The gateway counts them in its OAuth store.
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("used", Integer, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
 )
 
 grants = Table(

@@ -10,7 +10,7 @@ from center.errors import Invalid, NotFound
 from center.ports import Sql
 from center.store.keys import VaultKeys
 from center.store.store import Store
-from center.store.tables import vaults
+from center.store.tables import accounts, vaults
 
 DEFAULT = "default"
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -26,6 +26,17 @@ class VaultName:
 async def list_vaults(sql: Sql) -> list[VaultName]:
     rows = await sql.execute(select(vaults.c.id, vaults.c.name).order_by(vaults.c.name))
     return [VaultName(*row) for row in rows]
+
+
+async def owners_vaults(sql: Sql) -> list[VaultName]:
+    """Every vault that is not an account's."""
+    query = select(vaults.c.id, vaults.c.name).where(vaults.c.id.not_in(select(accounts.c.vault)))
+    return [VaultName(*row) for row in await sql.execute(query.order_by(vaults.c.name))]
+
+
+async def is_an_accounts(sql: Sql, vault_id: str) -> bool:
+    query = select(accounts.c.member).where(accounts.c.vault == vault_id)
+    return (await sql.execute(query)).first() is not None
 
 
 def check_name_or_id(text: str) -> str:

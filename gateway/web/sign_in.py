@@ -1,17 +1,16 @@
-import math
 import re
 from urllib.parse import urlencode
 
 from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
+from center.errors import LimitReached
 from gateway.people import People
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, see_other
-from oauth.errors import RateLimited
 from oauth.owner import SESSION_SECONDS
 
 _BROWSER_MARK_SECONDS = 365 * 86400
-_OWN_PAGE = re.compile(r"/consent\?[!-~]*")
+_OWN_PAGE = re.compile(r"(/consent\?|/app/)[!-~]*|/password")
 
 
 def sign_in_url(then: str) -> str:
@@ -34,9 +33,8 @@ def sign_in_handlers(people: People, cookies: Cookies) -> list[ControllerRouterH
         then = _own_page(await form_value(request, "next"))
         try:
             signed_in = await people.sign_in(email, password, cookies.read(request, "browser"))
-        except RateLimited as limit:
-            minutes = math.ceil(limit.retry_after / 60)
-            error = f"Too many attempts. Try again in {minutes} minute{'s' * (minutes > 1)}."
+        except LimitReached as limit:
+            error = str(limit)
             headers = {"retry-after": str(limit.retry_after)}
             return page("sign_in", 429, headers, next=then, email=email, error=error)
         if signed_in is None:

@@ -9,6 +9,13 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "attempts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("used", sa.Integer(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
         "audit",
         sa.Column("sequence", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("timestamp", sa.BigInteger(), nullable=False),
@@ -19,6 +26,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("sequence"),
     )
     op.create_index("audit_by_vault", "audit", ["vault", "sequence"])
+    op.create_table(
+        "registrations",
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("code_hash", sa.Text(), nullable=False),
+        sa.Column("expiry", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("email"),
+    )
     op.create_table(
         "store",
         sa.Column("slot", sa.Integer(), autoincrement=False, nullable=False),
@@ -39,6 +53,7 @@ def upgrade() -> None:
         sa.Column("wrapped_keys", sa.LargeBinary(), nullable=False),
         sa.Column("sequence", sa.BigInteger(), nullable=False),
         sa.Column("stored_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("max_bytes", sa.BigInteger(), nullable=True),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
@@ -188,3 +203,28 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
         sa.PrimaryKeyConstraint("vault", "id"),
     )
+    op.create_table(
+        "accounts",
+        sa.Column("member", sa.Text(), nullable=False),
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=True),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("reset_hash", sa.Text(), nullable=True),
+        sa.Column("reset_expiry", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["member"], ["members.id"]),
+        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.PrimaryKeyConstraint("member"),
+        sa.UniqueConstraint("identity"),
+        sa.UniqueConstraint("reset_hash"),
+        sa.UniqueConstraint("vault"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("member", sa.Text(), nullable=False),
+        sa.Column("expiry", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["member"], ["members.id"]),
+        sa.PrimaryKeyConstraint("token_hash"),
+    )
+    op.create_index(op.f("ix_sessions_expiry"), "sessions", ["expiry"])
+    op.create_index(op.f("ix_sessions_member"), "sessions", ["member"])

@@ -1,0 +1,90 @@
+"""Sessions: expiring bearers that stand for a member, at /v1 and in a browser alike."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+from sqlalchemy import delete, insert, select
+
+from center.access.bearers import (
+    MEMBER_PREFIX,
+    MEMBERS,
+    SESSION_PREFIX,
+    bearer_hash,
+    member_principal,
+    new_bearer,
+)
+from center.access.changes import AccessService, Change
+from center.access.principal import Principal
+from center.errors import Forbidden, Unauthenticated
+from center.store.tables import accounts, members, sessions
+
+SESSION_SECONDS = 7 * 86400
+MAX_PER_MEMBER = 100
+
+_STANDINGS = MEMBERS.add_columns(accounts.c.identity).outerjoin_from(members, accounts)
+
+
+class NewSession(msgspec.Struct, frozen=True):
+    token: str
+    expires_at: int
+    vault: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A member as it is now."""
+
+    principal: Principal
+    tenure: int
+    """Changes when the member is re-created or moved, and not with its scope or role."""
+    identity: str | None
+    """An account's e-mail address or username."""
+
+
+async def open_session(change: Change, member_id: str, vault: str) -> NewSession:
+    """Past the limit, the member's oldest session ends."""
+    session = NewSession(new_bearer(SESSION_PREFIX), change.now + SESSION_SECONDS, vault)
+    theirs = select(sessions.c.token_hash).where(sessions.c.member == member_id)
+    surplus = theirs.order_by(sessions.c.expiry.desc()).offset(MAX_PER_MEMBER - 1).correlate(None)
+    await change.sql.execute(delete(sessions).where(sessions.c.token_hash.in_(surplus)))
+    await change.sql.execute(
+        insert(sessions).values(
+            token_hash=bearer_hash(session.token), member=member_id, expiry=session.expires_at
+        )
+    )
+    return session
+
+
+class Sessions(AccessService):
+    async def for_member_token(self, token: str) -> NewSession | None:
+        """Only a lasting token will do: a session would outlive a grant, and widen it."""
+        with suppress(Unauthenticated):
+            by = await self.bearers.authenticate(token)
+            if by.kind == "member" and token.startswith(MEMBER_PREFIX):
+                async with self.change(by, issues=True) as change:
+                    return await open_session(change, by.subject, by.content_vault().name)
+        return None
+
+    async def holder(self, token: str) -> Principal | None:
+        with suppress(Unauthenticated):
+            by = await self.bearers.authenticate(token)
+            return by if by.session else None
+        return None
+
+    async def standing(self, member_id: str) -> Standing | None:
+        row = (await self.store.execute(_STANDINGS.where(members.c.id == member_id))).first()
+        return Standing(member_principal(row), row.first_generation, row.identity) if row else None
+
+    async def tenures(self) -> list[tuple[str, int]]:
+        return [(row.id, row.first_generation) for row in await self.store.execute(MEMBERS)]
+
+    async def end(self, by: Principal) -> None:
+        if not by.session:
+            raise Forbidden("This bearer is not a session, so it cannot sign out.")
+        async with self.change(None) as change:
+            await change.sql.execute(delete(sessions).where(sessions.c.token_hash == by.session))
+
+    async def sweep(self) -> None:
+        async with self.store.write() as transaction:
+            await transaction.execute(delete(sessions).where(sessions.c.expiry <= self.store.now()))

@@ -1,0 +1,1 @@
+"""Self-service accounts: members who register, and sign in with a password."""
