@@ -4,6 +4,7 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,9 @@ from center.vault.content import Content, project_key
 _K1, _B = 1.2, 0.5
 _HEADLINE_WEIGHT = 3
 _NEAR_MISS_WEIGHT = 0.5
-_MAX_QUERY_TERMS = 32
+_MIN_QUERY_TERMS, _MAX_QUERY_TERMS, _MAX_POSTINGS = 8, 32, 8000
+_COUNT_BITS = 8
+_MAX_COUNT = (1 << _COUNT_BITS) - 1
 _MAX_CORRECTED = 4
 
 Mask = NDArray[np.bool_]
@@ -48,7 +51,7 @@ class KeywordIndex:
         self.slots: dict[str, int] = {}
         self.neighbours = Neighbours()
         self._vocabulary = Vocabulary()
-        self._postings: dict[str, array[int]] = {}  # slot, count, slot, count, …
+        self._postings: dict[str, array[int]] = {}  # A slot and a count in each number.
         self._labels: dict[str, tuple[str, array[int]]] = {}
         self._lengths = array("f")
         self._times = array("q")
@@ -66,18 +69,18 @@ class KeywordIndex:
         self._times.append(content.updated_at)
         self._live.append(1)
         self._total_length += length
-        postings, longest_uncommon, adjacent = self._postings, 2 * UNCOMMON * slot, slot - ADJACENT
+        postings, longest_uncommon = self._postings, UNCOMMON * slot
+        place, adjacent = slot << _COUNT_BITS, (slot - ADJACENT) << _COUNT_BITS
         recurring = entries = 0
         for term, count in counts.items():
             if (posting := postings.get(term)) is None:
-                posting = postings[term] = array("i")
+                posting = postings[term] = array("I")
                 self._vocabulary.add(term)
             elif len(posting) <= longest_uncommon:
-                recurring += posting[-2] >= adjacent
+                recurring += posting[-1] >= adjacent
                 entries += len(posting)
-            posting.append(slot)
-            posting.append(count)
-        self.neighbours.add(recurring, ADJACENT * (entries / 2) / max(slot, 1))
+            posting.append(place + (count if count < _MAX_COUNT else _MAX_COUNT))
+        self.neighbours.add(recurring, ADJACENT * entries / max(slot, 1))
         for label, name in _labelled(content.project, content.tags).items():
             labelled = self._labels[label][1] if label in self._labels else array("i")
             labelled.append(slot)
@@ -130,10 +133,19 @@ class KeywordIndex:
             meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT)
             if meant := meant | ({term: weight} if is_known else {}):
                 readings.append(meant)
-        readings.sort(key=lambda meant: sum(len(self._postings[term]) for term in meant))
-        return readings[:_MAX_QUERY_TERMS]
+        return self._most_telling(readings)
 
-    def scores(self, readings: Iterable[Mapping[str, float]]) -> Scores:
+    def _most_telling(self, readings: list[dict[str, float]]) -> list[dict[str, float]]:
+        """A long query's commonest words cost the most, and say the least."""
+
+        def size(meant: dict[str, float]) -> int:
+            return sum(len(self._postings[term]) for term in meant)
+
+        rarest = sorted(readings, key=size)[:_MAX_QUERY_TERMS]
+        affordable = sum(total <= _MAX_POSTINGS for total in accumulate(map(size, rarest)))
+        return rarest[: max(affordable, _MIN_QUERY_TERMS)]
+
+    def scores(self, readings: Iterable[Mapping[str, float]], *, borrow: bool) -> Scores:
         """One for each slot. Neighbours add to it only if the note matches something itself."""
         scores = np.zeros(len(self.assets), np.float32)
         matches = np.zeros(len(self.assets), np.bool_)
@@ -145,7 +157,7 @@ class KeywordIndex:
             weight = max(meant.values()) * self._rarity(len(slots)) * (_K1 + 1)
             gained = (weight * counts / (counts + damping)).astype(np.float32, copy=False)
             matches[slots] = True
-            if len(slots) <= UNCOMMON * len(self.slots):
+            if borrow and len(slots) <= UNCOMMON * len(self.slots):
                 slots, gained = self.neighbours.spread(slots, gained)
             scores[slots] += gained
         scores *= matches
@@ -156,7 +168,7 @@ class KeywordIndex:
 
     def _occurs(self, term: str) -> bool:
         posting = self._postings.get(term, ())
-        return any(self._live[posting[at]] for at in range(len(posting) - 2, -1, -2))
+        return any(self._live[entry >> _COUNT_BITS] for entry in reversed(posting))
 
     def _merged(self, meant: Mapping[str, float]) -> tuple[Slots, Scores]:
         """The readings of one query term count as one term, the near ones for less."""
@@ -170,8 +182,9 @@ class KeywordIndex:
         return slots, merged[slots]
 
     def _posting(self, term: str) -> tuple[Slots, Scores]:
-        pairs = np.frombuffer(self._postings.get(term, b""), np.int32)
-        slots, counts = pairs[::2].astype(np.intp), pairs[1::2].astype(np.float32)
+        entries = np.frombuffer(self._postings.get(term, b""), np.uint32)
+        slots = (entries >> _COUNT_BITS).astype(np.intp)
+        counts = (entries & _MAX_COUNT).astype(np.float32)
         if len(self.slots) == len(self.assets):
             return slots, counts
         live = np.frombuffer(self._live, np.bool_)[slots]

@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain
 
 import Stemmer
@@ -39,6 +39,8 @@ def words(text: str) -> list[str]:
 
 def fold(word: str) -> str:
     """Without case or accents."""
+    if word.isascii() and word.isalnum():
+        return word.lower()[:_MAX_WORD]
     bare = _CLITIC.sub("", word.casefold())
     return unicodedata.normalize("NFD", bare).translate(_PLAIN_LETTERS)[:_MAX_WORD]
 
@@ -71,10 +73,10 @@ class Analyzer(dict[str, tuple[str, ...]]):
 
 def query_terms(query: str, *, stop_words: bool = True) -> dict[str, float]:
     """Terms and their weights. Stop words count only in a query that has nothing else."""
-    given = words(query)
+    given = dict.fromkeys(words(query))
     telling = [word for word in given if not _is_stop_word(word)]
     if not telling and stop_words:
-        telling = given
+        telling = list(given)
     weights: dict[str, float] = {}
     for word in telling:
         for term, weight in _weighted(word):
@@ -100,6 +102,8 @@ def _weighted(word: str) -> Iterator[tuple[str, float]]:
 
 
 def _word_terms(word: str) -> tuple[str, ...]:
+    if word.isascii() and word.isalpha() and word[1:].islower():
+        return (stem(word.lower()[:_MAX_WORD]),)
     if _IS_UNSPACED.match(word):
         return (*_pairs(word), *(word[0] if _IS_HANGUL.match(word) else word))
     parts = _IDENTIFIER_BREAK.split(word)
@@ -111,7 +115,7 @@ def _pairs(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(len(run) - 1)]
 
 
-def overlap(one: str, other: str) -> float:
-    """How much of their wording two texts share, from 0 to 1."""
-    ours, theirs = query_terms(one).keys(), query_terms(other).keys()
-    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+def overlap(terms: Mapping[str, float], text: str) -> float:
+    """How much of its wording a text shares with those terms, from 0 to 1."""
+    theirs = query_terms(text).keys()
+    return 2 * len(terms.keys() & theirs) / (len(terms) + len(theirs) or 1)

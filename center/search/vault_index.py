@@ -46,8 +46,7 @@ class VaultIndex:
                 await self._apply(changes)
 
     def by_keywords(self, query: str, wanted: Filter, limit: int, *, exact: bool) -> Ranking:
-        scores = self.keywords.scores(self.keywords.readings(query_terms(query), exact=exact))
-        return self._ranking(scores, wanted, limit)
+        return self._ranking(self._keyword_scores(query, exact=exact), wanted, limit)
 
     async def by_meaning(self, ledger: Ledger, query: str, wanted: Filter, limit: int) -> Ranking:
         """Keywords fused with meaning, where there is a model."""
@@ -59,7 +58,7 @@ class VaultIndex:
             await meanings.await_recent(ledger.vault)
             async with self._catching_up:
                 await meanings.load(ledger)
-        scores = self.keywords.scores(self.keywords.readings(query_terms(query), exact=False))
+        scores = self._keyword_scores(query, exact=False)
         trusted = meanings.embedder.model.understands(query)
         return self._ranking(meanings.fused(encoded, scores, trusted=trusted), wanted, limit)
 
@@ -91,6 +90,10 @@ class VaultIndex:
         closely = dict(sorted(zip(ids, scores.tolist(), strict=True), key=lambda pair: -pair[1]))
         scale = max(float(scores.min()), 0) / float(first.min())
         return closely | {a: score * scale for a, score in ranking.items() if a not in closely}
+
+    def _keyword_scores(self, query: str, *, exact: bool) -> Scores:
+        readings = self.keywords.readings(query_terms(query), exact=exact)
+        return self.keywords.scores(readings, borrow=not exact)
 
     def _ranking(self, scores: Scores, wanted: Filter, limit: int) -> Ranking:
         slots = best(scores, self.keywords.allowed(wanted), limit)

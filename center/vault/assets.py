@@ -1,6 +1,6 @@
 """The operations that every asset has."""
 
-import base64
+import asyncio
 
 import msgspec
 from msgspec import structs
@@ -8,10 +8,13 @@ from msgspec import structs
 from center.access.caller import Author
 from center.access.rights import Right
 from center.errors import Forbidden, Invalid
+from center.vault import file_bodies
 from center.vault.content import Content, Fields, Id, Ids
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
 from center.vault.vault import Vault
+
+_WORTH_A_THREAD = 256 * 1024
 
 
 class Asset(Content, frozen=True, kw_only=True, omit_defaults=False):
@@ -38,7 +41,7 @@ async def whole(vault: Vault, revision: Revision) -> Asset:
     if asset.kind != "file" or revision.stamp.deleted:
         return asset
     data = await vault.ledger.bytes_of(revision.stamp)
-    return structs.replace(asset, body=base64.urlsafe_b64encode(data).decode())
+    return structs.replace(asset, body=await asyncio.to_thread(file_bodies.encoded, data))
 
 
 class Read(Operation[Asset], tag="read", frozen=True):
@@ -76,7 +79,10 @@ class Put(Operation[Written], tag="put", frozen=True):
             raise Invalid("`expected_revision` needs the `asset` to update.")
         head = await vault.head(self.asset, self.expected_revision) if self.asset else None
         before = head.content if head else Content()
-        content, data = self.content.over(before)
+        if len(self.content.body or "") > _WORTH_A_THREAD:
+            content, data = await asyncio.to_thread(self.content.over, before)
+        else:
+            content, data = self.content.over(before)
         check_generic_write(before, content)
         # A caller that cannot read must not learn what the vault holds by guessing at it.
         may_compare = self.unless_duplicate and not head and vault.may(Right.READ)

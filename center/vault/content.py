@@ -1,12 +1,12 @@
 """What an asset holds."""
 
-import base64
 import re
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from center.errors import Invalid
+from center.vault import file_bodies
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
 _HEADING_LENGTH = 80
@@ -104,9 +104,7 @@ class Fields(Struct, frozen=True, forbid_unknown_fields=True):
         if not content.has_bytes or self.body is UNSET:
             return content, None
         try:
-            padded = self.body.rstrip("=")
-            padded += "=" * (-len(padded) % 4)
-            return structs.replace(content, body=""), base64.b64decode(padded, b"-_", validate=True)
+            return structs.replace(content, body=""), file_bodies.decoded(self.body)
         except ValueError:
             raise Invalid(f"The body of a {content.kind} is URL-safe base64.") from None
 

@@ -4,15 +4,15 @@ import asyncio
 import zlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, CursorResult, Executable, event
+from sqlalchemy import CursorResult, Executable
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from gateway.errors import CannotStart
 
-_READER = {
+Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+READER = {
     "isolation_level": "AUTOCOMMIT",
     "skip_autocommit_rollback": True,
     "pool_size": 4,
@@ -20,7 +20,7 @@ _READER = {
     "pool_use_lifo": True,
     "hide_parameters": True,
 }
-_WRITER = {"pool_size": 1, "max_overflow": 0, "hide_parameters": True}
+WRITER = {"pool_size": 1, "max_overflow": 0, "hide_parameters": True}
 
 _DISK_FAILURES = (
     *(f"SQLITE_{name}" for name in ("FULL", "IOERR", "CORRUPT", "READONLY", "CANTOPEN", "NOTADB")),
@@ -39,7 +39,7 @@ class Database:
     async def execute(
         self,
         statement: Executable,
-        parameters: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        parameters: Parameters = None,
     ) -> CursorResult[*tuple[Any, ...]]:
         async with self._reader.connect() as connection:
             return await connection.execute(statement, parameters)
@@ -51,10 +51,7 @@ class Database:
             yield transaction
 
     async def erase_leftovers(self) -> None:
-        """secure_delete has cleared the pages, but the WAL still holds their earlier images."""
-        if self._writer.dialect.name == "sqlite":
-            async with self._turn, self._writer.connect() as connection:
-                await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        """PostgreSQL reclaims dead rows itself, when it vacuums."""
 
     def is_disk_failure(self, error: BaseException | None) -> bool:
         cause = getattr(error, "orig", None)
@@ -64,22 +61,6 @@ class Database:
     async def close(self) -> None:
         await self._reader.dispose()
         await self._writer.dispose()
-
-
-def sqlite(path: Path) -> Database:
-    def engine(options: Mapping[str, object], *pragmas: str) -> AsyncEngine:
-        url = URL.create("sqlite+aiosqlite", database=str(path))
-        engine = create_async_engine(url, connect_args={"timeout": 15}, **options)
-
-        @event.listens_for(engine.sync_engine, "connect")
-        def configure(connection: Any, _: object) -> None:
-            for pragma in pragmas:
-                connection.execute(f"PRAGMA {pragma}")
-
-        return engine
-
-    durable = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = 1", "secure_delete = 1")
-    return Database(engine(_READER, "query_only = 1"), engine(_WRITER, *durable), "BEGIN IMMEDIATE")
 
 
 def postgresql(url: str, schema: str) -> Database:
@@ -102,6 +83,6 @@ def postgresql(url: str, schema: str) -> Database:
             "postgresql+asyncpg://", async_creator=connect, pool_pre_ping=True, **options
         )
 
-    reader = engine(_READER, default_transaction_read_only="on")
+    reader = engine(READER, default_transaction_read_only="on")
     begin = f"SELECT pg_advisory_xact_lock({zlib.crc32(schema.encode())})"
-    return Database(reader, engine(_WRITER), begin)
+    return Database(reader, engine(WRITER), begin)

@@ -13,6 +13,7 @@ from gateway.storage import database
 from gateway.storage.database import Database
 from gateway.storage.files import only_process, private_file
 from gateway.storage.schema import CENTER, OAUTH, Schema
+from gateway.storage.sqlite import Sqlite
 
 
 def center_file(data: Path) -> Path:
@@ -37,7 +38,7 @@ async def open_store(settings: Settings, schema: Schema) -> AsyncIterator[Databa
                 if schema is CENTER:
                     resources.enter_context(only_process(path.with_suffix(".lock")))
                 _check_before_touching(private_file(path), schema, place)
-                store = database.sqlite(path)
+                store = Sqlite(path)
             resources.push_async_callback(store.close)
             async with store.write() as transaction:
                 if path is None:

@@ -5,7 +5,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from center.access.rights import Right
 from center.search.operations import MAX_QUERY, Search
-from center.search.text import overlap
+from center.search.text import overlap, query_terms
 from center.vault.assets import Asset, Put, Read
 from center.vault.content import Fields, Line, Lines
 from mcp_tools.backend import ToolError
@@ -84,6 +84,7 @@ class MemorySave(Tool, frozen=True):
 
     async def _similar(self, assistant: Assistant) -> list[Memory]:
         text = self.content[:MAX_QUERY]
-        hits = (await assistant.run(Search(text, limit=3))).results
-        near = [hit for hit in hits if overlap(text, hit.body[:MAX_QUERY]) >= _SIMILAR_OVERLAP]
+        terms = query_terms(text)
+        hits = (await assistant.run(Search(text, limit=3, effort="exact"))).results
+        near = [hit for hit in hits if overlap(terms, hit.body[:MAX_QUERY]) >= _SIMILAR_OVERLAP]
         return within_budget([Memory.of(hit) for hit in near], _ECHO_BUDGET)[0]

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
-from center.search.operations import Hit, Limit, Query, Search
+from center.search.operations import Effort, Hit, Limit, Query, Search
 from center.vault.assets import ReadMany
 from center.vault.content import Id, Line, Lines
 from mcp_tools.backend import ToolError
@@ -29,12 +29,12 @@ class Filtered(Tool, frozen=True, kw_only=True):
     until: Annotated[str | int, Meta(description="Only those saved up to this ISO date.")] = ""
     token_budget: Budget = DEFAULT_BUDGET
 
-    async def search(self, assistant: Assistant, query: str) -> list[Hit]:
+    async def search(self, assistant: Assistant, query: str, effort: Effort = "quick") -> list[Hit]:
         if not query.strip():
             raise ToolError("`query` is empty. Say what to look for.")
         since = unix_time("since", self.since)
         until = unix_time("until", self.until, end_of_day=True)
-        search = Search(query, self.limit, self.project, self.tags, since, until)
+        search = Search(query, self.limit, self.project, self.tags, since, until, effort)
         return (await assistant.run(search)).results
 
 
@@ -76,7 +76,7 @@ class MemorySmartSearch(Filtered, frozen=True):
 
     async def run(self, assistant: Assistant) -> Found:
         if not self.expand_ids:
-            hits = await self.search(assistant, self.query)
+            hits = await self.search(assistant, self.query, "thorough")
             return Found(*within_budget([_brief(hit) for hit in hits], self.token_budget))
         ids = tuple(dict.fromkeys(self.expand_ids))
         assets = (await assistant.run(ReadMany(ids))).assets
