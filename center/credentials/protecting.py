@@ -12,7 +12,7 @@ from center.errors import Forbidden, Invalid
 from center.store.tables import revisions
 from center.vault.content import Content, Id, Line
 from center.vault.operation import Operation
-from center.vault.protection import masked
+from center.vault.protection import MOVED_LITERAL, masked
 from center.vault.vault import Vault
 
 _MAX_OCCURRENCES = 1000
@@ -53,6 +53,7 @@ class ProtectSecret(Operation[Protected], tag="protect_secret", frozen=True):
         new = Content(
             title.replace(self.secret, "…")[:1024],
             kind="credential",
+            form=MOVED_LITERAL,
             allowed_hosts=self.allowed_hosts or head.content.allowed_hosts,
         )
         ref = (await vault.save(new, data=self.secret.encode())).stamp.asset

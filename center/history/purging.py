@@ -7,6 +7,7 @@ from center.store.tables import assets, revisions
 from center.vault import writing
 from center.vault.content import Content, Id
 from center.vault.operation import Operation
+from center.vault.revision import Revision
 from center.vault.vault import Vault
 
 
@@ -46,6 +47,6 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
         await vault.erase(revisions.c.sequence >= first)
         await vault.audit("asset.purge", self.asset)
         own = next((each for each in tombstones if each.stamp.asset == self.asset), tombstones[0])
-        if not head.stamp.deleted:
-            vault.announce("deleted", own)
+        if not head.stamp.deleted and not (head.content and head.content.shelf):
+            vault.announce("deleted", Revision(own.stamp, head.content or blank))
         return Purged(self.asset, own.stamp.id, erased)

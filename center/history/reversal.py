@@ -11,7 +11,7 @@ from center.errors import Corrupt, Forbidden, Malformed
 from center.store.tables import assets, revisions
 from center.vault.labels import Selection
 from center.vault.listing import Summary
-from center.vault.protection import SHORTEST_MOVED_SECRET, check_change, masked, no_weaker
+from center.vault.protection import MOVED_LITERAL, check_change, masked, no_weaker
 from center.vault.revision import Past, Revision, Stamp
 from center.vault.vault import Vault
 from center.vault.writing import Draft
@@ -23,13 +23,12 @@ async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
     content = no_weaker(old.content, head.content)
     # A secret that has been moved out of the text since must not come back into it.
     moved = [ref for ref in head.content.secret_refs if ref not in old.content.secret_refs]
-    for ref in () if content.protected else moved:
-        for stamp in await vault.ledger.stamps(
-            revisions.c.asset == ref, revisions.c.sealed_bytes.is_not(None)
-        ):
-            secret = (await vault.ledger.bytes_of(stamp)).decode(errors="ignore")
-            if len(secret) >= SHORTEST_MOVED_SECRET:
-                content = masked(content, secret, ref)
+    for first in await vault.ledger.past(revisions.c.asset.in_(moved), revisions.c.position == 1):
+        if first.content is None and not content.protected:
+            raise Forbidden("That revision may hold a secret whose credential has been erased.")
+        if first.content and first.content.form == MOVED_LITERAL:
+            secret = (await vault.ledger.bytes_of(first.stamp)).decode()
+            content = masked(content, secret, first.stamp.asset)
     has_bytes = content.has_bytes and not old.stamp.deleted
     return Draft(
         structs.replace(content, updated_at=vault.now),

@@ -11,7 +11,8 @@ from center.access.scopes import Role
 from center.errors import Forbidden, Invalid, Malformed
 from center.vault.content import Content
 
-SHORTEST_MOVED_SECRET = 4
+MOVED_LITERAL = "literal"
+"""The form of a credential whose secret was once written out in another asset."""
 _TEXT_FIELDS = ("title", "body", "tags", "source", "aliases", "notes", "category", "project")
 
 

@@ -63,3 +63,22 @@ async def test_it_confirms_no_guess_and_breaks_no_reference(center):
         with pytest.raises(error, match=because):
             await call(editor, "protect_secret", asset=asset, secret=secret)
     assert await call(editor, "list") == before
+
+
+async def test_a_purged_credential_does_not_let_its_literal_back(center):
+    owner = await member(center, Scope.ALLOW_ALL)
+    first = await call(owner, "put", content={"body": f"use {SECRET}"})
+    moved = await call(await member(center), "protect_secret", asset=first["asset"], secret=SECRET)
+    await call(owner, "purge", asset=moved["credential"])
+    with pytest.raises(Forbidden, match="erased"):
+        await call(owner, "reapply", **first)
+
+
+async def test_restoring_does_not_tell_whether_a_field_equals_a_secret(center):
+    editor = await member(center)
+    fields = [{"name": "user", "kind": "text"}, {"name": "pin", "kind": "secret"}]
+    await call(editor, "type_create", name="Door", fields=fields)
+    first = await call(editor, "card_create", type="Door", title="Door", values={"user": "admin"})
+    await call(editor, "card_field", asset=first["asset"], field="pin", value="admin")
+    await call(editor, "reapply", **first)
+    assert "{{secret" not in str(await call(editor, "read", asset=first["asset"]))
