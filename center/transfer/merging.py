@@ -43,9 +43,7 @@ def own_head(vault: Vault, found: Past | None) -> Revision | None:
 
 async def merged(vault: Vault, record: Record, asset: str, head: Revision | None) -> Draft | None:
     """None if the source brings nothing new."""
-    # Without the dates, which for a plain file change whenever it is copied.
-    undated = msgspec.json.encode(structs.replace(record, created_at=None, updated_at=None))
-    digest = vault.ledger.keys.fingerprint(undated).hex()
+    digest = _digest(vault, record)
     if head and head.content.imported == digest:
         return None
     new, data = _content_of(vault, record, digest)
@@ -57,6 +55,11 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
     # The source may still hold a secret that has since been moved out of the text.
     if old.secret_refs:
         raise Forbidden("The vault's version refers to credentials, and is kept.")
+    if old.imported[:32] == digest[:32]:
+        # The same text, but a link now finds its target. That is no reason to undo an edit.
+        links = tuple(dict.fromkeys((*old.links, *new.links)))[:_MAX_LINKS]
+        kept = await vault.ledger.bytes_of(head.stamp) if old.has_bytes else None
+        return Draft(structs.replace(old, links=links, imported=digest), data=kept)
     new = no_weaker(structs.replace(new, created_at=old.created_at), old)
     if record.key:
         new = structs.replace(
@@ -72,6 +75,13 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
     if new.updated_at <= old.updated_at and record.key:
         new = structs.replace(new, updated_at=vault.now)
     return Draft(new, data=data)
+
+
+def _digest(vault: Vault, record: Record) -> str:
+    """Of the text, then of the links. Not of the dates: copying a file changes its own."""
+    text = structs.replace(record, created_at=None, updated_at=None, link_keys=())
+    parts = (msgspec.json.encode(part) for part in (text, record.link_keys))
+    return "".join(vault.ledger.keys.fingerprint(part).hex() for part in parts)
 
 
 def _content_of(vault: Vault, record: Record, digest: str) -> tuple[Content, bytes | None]:

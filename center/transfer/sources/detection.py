@@ -1,0 +1,178 @@
+"""Tells a source's format from its content, and reads all of it."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path, PurePath
+
+import msgspec
+
+from center.errors import Invalid, TooLarge
+from center.transfer.sources import (
+    agentmemory,
+    jsonl,
+    markdown,
+    mem0,
+    memory_service,
+    pasted,
+    reference,
+)
+from center.transfer.sources.reading import Reading, item_of, text_of
+from center.transfer.sources.tree import MAX_BYTES, File, Tree
+
+_JSON_READERS: dict[str, Callable[[object, Reading], None]] = {
+    "agentmemory": agentmemory.read,
+    "mcp-memory": reference.read,
+    "mem0": mem0.read,
+    "mcp-memory-service": memory_service.read,
+    "jsonl": jsonl.read,
+}
+FORMATS = (*_JSON_READERS, "markdown", "list")
+_JSON_START = re.compile(r'\s*(\{|\[\s*([{"]|\]?\s*\Z))')
+_UNKNOWN = f"It is in none of the formats that can be imported: {', '.join(FORMATS)}."
+
+
+def read_path(path: Path, format: str | None = None, name: str | None = None) -> Reading:
+    """`name` tells this source from others. It defaults to the folder's or the file's name."""
+    with _naming(str(path)):
+        if path.is_dir():
+            reading = Reading(name or _printable(path.resolve().name), format or "markdown")
+            tree = Tree(reading)
+            tree.add_folder(path)
+            return _checked(_read_tree(tree))
+        if path.stat().st_size > MAX_BYTES:
+            raise TooLarge("It is larger than 1 GiB. Import it in parts.")
+        if path.suffix.lower() in markdown.SUFFIXES:  # The same note as when its folder is read.
+            name = name or _printable(path.resolve().parent.name)
+        with path.open("rb") as file:
+            data = file.read(path.stat().st_size or MAX_BYTES + 1)
+        return _checked(_read_file(data, PurePath(_printable(path.name)), format, name))
+
+
+def read_upload(
+    data: bytes, file_name: str, format: str | None = None, name: str | None = None
+) -> Reading:
+    with _naming(file_name):
+        return _checked(_read_file(data, PurePath(PurePath(file_name).name), format, name))
+
+
+@contextmanager
+def _naming(file_name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Invalid, TooLarge) as error:
+        raise type(error)(f"{file_name}: {error} Nothing was imported.") from None
+    except OSError as error:
+        raise Invalid(f"{file_name}: {error.strerror or error}. Nothing was imported.") from None
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()
+
+
+def _checked(reading: Reading) -> Reading:
+    if reading.skipped and not reading.records:
+        first = reading.skipped[0]
+        raise Invalid(
+            f"Read as {reading.format}, it has nothing to keep. {first.item}: {first.why}"
+        )
+    return reading
+
+
+def _read_file(data: bytes, path: PurePath, format: str | None, name: str | None) -> Reading:
+    if len(data) > MAX_BYTES:
+        raise TooLarge("It is larger than 1 GiB. Import it in parts.")
+    reading, suffix = Reading(name or path.stem, format or ""), path.suffix.lower()
+    if data.startswith((b"PK\3\4", b"PK\5\6")) or suffix == ".zip":
+        tree = Tree(reading)
+        tree.add_zip(BytesIO(data))
+        # A zip of a folder is that folder.
+        tops = {each.partition("/")[0] for each in tree.files}
+        if len(tops) == 1 and (top := tops.pop()) not in tree.files and not _is_notion(top):
+            reading.name = name or top
+            tree.files = {k.removeprefix(f"{top}/"): file for k, file in tree.files.items()}
+        return _read_tree(tree)
+    text = text_of(data)
+    if not text.strip():
+        raise Invalid("It is empty.")
+    reading.format = format or _text_format(text, suffix)
+    if reading.format == "list":
+        pasted.read(text, reading)
+    elif reading.format == "markdown":
+        file_name = path.name if suffix in markdown.SUFFIXES else f"{path.stem}.md"
+        markdown.read({file_name: File(data, None)}, reading)
+    else:
+        _read_json(text, reading)
+    return reading
+
+
+def _is_notion(folder: str) -> bool:
+    return bool(re.search(r" [0-9a-f]{32}$", folder))
+
+
+def _read_tree(tree: Tree) -> Reading:
+    reading = tree.reading
+    if any(path.lower().endswith((*markdown.SUFFIXES, ".csv")) for path in tree.files):
+        if reading.format not in ("", "markdown"):
+            raise Invalid(f"It holds Markdown notes, not the format {reading.format}.")
+        reading.format = "markdown"
+        markdown.read(tree.files, reading)
+    elif "memories.json" in tree.files:  # OpenMemory's export.
+        reading.format = ""
+        _read_json(text_of(tree.files["memories.json"].data), reading)
+    else:
+        raise Invalid("It holds no Markdown notes.")
+    return reading
+
+
+def _text_format(text: str, suffix: str) -> str:
+    """Empty for JSON, whose format shows once it is parsed."""
+    if suffix in markdown.SUFFIXES:
+        is_list = not text.lstrip().startswith("---") and pasted.is_only_a_list(text)
+        return "list" if is_list else "markdown"
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
+        return ""
+    if suffix not in ("", ".txt", ".text") or text.lstrip().startswith("<"):
+        raise Invalid(f"{_UNKNOWN} For one memory a line, choose the format list.")
+    return "list"
+
+
+def _read_json(text: str, reading: Reading) -> None:
+    document = _parsed(text)
+    reading.format = reading.format or _json_format(document)
+    _JSON_READERS[reading.format](document, reading)
+
+
+def _parsed(text: str) -> object:
+    """One document, or the list of a document on each line."""
+    try:
+        return _decoded(text, "It")
+    except Invalid:
+        lines = [pair for pair in enumerate(text.split("\n"), 1) if pair[1].strip()]
+        if len(lines) < 2 or not re.fullmatch(r"\{.*\}", lines[0][1].strip()):
+            raise
+    return [_decoded(line, f"Line {number}") for number, line in lines]
+
+
+def _decoded(text: str, what: str) -> object:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"{what} is cut short or is not valid JSON: {error}.") from None
+
+
+def _json_format(document: object) -> str:
+    first = item_of(document[0] if isinstance(document, list) and document else document)
+    if jsonl.MARK in first:
+        return "jsonl"
+    if str(first.get("type")).lower() in ("entity", "relation"):
+        return "mcp-memory"
+    if "export_metadata" in first:
+        return "mcp-memory-service"
+    is_agentmemory = {"version", "memories"} <= first.keys() and "user" not in first
+    if is_agentmemory or first.get("success") is False:
+        return "agentmemory"
+    if document == [] or first.keys() & {"results", "memories", "items", "memory", "content"}:
+        return "mem0"
+    raise Invalid(_UNKNOWN)

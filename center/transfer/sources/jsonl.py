@@ -1,0 +1,34 @@
+"""Our own export: a first line that names it, a record a line, and a last line with the count."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from center.errors import Invalid
+from center.transfer.record import Record
+from center.transfer.sources.reading import Reading, item_of
+
+MARK = "memories_export"
+
+
+def lines_of(records: Iterable[Record]) -> Iterator[bytes]:
+    yield msgspec.json.encode({MARK: 1}) + b"\n"
+    count = 0
+    for record in records:
+        yield msgspec.json.encode(record) + b"\n"
+        count += 1
+    yield msgspec.json.encode({"end": count}) + b"\n"
+
+
+def read(document: object, reading: Reading) -> None:
+    lines = document if isinstance(document, list) and document else [document]
+    if item_of(lines[0]).get(MARK) != 1:
+        raise Invalid("It does not start as an export of this version of Memories does.")
+    if "end" not in item_of(lines[-1]):
+        raise Invalid("It is cut short: its last line is missing. Export again.")
+    for where, item in reading.items(lines[1:-1], "record"):
+        # What changed while the export ran is in it twice, the current version last.
+        reading.records.pop(str(item.get("id")), None)
+        reading.add(where, **item)
+    if (count := item_of(lines[-1])["end"]) != len(lines) - 2:
+        reading.warn("last line", f"{count} records were exported, and {len(lines) - 2} are here.")

@@ -1,0 +1,35 @@
+"""mem0's `get_all`, and OpenMemory's list and export."""
+
+from hashlib import sha256
+
+from center.transfer.sources.reading import Reading, item_of, names_of, notes_of
+
+_UNIQUE_ID_LENGTH = 16
+
+
+def read(document: object, reading: Reading) -> None:
+    wrapper = item_of(document)
+    found = next((wrapper[k] for k in ("results", "memories", "items") if k in wrapper), None)
+    if found is None:
+        found = [document] if wrapper.keys() & {"memory", "content"} else document
+    for where, item in reading.items(found, "memory"):
+        if item.get("state") == "deleted":
+            reading.skip(where, "It was deleted in its source.")
+            continue
+        text = item.get("memory") or item.get("content")
+        metadata = item_of(item.get("metadata") or item.get("metadata_"))
+        identity = str(item.get("id") or sha256(str(text).encode()).hexdigest())
+        if len(identity) < _UNIQUE_ID_LENGTH:
+            identity = f"{reading.name}/{identity}"
+        owners = {name: item.get(name) for name in ("user_id", "agent_id", "app_name")}
+        tags = (item.get("categories"), item.get("tags"), metadata.get("tags"))
+        reading.add(
+            where,
+            key=f"mem0:{identity}",
+            body=text,
+            source="mem0",
+            tags=names_of([tag for each in tags for tag in names_of(each)]),
+            notes=notes_of(metadata | {k: v for k, v in owners.items() if v}, "tags"),
+            created_at=reading.time(where, item.get("created_at")),
+            updated_at=reading.time(where, item.get("updated_at")),
+        )

@@ -1,0 +1,46 @@
+"""Notion's Markdown and CSV export. Each page's and database's name ends in its id."""
+
+import csv
+import re
+from io import StringIO
+
+from center.errors import Invalid
+from center.transfer.sources.note import Note, dates_of, targets_of
+from center.transfer.sources.reading import Reading, names_of
+
+NAME = re.compile(r"(?:.*/)?([^/]*?) ?([0-9a-f]{32})(_all)?\.(md|csv)", re.IGNORECASE)
+_ID = re.compile(r" ([0-9a-f]{32})(?=/)", re.IGNORECASE)
+_PROPERTY = re.compile(r"([^:\n]{1,80}): (.*)")
+
+
+def key_of(path: str) -> str | None:
+    """A page keeps its key when it is renamed, moved or exported again."""
+    if named := NAME.fullmatch(path):
+        return f"notion:{named[2].lower()}"
+    if pages := list(_ID.finditer(path)):
+        return f"notion:{pages[-1][1].lower()}{path[pages[-1].end() :]}"
+    return None
+
+
+def read_page(path: str, name: str, text: str, reading: Reading) -> Note:
+    title, body = name, text.strip("\n")
+    if body.startswith("# "):  # The file's name is cut short, and has lost its punctuation.
+        title, _, body = body[2:].partition("\n")
+    body = body.strip("\n")
+    lines = (_PROPERTY.fullmatch(line) for line in body.partition("\n\n")[0].split("\n"))
+    properties = {line[1].lower(): line[2] for line in lines if line}
+    note = Note(title.strip()[:1024] or "Untitled", body, names_of(properties.get("tags")))
+    note.created_at, note.updated_at = dates_of(path, properties, reading)
+    # A relation is written as `Title (Title%20id.md)`, which is no Markdown link.
+    note.targets = targets_of(body) + re.findall(r"[0-9a-f]{32}(?=\.md\b)", body)
+    return note
+
+
+def read_database(name: str, text: str) -> Note:
+    try:
+        header, *rows = [row for row in csv.reader(StringIO(text), strict=True) if row] or [[]]
+    except csv.Error as error:
+        raise Invalid(f"It is not valid CSV: {error}.") from None
+    cells = (zip([*header, *["…"] * len(row)], row, strict=False) for row in rows)
+    lines = ("; ".join(f"{k}: {v.strip()}" for k, v in row if v.strip()) for row in cells)
+    return Note(name or "Untitled", "\n".join(f"- {line}" for line in lines if line))

@@ -1,0 +1,45 @@
+"""One memory a line, as copied from an assistant."""
+
+import re
+from hashlib import sha256
+
+from center.transfer.sources.reading import Reading, time_of
+
+_HEADING = re.compile(r"#{1,6}\s+(.*)|\*\*([^*]+)\*\*:?")
+_BULLET = re.compile(r"(?:[-*+–—]|\d{1,5}[.)])(?:\s+|$)|[•◦▪·]\s*")
+_DATED = re.compile(r"\[([^\]]{1,40})\]\s*([-–—:]?)\s*(.*)")
+_RULE = re.compile(r"```\w*|[-*_=\s]{3,}")
+_UNDATED = ("unknown", "no date", "undated", "date unknown", "n/a")
+
+
+def is_only_a_list(text: str) -> bool:
+    lines = [line for line in map(str.strip, text.split("\n")) if line]
+    forms = (_HEADING.fullmatch, _BULLET.match, _DATED.match, _RULE.fullmatch)
+    return "[[" not in text and all(any(form(line) for form in forms) for line in lines)
+
+
+def read(text: str, reading: Reading) -> None:
+    heading = ""
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if not line or _RULE.fullmatch(line):
+            continue
+        if found := _HEADING.fullmatch(line):
+            heading = (found[1] or found[2] or "").strip("*:# ")
+            continue
+        if bullet := _BULLET.match(line):
+            line = line[bullet.end() :]
+        where, time = f"line {number}", None
+        if dated := _DATED.fullmatch(line):
+            time = time_of(dated[1])
+            if time is not None or dated[1].lower() in _UNDATED:
+                line = dated[3]
+            elif dated[2] and dated[1][0].isdigit():
+                reading.time(where, dated[1])
+        reading.add(
+            where,
+            key=f"list:{sha256(line.encode()).hexdigest()}",
+            body=line,
+            source="list",
+            tags=[heading[:1024]] if heading else None,
+            created_at=time,
+        )

@@ -1,0 +1,126 @@
+"""What every source produces, and the conversions that they share."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from center import wire
+from center.errors import Invalid, Malformed
+from center.transfer.record import Record
+from center.vault.content import MAX_BODY_BYTES
+
+Item = dict[str, Any]
+"""An object of another program's JSON, with its keys in lower case."""
+_DATE_FORMS = ("%B %d, %Y %I:%M %p", "%B %d, %Y %H:%M", "%B %d, %Y", "%b %d, %Y", "%Y/%m/%d")
+_LATEST = 253402300799
+
+
+class Remark(msgspec.Struct, frozen=True):
+    item: str
+    why: str
+
+
+@dataclass
+class Reading:
+    name: str
+    """Tells this source from others, where its items have no ids of their own."""
+    format: str = ""
+    records: dict[str, Record] = field(default_factory=dict)
+    """By key or id."""
+    skipped: list[Remark] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)
+
+    def add(self, where: str, /, **fields: object) -> None:
+        """An item that a vault would refuse is skipped, so that it cannot fail its batch."""
+        try:
+            record = wire.convert({k: v for k, v in fields.items() if v is not None}, Record)
+        except (Invalid, Malformed) as error:
+            return self.skip(where, str(error))
+        if not (identity := record.id or record.key) or (record.id and record.key):
+            return self.skip(where, "It needs either an id or a key.")
+        if not (record.part or record.title.strip() or record.body.strip()):
+            return self.skip(where, "It has no text.")
+        if record.kind != "file" and len(record.body.encode()) > MAX_BODY_BYTES:
+            return self.skip(where, "It is larger than 16 MiB.")
+        if identity in self.records:
+            return self.skip(where, "It repeats an earlier item.")
+        self.records[identity] = record
+        return None
+
+    def skip(self, where: str, why: str) -> None:
+        self.skipped.append(Remark(where, why))
+
+    def warn(self, where: str, why: str) -> None:
+        self.warnings.append(Remark(where, why))
+
+    def items(self, values: object, label: str) -> Iterator[tuple[str, Item]]:
+        if not isinstance(values, list):
+            raise Invalid(f"It has no list of {label} items, as the format {self.format} does.")
+        for number, value in enumerate(values, 1):
+            if isinstance(value, dict):
+                yield f"{label} {number}", item_of(value)
+            else:
+                self.skip(f"{label} {number}", "It is not an object.")
+
+    def time(self, where: str, value: object) -> int | None:
+        if value in (None, ""):
+            return None
+        if (time := time_of(value)) is None:
+            self.warn(where, f"Its date {str(value)[:40]!r} was not understood. Use YYYY-MM-DD.")
+        return time
+
+
+def item_of(value: object) -> Item:
+    return {str(k).lower(): v for k, v in value.items()} if isinstance(value, dict) else {}
+
+
+def text_of(data: bytes) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise Invalid("It is not UTF-8 text. If it is text, save it again as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def names_of(value: object) -> list[str]:
+    """From a list, or from one string with commas."""
+    parts = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
+    names = (str(part).strip() for part in parts if isinstance(part, str | int | float))
+    return list(dict.fromkeys(name for name in names if name))
+
+
+def time_of(value: object) -> int | None:
+    """A time without a zone is taken as UTC. Day and month are never guessed apart."""
+    seconds = _seconds(value.strip()) if isinstance(value, str) else value
+    if not isinstance(seconds, int | float):
+        return None
+    seconds = seconds / 1000 if _LATEST < seconds < _LATEST * 1000 else seconds
+    return int(seconds) if 0 <= seconds <= _LATEST else None
+
+
+def _seconds(text: str) -> float | None:
+    with suppress(ValueError):
+        if len(text.partition(".")[0]) in (9, 10, 13):
+            return float(text)
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text.upper())
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    for form in _DATE_FORMS:
+        with suppress(ValueError):
+            return datetime.strptime(text, form).replace(tzinfo=UTC).timestamp()
+    return None
+
+
+def notes_of(metadata: Item, *used: str) -> str:
+    """Whatever has no field of its own, one line each."""
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
+        for name, value in metadata.items()
+        if name not in used and value not in (None, "", [], {})
+    )[:65536]

@@ -1,0 +1,128 @@
+"""The files of a folder or a zip, read into memory within limits. Nothing is unpacked to disk."""
+
+import lzma
+import os
+import re
+import stat
+import zipfile
+import zlib
+from calendar import timegm
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+from unicodedata import normalize
+
+from center.errors import Invalid, TooLarge
+from center.transfer.sources.reading import Reading
+from center.vault.content import MAX_BODY_BYTES
+
+MAX_ENTRIES = 250_000
+MAX_BYTES = 1024**3
+# Room for a note's front matter besides its body.
+_MAX_FILE_BYTES = MAX_BODY_BYTES + 4 * 1024**2
+_ESCAPING = re.compile(r"^/|^[a-zA-Z]:/|(^|/)\.\.(/|$)")
+_BROKEN = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    data: bytes
+    modified_at: int | None
+
+
+@dataclass
+class Tree:
+    reading: Reading
+    files: dict[str, File] = field(default_factory=dict)
+    _entries: int = 0
+    _bytes: int = 0
+    _hidden: set[str] = field(default_factory=set)
+
+    def add_folder(self, folder: Path | str, prefix: str = "") -> None:
+        with os.scandir(folder) as found:
+            entries = sorted(found, key=lambda entry: entry.name)
+        self._count(len(entries))
+        for entry in entries:
+            path = prefix + os.fsencode(entry.name).decode(errors="replace")
+            if self._is_hidden(path):
+                continue
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    self.add_folder(entry.path, f"{path}/")
+                elif entry.is_file(follow_symlinks=False):
+                    with open(entry.path, "rb") as file:  # noqa: PTH123
+                        self._add(path, file, entry.stat().st_size, int(entry.stat().st_mtime))
+                else:
+                    self.reading.skip(path, "Links and special files are not followed.")
+            except OSError as error:
+                self.reading.skip(path, f"It cannot be read: {error.strerror}.")
+
+    def add_zip(self, source: IO[bytes], *, is_inner: bool = False) -> None:
+        try:
+            with zipfile.ZipFile(source) as archive:
+                self._add_members(archive, is_inner)
+        except _BROKEN as error:
+            raise Invalid(f"The zip is damaged, cut short or encrypted: {error}.") from None
+
+    def _add_members(self, archive: zipfile.ZipFile, is_inner: bool) -> None:
+        self._count(len(archive.infolist()))
+        members = [(each.filename.replace("\\", "/"), each) for each in archive.infolist()]
+        for path, _ in members:
+            if _ESCAPING.search(path):
+                raise Invalid(f"Its entry {path[:200]!r} points outside the archive.")
+        if sum(member.file_size for _, member in members) > MAX_BYTES:
+            raise _too_large()
+        wanted = [
+            (path.removeprefix("./"), member)
+            for path, member in members
+            if not path.endswith("/") and not self._is_hidden(path.removeprefix("./"))
+        ]
+        # Notion wraps a large export's parts in one more zip.
+        is_wrapper = not is_inner and all(path.lower().endswith(".zip") for path, _ in wanted)
+        for path, member in wanted:
+            if stat.S_ISLNK(member.external_attr >> 16):
+                self.reading.skip(path, "Links and special files are not followed.")
+                continue
+            with archive.open(member) as file:
+                if is_wrapper:
+                    self.add_zip(BytesIO(self._read(file, member.file_size)), is_inner=True)
+                else:
+                    is_dated = 1 <= member.date_time[1] <= 12 and member.date_time[0] > 1980
+                    modified_at = timegm(member.date_time) if is_dated else None
+                    self._add(path, file, member.file_size, modified_at)
+
+    def _add(self, path: str, file: IO[bytes], size: int, modified_at: int | None) -> None:
+        path = normalize("NFC", path)  # A Mac spells accents another way.
+        if size > _MAX_FILE_BYTES:
+            self.reading.skip(path, "It is larger than 16 MiB.")
+        elif path in self.files:
+            self.reading.skip(path, "An earlier entry has the same name.")
+        else:
+            self.files[path] = File(self._read(file, size), modified_at and max(modified_at, 0))
+
+    def _read(self, file: IO[bytes], size: int) -> bytes:
+        data = file.read(min(size, MAX_BYTES - self._bytes) + 1)
+        self._bytes += len(data)
+        if self._bytes > MAX_BYTES:
+            raise _too_large()
+        return data
+
+    def _count(self, entries: int) -> None:
+        self._entries += entries
+        if self._entries > MAX_ENTRIES:
+            raise TooLarge(f"It has more than {MAX_ENTRIES:,} entries. Import it in parts.")
+
+    def _is_hidden(self, path: str) -> bool:
+        parts = path.split("/")
+        for depth, part in enumerate(parts, 1):
+            if part.startswith(".") or part == "__MACOSX":
+                if (hidden := "/".join(parts[:depth])) not in self._hidden:
+                    self._hidden.add(hidden)
+                    self.reading.skip(hidden, "Hidden files and folders are not imported.")
+                return True
+        return False
+
+
+def _too_large() -> TooLarge:
+    return TooLarge("It unpacks to more than 1 GiB. Import it in parts.")
