@@ -7,7 +7,7 @@ BIN := .venv/bin
 # Trust the system's certificate authorities, as pip does. uv also reads SSL_CERT_FILE.
 export UV_SYSTEM_CERTS ?= true
 
-.PHONY: run test lint docs
+.PHONY: run test lint docs screenshot
 
 run: .venv/.runtime
 	$(BIN)/memories quickstart $(ARGS)
@@ -23,6 +23,9 @@ lint: .venv/.development
 
 docs: .venv/.development
 	$(BIN)/python scripts/generate_docs.py
+
+screenshot: .venv/.development
+	$(BIN)/python -m scripts.screenshot
 
 # Some systems ship Python with pip, and some with only venv.
 $(UV):

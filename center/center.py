@@ -9,8 +9,9 @@ from center.access.locking import Locking
 from center.access.members import Members
 from center.access.overview import Overview
 from center.access.requests import Requests
-from center.access.sessions import Sessions
+from center.access.sessions import Sessions, end_accounts_sessions
 from center.access.statics import StaticGrant
+from center.accounts.registration import Registration
 from center.hooks.courier import Courier
 from center.hooks.creators import Creators
 from center.hooks.deliveries import Deliveries
@@ -38,6 +39,8 @@ class Center:
         self.bearers = bearers = Bearers(store, admin_token)
         self.members = Members(store, bearers)
         self.sessions = Sessions(store, bearers)
+        self.registration: Registration | None = None
+        """Set before `start`, if the Center has accounts."""
         self.grants = Grants(store, bearers)
         self.requests = Requests(store, bearers)
         self.locking = Locking(store, bearers)
@@ -60,6 +63,10 @@ class Center:
         async with self.grants.change(None) as change:
             await self.bearers.adopt(change.sql, static_grants)
             await self.grants.revoke_orphans(change)
+            if self.registration:
+                await self.registration.accounts.apply_quota(change)
+            else:
+                await end_accounts_sessions(change)
         await self.store.follow_lock()
         if self.embedder:
             await self.embedder.wake_all()
@@ -76,3 +83,5 @@ class Center:
             await self.grants.sweep()
             await self.requests.sweep()
             await self.sessions.sweep()
+            if self.registration:
+                await self.registration.sweep()

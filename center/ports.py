@@ -41,6 +41,13 @@ class Hasher(Protocol):
         """Argon2id."""
 
 
+class PasswordHasher(Protocol):
+    async def hash(self, password: str) -> str: ...
+
+    async def verify(self, stored: str | None, password: str) -> bool:
+        """Take the same time whether or not there is a stored hash."""
+
+
 class Poster(Protocol):
     async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
         """Return the status, in bounded time, or raise a ConnectionError that names no URL."""

@@ -15,7 +15,9 @@ from oauth.keying import derive_key
 
 def create_app(services: Services) -> ASGIApp:
     settings = services.settings
-    cors = Cors([settings.public_url, *settings.mcp_allowed_origins])
+    cors = Cors(
+        [settings.public_url, *settings.mcp_allowed_origins], settings.memories_center_web_origins
+    )
     cookies = Cookies(settings.public_url)
     endpoint = McpEndpoint(services, cors)
 

@@ -13,6 +13,7 @@ from gateway.center_state import center_attempts
 from gateway.cors import Cors
 from gateway.people import People
 from gateway.settings import Settings
+from gateway.web.accounts import account_handlers
 from gateway.web.app.context import WebApp
 from gateway.web.app.routes import app_routes
 from gateway.web.assembly import assemble
@@ -37,8 +38,11 @@ def browser_routes(
 ) -> Routes:
     """The pages of both programs. Only the gateway has `services`."""
     csrf_key = derive_key(secret, "csrf")
+    ways_in = sign_in_handlers(people, cookies)
+    if people.registration:
+        ways_in += account_handlers(people.registration, people, cookies)
     return [
-        page_routes(sign_in_handlers(people, cookies), cookies, csrf_key),
+        page_routes(ways_in, cookies, csrf_key),
         app_routes(WebApp(people, cookies, services), csrf_key),
     ]
 
@@ -51,4 +55,4 @@ def create_center_app(
         secret = center.page_secret
         people = People(None, center, center_attempts(center), derive_key(secret, "browser-mark"))
         routes += browser_routes(people, Cookies(settings.public_url or listening_at), secret)
-    return assemble(routes, Cors([]))
+    return assemble(routes, Cors([], settings.memories_center_web_origins))

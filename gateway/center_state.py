@@ -1,9 +1,12 @@
 """Opens the Center's store, and names the work that keeps it current."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from center.access.statics import StaticGrant
+from center.accounts.accounts import Accounts
+from center.accounts.registration import Registration
 from center.center import Center
 from center.errors import Corrupt, Invalid, NotFound, WrongPassword
 from center.ports import Clock, ConnectionCheck
@@ -23,12 +26,21 @@ from gateway.storage.stores import open_store
 from oauth.keying import derive_key
 
 
+@dataclass(frozen=True)
+class Gateway:
+    """What a Center gets from the OAuth side, when one process serves both."""
+
+    attempts: Attempts
+    is_connection_live: ConnectionCheck
+    is_owners_address: Callable[[str], Awaitable[bool]]
+
+
 @asynccontextmanager
 async def open_center(
     settings: Settings,
     clock: Clock,
     hasher: Hasher,
-    is_connection_live: ConnectionCheck | None = None,
+    gateway: Gateway | None = None,
 ) -> AsyncIterator[Center]:
     model = load_model(settings.memories_embedding_model)
     transport = outbound.unshared_transport(outbound.tls_context(settings.outbound_ca_file))
@@ -43,7 +55,9 @@ async def open_center(
         poster = outbound.GuardedClient(transport, settings.webhook_allow_hosts)
         embedder = Embedder(store, model) if model else None
         admin_token = settings.memories_center_admin_token
+        is_connection_live = gateway.is_connection_live if gateway else None
         center = Center(store, poster, admin_token, is_connection_live, embedder)
+        center.registration = _registration(settings, center, hasher, gateway)
         try:
             await center.start(list(map(StaticGrant.parse, settings.memories_center_grants)))
         except (Invalid, NotFound) as error:
@@ -60,6 +74,31 @@ async def open_center(
             yield center
         finally:
             await center.close()
+
+
+def _registration(
+    settings: Settings, center: Center, hasher: Hasher, gateway: Gateway | None
+) -> Registration | None:
+    if (config := settings.memories_center_auth_config) is None:
+        return None
+    from gateway.mail.smtp import SmtpMailer
+
+    accounts = Accounts(
+        center.store,
+        center.bearers,
+        center.members,
+        hasher,
+        gateway.attempts if gateway else center_attempts(center),
+        config.max_accounts,
+        config.max_vault_mib * 2**20,
+    )
+    return Registration(
+        accounts,
+        config.registration_mode,
+        config.registration_enabled,
+        SmtpMailer(config.smtp, settings.public_url) if config.smtp else None,
+        gateway.is_owners_address if gateway else None,
+    )
 
 
 def center_attempts(center: Center) -> Attempts:

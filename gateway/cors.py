@@ -11,7 +11,8 @@ _USUAL_HEADERS = b"Authorization, Content-Type, Mcp-Protocol-Version, Mcp-Method
 
 
 class Cors:
-    def __init__(self, mcp_origins: Iterable[str]) -> None:
+    def __init__(self, mcp_origins: Iterable[str], web_origins: Iterable[str] = ()) -> None:
+        self._web_origins = {origin.encode() for origin in web_origins}
         self._mcp_origins = {*_ASSISTANTS, *mcp_origins}
 
     def allows_at_mcp(self, origin: str) -> bool:
@@ -23,7 +24,9 @@ class Cors:
         path, origin = path.rstrip("/"), request.get(b"origin", b"")
         if path in _OPEN_ROUTES or path.startswith("/.well-known/"):
             headers = [(b"access-control-allow-origin", b"*")]
-        elif path == "/mcp" and self.allows_at_mcp(origin.decode("latin-1")):
+        elif (path == "/mcp" and self.allows_at_mcp(origin.decode("latin-1"))) or (
+            path.startswith("/v1/") and origin in self._web_origins
+        ):
             headers = [(b"access-control-allow-origin", origin), (b"vary", b"Origin")]
         else:
             return []
@@ -32,7 +35,7 @@ class Cors:
             asked = request.get(b"access-control-request-headers", b"")
             allowed = asked if _HEADER_NAMES.fullmatch(asked) else _USUAL_HEADERS
             headers += [
-                (b"access-control-allow-methods", b"GET, POST, DELETE"),
+                (b"access-control-allow-methods", b"GET, POST, PUT, PATCH, DELETE"),
                 (b"access-control-allow-headers", allowed),
                 (b"access-control-max-age", b"7200"),
             ]

@@ -1,4 +1,4 @@
-"""Who may sign in, and what they may connect an assistant to."""
+"""Who may sign in, and which vaults are theirs."""
 
 import hmac
 import secrets
@@ -6,21 +6,23 @@ from dataclasses import dataclass, field
 
 from center.access.bearers import SESSION_PREFIX
 from center.access.principal import Principal
+from center.accounts import identities
 from center.accounts.budgets import OVERALL, Attempts, Budget, sign_ins
+from center.accounts.registration import Registration
 from center.center import Center
-from center.errors import Invalid, NotFound
+from center.errors import NotFound
 from center.store import vaults
 from center.store.vaults import VaultName
-from oauth.errors import BadChoice
 from oauth.owner import Owner
 from oauth.ports import Person, Target
 
 AGENTMEMORY = Target("agentmemory", "AgentMemory")
+MEMBER_SUBJECT = "member:"
 
 
 def member_subject(member_id: str, tenure: int) -> str:
     """What a member's connections carry. With the tenure in it, a re-created id has none."""
-    return f"member:{member_id}:{tenure}"
+    return f"{MEMBER_SUBJECT}{member_id}:{tenure}"
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,14 @@ class People:
     attempts: Attempts
     mark_key: bytes = field(repr=False)
 
+    @property
+    def registration(self) -> Registration | None:
+        """None without an auth config."""
+        return self.center.registration if self.center else None
+
     async def sign_in(self, identity: str, password: str, browser_mark: str) -> SignedIn | None:
         """A browser that has signed in before has its own budget, which no stranger can spend."""
-        identity = identity.strip().lower()
+        identity = identities.normal(identity)
         browser = browser_mark.partition(".")[0]
         if hmac.compare_digest(browser_mark.encode(), self._mark(identity, browser).encode()):
             budget = Budget(f"browser {browser}", 10, 900)
@@ -100,13 +107,13 @@ class People:
         if self.center is None:
             raise NotFound("This server has no vaults.")
         named = vault or vaults.DEFAULT
-        found = await _owners_vault(self.center, named, create=named.lower() == vaults.DEFAULT)
+        found = await owners_vault(self.center, named, create=named.lower() == vaults.DEFAULT)
         return Principal.owner(visitor.person.subject, found)
 
     async def person(self, session: str) -> Person | None:
-        """Who may consent."""
+        """Who may consent. Without an auth config, that is the owner alone."""
         visitor = await self.visitor(session)
-        return visitor.person if visitor and visitor.is_owner else None
+        return visitor.person if visitor and (visitor.is_owner or self.registration) else None
 
     async def sign_out(self, session: str) -> None:
         if self.center and (by := await self.center.sessions.holder(session)):
@@ -115,14 +122,19 @@ class People:
             await self.owner.sign_out(session)
 
     async def _session_for(self, identity: str, password: str) -> str | None:
-        return await self.owner.sign_in(identity, password) if self.owner else None
+        """One hash is checked, whoever the identity is."""
+        if self.owner and (await self.owner.has_address(identity) or not self.registration):
+            return await self.owner.sign_in(identity, password)
+        accounts = self.registration.accounts if self.registration else None
+        session = await accounts.session_for(identity, password) if accounts else None
+        return session.token if session else None
 
     def _mark(self, identity: str, browser: str) -> str:
         proof = hmac.digest(self.mark_key, f"{browser}.{identity}".encode(), "sha256")
         return f"{browser}.{proof.hex()}"
 
 
-async def _owners_vault(center: Center, named: str, *, create: bool) -> VaultName:
+async def owners_vault(center: Center, named: str, *, create: bool) -> VaultName:
     store = center.store
     vault = await vaults.find_vault(store, named)
     if vault is None and create:
@@ -132,33 +144,3 @@ async def _owners_vault(center: Center, named: str, *, create: bool) -> VaultNam
     if vault is None or await vaults.is_an_accounts(store, vault.id):
         raise NotFound(f"You have no vault {named}.")
     return vault
-
-
-@dataclass(frozen=True)
-class Targets:
-    center: Center | None
-    has_agentmemory: bool
-
-    async def choices(self, person: Person) -> list[Target]:
-        """Each with the id that `resolve` takes. The first is the default."""
-        choices = [AGENTMEMORY] if self.has_agentmemory else []
-        if self.center:
-            choices.append(Target(vaults.DEFAULT, vaults.DEFAULT))
-            choices += [
-                Target(vault.id if vault.name == AGENTMEMORY.id else vault.name, vault.name)
-                for vault in await vaults.owners_vaults(self.center.store)
-                if vault.name != vaults.DEFAULT
-            ]
-        return choices
-
-    async def resolve(self, person: Person, choice: str) -> Target:
-        if self.has_agentmemory and choice == AGENTMEMORY.id:
-            return AGENTMEMORY
-        if self.center is None or choice == AGENTMEMORY.id:
-            raise BadChoice("Choose one of the memories that are listed, or another name.")
-        await self.center.store.require_unlocked()
-        try:
-            vault = await _owners_vault(self.center, choice, create=True)
-        except (Invalid, NotFound) as error:
-            raise BadChoice(str(error)) from error
-        return Target(vault.id, vault.name)

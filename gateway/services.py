@@ -15,20 +15,22 @@ from center.center import Center
 from center.errors import Unavailable
 from gateway import outbound
 from gateway.attempts import Attempts
-from gateway.center_state import lock_jobs, open_center
+from gateway.center_state import Gateway, lock_jobs, open_center
 from gateway.errors import BadSettings
 from gateway.jobs import SWEEP_SECONDS, Job
 from gateway.oauth_state import OAuthState, open_oauth_state
 from gateway.passwords import Hasher
-from gateway.people import People, Targets
+from gateway.people import People
 from gateway.rate_limit import RateLimit
 from gateway.settings import Settings
+from gateway.standing import Targets
 from mcp_tools.agentmemory import AgentMemory
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.backend import CATALOGUE, VaultTools
 from oauth import scopes, tables
 from oauth.authorization import Authorization
 from oauth.clients.resolver import ClientResolver
+from oauth.connections import Connection
 from oauth.endpoints import Endpoints, Limits
 from oauth.issuer import Issuer
 from oauth.keying import derive_key
@@ -46,6 +48,7 @@ class Services:
     center: Center | None
     agentmemory: AgentMemory | None
     fetcher: Fetcher
+    attempts: Attempts
 
     def __post_init__(self) -> None:
         settings, clock, oauth = self.settings, self.clock, self.oauth
@@ -63,8 +66,9 @@ class Services:
             cimd=settings.cimd_enabled,
             refresh_grace=settings.refresh_grace_seconds,
         )
-        attempts = Attempts(database, tables.attempts, derive_key(secret, "attempts"), clock)
-        self.people = People(oauth.owner, self.center, attempts, derive_key(secret, "browser-mark"))
+        self.people = People(
+            oauth.owner, self.center, self.attempts, derive_key(secret, "browser-mark")
+        )
         self.targets = Targets(self.center, self.agentmemory is not None)
         resolver = ClientResolver(
             issuer, oauth.clients, self.fetcher, RateLimit(60, clock), RateLimit(1, clock)
@@ -79,7 +83,15 @@ class Services:
         )
         refresh_tokens = RefreshTokens(derive_key(secret, "refresh-tokens"))
         self.endpoints = Endpoints(
-            issuer, database, resolver, oauth.connections, oauth.keys, refresh_tokens, limits, clock
+            issuer,
+            database,
+            resolver,
+            oauth.connections,
+            oauth.keys,
+            refresh_tokens,
+            self.targets,
+            limits,
+            clock,
         )
         self.access_tokens = AccessTokens(issuer, oauth.keys, oauth.connections, clock)
 
@@ -101,6 +113,7 @@ class Services:
 
     async def sweep(self) -> None:
         await sweep(self.oauth.database, int(self.clock()))
+        await self.targets.revoke_orphans(self.oauth.database, int(self.clock()))
         if self.center:
             await self.center.sweep()
 
@@ -119,10 +132,13 @@ async def open_services(
         enter = resources.enter_async_context
         oauth = await enter(open_oauth_state(settings, clock, hasher))
         await oauth.keys.start()
+        key = derive_key(settings.auth_secret, "attempts")
+        attempts = Attempts(oauth.database, tables.attempts, key, clock)
         center = agentmemory = None
         if settings.memories_center_vault_password:
             is_live = partial(_is_connection_live, oauth, clock)
-            center = await enter(open_center(settings, clock, hasher, is_live))
+            gateway = Gateway(attempts, is_live, oauth.owner.has_address)
+            center = await enter(open_center(settings, clock, hasher, gateway))
         if settings.agentmemory_url:
             http = await enter(_upstream_client(settings))
             url, secret = settings.agentmemory_url, settings.agentmemory_secret
@@ -131,13 +147,14 @@ async def open_services(
             tls = outbound.tls_context(settings.outbound_ca_file)
             transport = await enter(outbound.unshared_transport(tls))
             fetcher = outbound.GuardedClient(transport, settings.cimd_allow_hosts)
-        yield Services(settings, clock, oauth, center, agentmemory, fetcher)
+        yield Services(settings, clock, oauth, center, agentmemory, fetcher, attempts)
 
 
-async def _is_connection_live(oauth: OAuthState, clock: Clock, subject: str, wanted: str) -> bool:
+async def _is_connection_live(oauth: OAuthState, clock: Clock, _subject: str, wanted: str) -> bool:
     """Asking is not a use, so an idle connection still looks idle."""
-    theirs = await oauth.connections.established(subject)
-    return any(connection.id == wanted and connection.is_live(clock()) for connection in theirs)
+    found = select(tables.connections).where(tables.connections.c.id == wanted)
+    row = (await oauth.database.execute(found)).mappings().first()
+    return row is not None and Connection(**row).is_live(clock())
 
 
 def _upstream_client(settings: Settings) -> httpx2.AsyncClient:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import SplitResult, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo
 
 from center.errors import Invalid
+from gateway.auth_config import AuthConfig, read_auth_config
 
 LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:]+")
@@ -58,6 +59,10 @@ def _seed(text: str) -> str:
     return _read_by(parse_seed, text)
 
 
+def _auth_config(path: str, info: ValidationInfo) -> AuthConfig:
+    return read_auth_config(Path(path).expanduser(), info.context or {})
+
+
 def _read_by(parse: Callable[[str], object], text: str) -> str:
     try:
         parse(text)
@@ -98,6 +103,7 @@ COMMA_SEPARATED = BeforeValidator(_split)
 DISTINCT = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
 EXPANDED = BeforeValidator(lambda path: Path(path).expanduser())
 Place = Annotated[Path, EXPANDED]
+AuthFile = Annotated[AuthConfig | None, PlainValidator(_auth_config)]
 Seed = Annotated[str, _after(_seed)]
 StaticGrants = Annotated[tuple[Annotated[str, _after(static_grant)], ...], COMMA_SEPARATED]
 Origin = Annotated[str, _after(origin)]

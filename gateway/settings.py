@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, FilePath, ValidationError
 from gateway.errors import BadSettings
 from gateway.setting_types import (
     EXPANDED,
+    AuthFile,
     BaseUrl,
     Bearer,
     Names,
@@ -65,6 +66,10 @@ class Settings(BaseModel):
     """The operator's bearer. It turns on the operator's routes, and reads no content."""
     memories_center_grants: StaticGrants = Field((), repr=False)
     """Static grants, comma-separated, each `TOKEN[:SCOPE[:VAULT]]`."""
+    memories_center_auth_config: AuthFile = Field(None, repr=False)
+    """A TOML file that turns on [accounts](accounts.md)."""
+    memories_center_web_origins: Origins = ()
+    """Other origins whose pages may call `/v1` with a bearer, comma-separated."""
     memories_embedding_model: str = ""
     """Turns on semantic search: a Hugging Face name such as `Xenova/all-MiniLM-L6-v2`, or a folder
     with an ONNX model and its `tokenizer.json`. Quickstart uses that one, unless this is `none`."""
@@ -95,14 +100,20 @@ class Settings(BaseModel):
     """The owner's password, of 20 to 128 characters. For seeding only."""
 
     @classmethod
-    def load(cls, variables: Mapping[str, str], *requirements: Requirement) -> Self:
+    def load(
+        cls,
+        variables: Mapping[str, str],
+        *requirements: Requirement,
+        environment: Mapping[str, str] | None = None,
+    ) -> Self:
+        """`environment` is where the auth config's password is, if `variables` are only some."""
         given = {name: value for name, value in variables.items() if value.strip()}
         for alias, name in _ALIASES.items():
             if alias in given:
                 given.setdefault(name, given[alias])
         faults = [fault for requirement in requirements for fault in requirement(given.keys())]
         try:
-            settings = cls.model_validate(given)
+            settings = cls.model_validate(given, context=environment or given)
         except ValidationError as invalid:
             faults += [
                 f"{error['loc'][0]}: {error['msg'].removeprefix('Value error, ')}"
@@ -122,6 +133,8 @@ def a_backend(given: Collection[str]) -> Iterator[str]:
     vault = ["MEMORIES_CENTER_VAULT_PASSWORD", "MEMORIES_CENTER_DATA"]
     if not any(name in given for name in (*agentmemory, *vault)):
         yield f"No backend is on: set {' and '.join(vault)}, or {' and '.join(agentmemory)}"
+    if "MEMORIES_CENTER_AUTH_CONFIG" in given and not any(name in given for name in vault):
+        yield f"MEMORIES_CENTER_AUTH_CONFIG: accounts need vaults, so set {' and '.join(vault)}"
     optional = ["MEMORIES_CENTER_DATA"] if "DATABASE_URL" in given else []
     for one, other in (agentmemory, agentmemory[::-1], vault, vault[::-1]):
         if one in given and other not in (*given, *optional):
@@ -131,6 +144,8 @@ def a_backend(given: Collection[str]) -> Iterator[str]:
 def a_center(given: Collection[str]) -> Iterator[str]:
     if "MEMORIES_CENTER_DATA" in given or "DATABASE_URL" in given:
         needed, why = ["MEMORIES_CENTER_VAULT_PASSWORD"], "to host vaults"
+    elif "MEMORIES_CENTER_AUTH_CONFIG" in given:
+        needed, why = ["MEMORIES_CENTER_DATA"], "to have accounts"
     else:
         needed, why = ["MEMORIES_CENTER_SECRET", "MEMORIES_CENTER_ADMIN_TOKEN"], "to sign tickets"
     return (f"{name}: must be set, {why}" for name in needed if name not in given)

@@ -65,7 +65,8 @@ class Authorization:
             return None
         if person is None:
             return None
-        return Question(person, client, str(grant.redirect_uri), str(form.scope).split(), grant)
+        offered = await self.targets.grantable(person, str(form.scope).split())
+        return Question(person, client, str(grant.redirect_uri), offered, grant)
 
     def deny(self, question: Question) -> Reply:
         grant = question.grant

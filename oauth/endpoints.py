@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.base import invalid_error_characters
+from authlib.oauth2.rfc6749 import InvalidGrantError
 from sqlalchemy import Connection as Transaction
 
 from oauth.clients.metadata import Metadata
@@ -19,7 +20,7 @@ from oauth.grants.protocol import OneRequest, Reply
 from oauth.grants.refresh import Refresh
 from oauth.grants.revocation import Revocation
 from oauth.issuer import GRANT_TYPES, Issuer
-from oauth.ports import Clock, Database, RateLimit
+from oauth.ports import Clock, Database, RateLimit, Targets
 from oauth.tokens.refresh import RefreshTokens
 from oauth.tokens.signing_keys import SigningKeys
 
@@ -46,6 +47,7 @@ class Endpoints:
     connections: Connections
     keys: SigningKeys
     refresh_tokens: RefreshTokens
+    targets: Targets
     limits: Limits
     clock: Clock
 
@@ -94,17 +96,20 @@ class Endpoints:
             int(self.clock()),
         )
 
-        def run(transaction: Transaction) -> tuple[Reply, bool]:
+        def run(transaction: Transaction) -> tuple[Reply, Exchange]:
             exchange = Exchange(transaction, prepared)
             reply = respond(exchange, form)
             # A refusal uses nothing up, and a client that nobody consented to stores nothing.
             if reply.status == 200 and client and client.used:
                 exchange.assertion.use_up()
-            return reply, exchange.changed_connection
+            return reply, exchange
 
         async with self.database.write() as transaction:
-            reply, changed_connection = await transaction.run_sync(run)
-        if changed_connection:
+            reply, exchange = await transaction.run_sync(run)
+            # Raised inside the transaction, so that the refusal uses nothing up.
+            if exchange.issued_to and not await self.targets.stands(exchange.issued_to.subject):
+                raise InvalidGrantError("The person who made this connection has lost access.")
+        if exchange.changed_connection:
             self.connections.forget_cached()
         return reply
 

@@ -45,6 +45,10 @@ class Owner:
         row = (await self.database.execute(select(owner.c.id, owner.c.email))).first()
         return _person(*row) if row else None
 
+    async def has_address(self, email: str) -> bool:
+        found = await self.find()
+        return found is not None and found.name == email
+
     async def create(self, email: str, password: str) -> str:
         """Return the new owner's id."""
         row = {

@@ -1,6 +1,6 @@
 """What the authorization server needs from the program that hosts it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -61,3 +61,9 @@ class Targets(Protocol):
 
     async def resolve(self, person: Person, choice: str) -> Target:
         """Raise BadChoice if the choice is not theirs to make."""
+
+    async def grantable(self, person: Person, asked: Sequence[str]) -> Sequence[str]:
+        """Those of the scopes that the person holds, and so can give."""
+
+    async def stands(self, subject: str) -> bool:
+        """Whether someone who once consented still has the access that they gave from."""

@@ -19,6 +19,7 @@ from center.store.tables import grants, requests
 from center.store.vaults import VaultName
 
 MAX_ACTIVE = 10_000
+MAX_ACTIVE_PER_ACCOUNT = 100
 MAX_DEPTH = 2
 
 Minutes = Annotated[int, Meta(ge=1, le=60)]
@@ -90,6 +91,12 @@ async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
     if (await change.sql.execute(active)).scalar_one() >= MAX_ACTIVE:
         raise LimitReached(f"There are {MAX_ACTIVE} active grants. Revoke some, or wait.")
     issuer, grantee, vault = terms.issuer, terms.grantee, terms.vault
+    if await vaults.is_an_accounts(change.sql, vault.id):
+        in_vault = await change.sql.execute(active.where(grants.c.vault == vault.id))
+        if in_vault.scalar_one() >= MAX_ACTIVE_PER_ACCOUNT:
+            raise LimitReached(
+                f"An account holds at most {MAX_ACTIVE_PER_ACCOUNT} grants. Revoke some, or wait."
+            )
     grant_id, token = f"g.{secrets.token_hex(16)}", new_bearer(GRANT_PREFIX)
     grant = Grant(
         id=grant_id,

@@ -2,7 +2,7 @@
 
 import msgspec
 from msgspec import structs
-from sqlalchemy import insert, select, update
+from sqlalchemy import delete, insert, select, update
 
 from center.access.bearers import (
     MEMBER_PREFIX,
@@ -18,7 +18,7 @@ from center.access.principal import OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Role, Scope
 from center.errors import Conflict, Forbidden, Invalid, NotFound
 from center.store import vaults
-from center.store.tables import members
+from center.store.tables import accounts, members, sessions
 from center.store.vaults import VaultName
 
 
@@ -70,7 +70,9 @@ class Members(AccessService):
         async with self.change(by, issues=True) as change:
             return await self.create(change, wanted)
 
-    async def create(self, change: Change, wanted: NewMember) -> AddedMember:
+    async def create(
+        self, change: Change, wanted: NewMember, actor: str | None = None
+    ) -> AddedMember:
         _check_id(wanted.id)
         scope = Scope.parse(wanted.scope, wanted.write)
         role = _capping_role(scope, wanted.role, scope.default_role)
@@ -88,7 +90,7 @@ class Members(AccessService):
         await change.sql.execute(
             update(members).where(same_id).values(row) if earlier else insert(members).values(row)
         )
-        await change.record(_event("member.add", member))
+        await change.record(_event("member.add", member, actor))
         return AddedMember(**structs.asdict(member), token=token)
 
     async def set(self, by: Principal, member_id: str, wanted: MemberChange) -> Member:
@@ -105,13 +107,19 @@ class Members(AccessService):
             named = old.vault_id if wanted.vault is None else wanted.vault
             vault = await vaults.ensure_vault(self.store, change.sql, named)
             member = Member(old.id, vault.name, vault.id, scope, role, old.generation + 1)
-            await self._supersede(change, "member.set", member, _row(member))
+            row = _row(member)
+            if vault.id != old.vault_id:
+                await _check_may_move(change, member_id)
+                # A new tenure, so that moving back revives no connection.
+                row["first_generation"] = member.generation
+            await self._supersede(change, "member.set", member, row)
             return member
 
     async def remove(self, by: Principal, member_id: str) -> Revoked:
         by.require_operator()
         async with self.change(by) as change:
             member = await self._existing(change, member_id)
+            await _end_sign_in(change, member_id)
             removed: dict[str, object] = {"token_hash": None, "generation": member.generation + 1}
             return Revoked(await self._supersede(change, "member.remove", member, removed))
 
@@ -127,6 +135,21 @@ class Members(AccessService):
         await change.sql.execute(update(members).where(members.c.id == member.id).values(values))
         await change.record(_event(action, member))
         return await revoke_grants(change, involving(member.id), f"{action} {member.id}")
+
+
+async def _check_may_move(change: Change, member_id: str) -> None:
+    its_account = select(accounts.c.identity).where(accounts.c.member == member_id)
+    if (await change.sql.execute(its_account)).scalar():
+        raise Conflict("An account stays in its own vault. Add a member to the other one.")
+
+
+async def _end_sign_in(change: Change, member_id: str) -> None:
+    await change.sql.execute(delete(sessions).where(sessions.c.member == member_id))
+    await change.sql.execute(
+        update(accounts)
+        .where(accounts.c.member == member_id)
+        .values(identity=None, password_hash=None, reset_hash=None, reset_expiry=None)
+    )
 
 
 def _check_id(member_id: str) -> None:
@@ -153,9 +176,10 @@ def _row(member: Member) -> dict[str, object]:
     }
 
 
-def _event(action: str, member: Member) -> Event:
+def _event(action: str, member: Member, actor: str | None = None) -> Event:
     return Event(
         action,
+        actor,
         subject=member.id,
         scope=member.scope,
         vault=member.vault,

@@ -56,6 +56,11 @@ async def open_session(change: Change, member_id: str, vault: str) -> NewSession
     return session
 
 
+async def end_accounts_sessions(change: Change) -> None:
+    registered = select(accounts.c.member).where(accounts.c.identity.is_not(None))
+    await change.sql.execute(delete(sessions).where(sessions.c.member.in_(registered)))
+
+
 class Sessions(AccessService):
     async def for_member_token(self, token: str) -> NewSession | None:
         """Only a lasting token will do: a session would outlive a grant, and widen it."""

@@ -33,11 +33,15 @@ class Failure(msgspec.Struct, frozen=True):
     message: str
 
 
+def status_of(error: CenterError) -> int:
+    return next((STATUSES[kind] for kind in type(error).mro() if kind in STATUSES), 500)
+
+
 def respond_to_failure(request: Request[Any, Any, Any], error: Exception) -> Response[Failure]:
     error = _in_our_terms(request, error)
     headers = {"cache-control": "no-store"}
     if isinstance(error, CenterError):
-        status = next((STATUSES[kind] for kind in type(error).mro() if kind in STATUSES), 500)
+        status = status_of(error)
         failure = Failure(error.code, str(error))
     elif isinstance(error, HTTPException) and error.status_code < 500:
         status = HTTPStatus(error.status_code)

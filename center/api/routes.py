@@ -8,6 +8,7 @@ from center.access.principal import OPERATOR, Principal
 from center.access.tickets import Signer
 from center.api.admin import admin_routes
 from center.api.audit import audit_routes
+from center.api.auth import auth_routes
 from center.api.calls import Call, Routes, bearer_guard
 from center.api.document import document_route
 from center.api.failures import respond_to_failure
@@ -52,16 +53,16 @@ def api_routes(
     def routes() -> Routes:
         families = [ticket_routes(signer, center, clock)] if signer else []
         families += [family(center) for family in _HOSTED] if center else []
-        guarded = Router(
+        bearer = bearer_guard(authenticate)
+        guarded = Router("/", route_handlers=families, guards=[bearer], security=[{"bearer": []}])
+        version_1 = Router(
             "/v1",
-            route_handlers=families,
-            guards=[bearer_guard(authenticate)],
-            security=[{"bearer": []}],
+            route_handlers=[guarded, *([auth_routes(center, bearer)] if center else [])],
             request_class=Call,
             request_max_body_size=MAX_BODY_BYTES,
             cache_control=CacheControlHeader(no_store=True),
             exception_handlers={Exception: respond_to_failure},
         )
-        return [guarded, *public_routes(signer, hosted=center is not None)]
+        return [version_1, *public_routes(signer, hosted=center is not None)]
 
     return [*routes(), document_route(routes)]

@@ -17,6 +17,7 @@ from center.hooks.deliveries import Deliveries
 from center.hooks.hook import Event, Hook, Hooks, Outcome, StoredHook
 from center.hooks.notices import Notice, new_secret
 from center.store.tables import vaults
+from center.store.vaults import is_an_accounts
 from center.vault.content import Id, Kind, Line
 from center.vault.operation import Operation, Written
 from center.vault.vault import Vault
@@ -190,6 +191,9 @@ class WebhookAllow(Operation[Written], tag="webhook_allow", frozen=True):
     url: Url
 
     async def run(self, vault: Vault) -> Written:
+        # Anyone may have an account, and must not be able to make the server call out.
+        if await is_an_accounts(vault.ledger.sql, vault.ledger.vault):
+            raise Forbidden("An account's vault cannot have webhooks.")
         check_url(self.url)
         allowlist = Allowlist(vault.ledger)
         if found := await allowlist.find(self.url):

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 
 from center.access.caller import Author
+from center.errors import TooLarge
 from center.store.tables import assets, revisions, vaults, vectors
 from center.vault.content import Content
 from center.vault.labels import blinded, labels_of
@@ -25,7 +26,9 @@ _ADVANCE = (
         stored_bytes=vaults.c.stored_bytes + bindparam("added"),
     )
 )
-_SEQUENCE = select(vaults.c.sequence).where(vaults.c.id == bindparam("vault"))
+_STATE = select(vaults.c.sequence, vaults.c.stored_bytes, vaults.c.max_bytes).where(
+    vaults.c.id == bindparam("vault")
+)
 _MOVE_HEAD = update(assets).where(
     assets.c.vault == bindparam("of_vault"), assets.c.id == bindparam("of_asset")
 )
@@ -54,7 +57,7 @@ async def append(
 ) -> list[Revision]:
     """At most one draft for each asset. The cost does not depend on the vault's size."""
     sql, vault = ledger.sql, ledger.vault
-    last = (await sql.execute(_SEQUENCE, {"vault": vault})).scalar_one()
+    last, stored, quota = (await sql.execute(_STATE, {"vault": vault})).one()
     appended = [
         Revision(_stamp(draft, vault, sequence, author, now), draft.content)
         for sequence, draft in enumerate(drafts, last + 1)
@@ -68,6 +71,12 @@ async def append(
     work = sum(len(each.content.body) + len(each.data or b"") + _COST_OF_A_ROW for each in drafts)
     rows, heads = await asyncio.to_thread(prepare) if work > _WORTH_A_THREAD else prepare()
     added = sum(len(row["sealed"]) + len(row["sealed_bytes"] or b"") for row in rows)
+    # A deletion is let through, since it is the first step to making room.
+    if quota is not None and stored + added > quota and not all(each.deleted for each in drafts):
+        raise TooLarge(
+            f"This would take the vault past its {quota // 2**20} MiB, history and trash included. "
+            "Purge what you no longer need."
+        )
     await sql.execute(_ADVANCE, {"vault": vault, "count": len(rows), "added": added})
     await sql.execute(_INSERT_REVISION, rows)
     new, moved = [], []

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gateway.cli.account_flags import auth_config_flag, web_origin_flag, with_account_flags
 from gateway.cli.environment import process_variables, read_env_file
 from gateway.cli.running import runs
 from gateway.errors import BadSettings
@@ -35,10 +36,17 @@ if TYPE_CHECKING:
     metavar="TOKEN[:SCOPE[:VAULT]]",
     help="A static grant, besides those in MEMORIES_CENTER_GRANTS. Repeatable.",
 )
+@auth_config_flag
+@web_origin_flag
 @click.version_option(package_name="memories-gateway")
 @runs
 async def memories_center(
-    listen: str, center_id: str | None, data: str | None, grants: tuple[str, ...]
+    listen: str,
+    center_id: str | None,
+    data: str | None,
+    grants: tuple[str, ...],
+    auth_config: str | None,
+    web_origins: tuple[str, ...],
 ) -> None:
     """Serve the Center alone, with no OAuth and no /mcp. Without vaults it only signs tickets."""
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
@@ -52,7 +60,7 @@ async def memories_center(
         host, port = listening_address(listen)
     except ValueError as error:
         raise BadSettings(f"--listen: {error}") from None
-    settings = center_settings(center_id, data, grants)
+    settings = center_settings(center_id, data, grants, auth_config, web_origins)
     logs.configure()
     async with AsyncExitStack() as resources:
         listener = resources.enter_context(server.listen(host, port))
@@ -60,18 +68,28 @@ async def memories_center(
         if settings.memories_center_data or settings.database_url:
             center = await resources.enter_async_context(open_center(settings, time.time, Hasher()))
             jobs = [Job("sweep", SWEEP_SECONDS, center.sweep), *lock_jobs(settings, center)]
-        await server.serve(create_center_app(settings, center, time.time), listener, jobs)
+        app = create_center_app(settings, center, time.time, listen.strip().lower())
+        await server.serve(app, listener, jobs)
 
 
-def center_settings(center_id: str | None, data: str | None, grants: tuple[str, ...]) -> "Settings":
+def center_settings(
+    center_id: str | None,
+    data: str | None,
+    grants: tuple[str, ...],
+    auth_config: str | None = None,
+    web_origins: tuple[str, ...] = (),
+) -> "Settings":
     """Never the quickstart's: they would make a signer of tickets host that folder's vaults."""
     from gateway.settings import Settings, a_center
 
     given = read_env_file(Path(".env")) | process_variables()
+    given = with_account_flags(given, auth_config, web_origins)
     flags = {"MEMORIES_CENTER_ID": center_id, "MEMORIES_CENTER_DATA": data}
     given |= {name: value for name, value in flags.items() if value}
-    used = {n: v for n, v in given.items() if n.startswith(("MEMORIES_", "DATABASE_URL"))}
-    settings = Settings.load(used, a_center)
+    used = {
+        n: v for n, v in given.items() if n.startswith(("MEMORIES_", "DATABASE_URL", "PUBLIC_URL"))
+    }
+    settings = Settings.load(used, a_center, environment=given)
     try:
         every_grant = (*settings.memories_center_grants, *map(static_grant, grants))
     except ValueError as error:

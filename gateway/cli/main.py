@@ -9,6 +9,8 @@ _COMMANDS = {
     "clients": "clients",
     "connections": "connections",
     "keys": "keys",
+    "import": "importing",
+    "export": "exporting",
     "center": "center",
 }
 

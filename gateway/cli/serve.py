@@ -2,13 +2,16 @@ import gc
 
 import click
 
+from gateway.cli.account_flags import auth_config_flag, web_origin_flag, with_account_flags
 from gateway.cli.environment import variables
 from gateway.cli.running import runs
 
 
 @click.command()
+@auth_config_flag
+@web_origin_flag
 @runs
-async def serve() -> None:
+async def serve(auth_config: str | None, web_origins: tuple[str, ...]) -> None:
     """Serve OAuth, /mcp and /v1, as the environment or .env configures it."""
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
     from gateway import logs
@@ -16,7 +19,7 @@ async def serve() -> None:
     from gateway.settings import TO_SERVE, Settings
     from seed.startup import seed_instead_of_serving
 
-    settings = Settings.load(variables(), *TO_SERVE)
+    settings = Settings.load(with_account_flags(variables(), auth_config, web_origins), *TO_SERVE)
     logs.configure()
     async with open_oauth_state(settings) as oauth:
         email, password = settings.admin_email, settings.admin_password

@@ -8,11 +8,11 @@ from typing import Any, cast
 import msgspec
 from litestar.types import Receive, Scope, Send
 
-from center.access.caller import Author, Caller
+from center.access.caller import Caller
 from center.access.rights import Right
 from center.errors import Unauthenticated
 from gateway.cors import Cors
-from gateway.mcp.scopes import rights_of, scopes_for
+from gateway.mcp.scopes import scopes_for
 from gateway.mcp.session import Session
 from gateway.people import AGENTMEMORY
 from gateway.rate_limit import RateLimit
@@ -75,9 +75,9 @@ class McpEndpoint:
         if access := await services.access_tokens.authenticate(token.strip()):
             connection = access.connection
             is_vault = connection.target != AGENTMEMORY.id
-            if backend := services.vault_tools if is_vault else services.agentmemory:
-                author = Author(connection.subject, connection.id, client=connection.client_name)
-                return Session(Caller(author, connection.target, rights_of(access.scopes)), backend)
+            backend = services.vault_tools if is_vault else services.agentmemory
+            if backend and (caller := await services.targets.caller(connection, access.scopes)):
+                return Session(caller, backend)
         elif services.center and services.vault_tools:
             # It takes no key, so a lock shows as a tool's error and not as a reason to sign in.
             with suppress(Unauthenticated):

@@ -8,6 +8,7 @@ from litestar.types import ControllerRouterHandler
 
 from gateway.people import AGENTMEMORY
 from gateway.services import Services
+from gateway.standing import is_member
 from gateway.web.pages import AnyRequest, Cookies, form_value, form_values, page, see_other
 from gateway.web.sign_in import sign_in_url
 from oauth import scopes
@@ -17,7 +18,7 @@ from oauth.errors import BadAuthorization, BadChoice
 from oauth.grants.protocol import Reply
 
 _MAX_QUERY = 12_000
-_PERMISSIONS = {
+PERMISSIONS = {
     scopes.READ: ("Read", "Search and read your memories."),
     scopes.WRITE: ("Save", "Add memories, and change those it can read."),
     scopes.DELETE: ("Forget", "Remove memories."),
@@ -62,12 +63,12 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
             client=question.client,
             redirect_host=redirect.hostname if is_web else f"{redirect.scheme}://{redirect.netloc}",
             on_device=stays_on_device(question.redirect_uri),
-            permissions=[(scope, *_PERMISSIONS[scope]) for scope in question.scopes],
+            permissions=[(scope, *PERMISSIONS[scope]) for scope in question.scopes],
             ticked=ticked,
             targets=targets,
             agentmemory=AGENTMEMORY.id,
             chosen=targets[0].id if chosen is None else chosen,
-            may_create=services.center is not None,
+            may_create=services.center and not is_member(question.person.subject),
             error=error,
         )
 

@@ -13,6 +13,8 @@ from litestar.middleware.csrf import CSRFMiddleware
 from litestar.response import Redirect, Template
 from litestar.types import ControllerRouterHandler
 
+from center.api.failures import status_of
+from center.errors import CenterError, LimitReached
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -59,6 +61,12 @@ def page(
 ) -> Template:
     headers = {**_HEADERS, **(headers or {})}
     return Template(f"{name}.html", context=context, status_code=status, headers=headers)
+
+
+def refused(name: str, error: CenterError, **context: Any) -> Template:
+    """The same form again, saying what was wrong."""
+    headers = {"retry-after": str(error.retry_after)} if isinstance(error, LimitReached) else {}
+    return page(name, status_of(error), headers, error=str(error), **context)
 
 
 def see_other(location: str, *cookies: Cookie) -> Redirect:

@@ -1,4 +1,5 @@
 import re
+from typing import Any
 from urllib.parse import urlencode
 
 from litestar import Response, get, post
@@ -6,9 +7,10 @@ from litestar.types import ControllerRouterHandler
 
 from center.errors import LimitReached
 from gateway.people import People
-from gateway.web.pages import AnyRequest, Cookies, form_value, page, see_other
+from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
 from oauth.owner import SESSION_SECONDS
 
+HOME = "/app/"
 _BROWSER_MARK_SECONDS = 365 * 86400
 _OWN_PAGE = re.compile(r"(/consent\?|/app/)[!-~]*|/password")
 
@@ -17,44 +19,75 @@ def sign_in_url(then: str) -> str:
     return f"/sign-in?{urlencode({'next': then})}"
 
 
-def _own_page(path: str) -> str:
+def own_page(path: str, otherwise: str = "/") -> str:
     """Only ever one of ours, so that signing in is no open redirect."""
-    return path if _OWN_PAGE.fullmatch(path) else "/"
+    return path if _OWN_PAGE.fullmatch(path) else otherwise
 
 
 def sign_in_handlers(people: People, cookies: Cookies) -> list[ControllerRouterHandler]:
+    registration = people.registration
+    takes_passwords = bool(people.owner or registration)
+
+    def offers(then: str) -> dict[str, Any]:
+        """What the pages need to know to link to the other ways in."""
+        return {
+            "next": then,
+            "registration": registration,
+            "takes_passwords": takes_passwords,
+            "takes_tokens": people.center and (registration or not then.startswith("/consent")),
+        }
+
     @get("/sign-in")
     async def show(request: AnyRequest) -> Response[bytes]:
-        return page("sign_in", next=_own_page(request.query_params.get("next", "")))
+        then = own_page(request.query_params.get("next", ""))
+        return page("sign_in" if takes_passwords else "sign_in_token", **offers(then))
 
     @post("/sign-in")
     async def sign_in(request: AnyRequest) -> Response[bytes]:
         email, password = await form_value(request, "email"), await form_value(request, "password")
-        then = _own_page(await form_value(request, "next"))
+        then = own_page(await form_value(request, "next"))
         try:
             signed_in = await people.sign_in(email, password, cookies.read(request, "browser"))
         except LimitReached as limit:
-            error = str(limit)
-            headers = {"retry-after": str(limit.retry_after)}
-            return page("sign_in", 429, headers, next=then, email=email, error=error)
+            return refused("sign_in", limit, email=email, **offers(then))
         if signed_in is None:
-            error = "That e-mail address and password do not match."
-            return page("sign_in", 401, next=then, email=email, error=error)
+            error = (
+                f"That {'name' if registration else 'e-mail address'} and password do not match."
+            )
+            return page("sign_in", 401, email=email, error=error, **offers(then))
         return see_other(
             then,
             cookies.set("session", signed_in.session, SESSION_SECONDS),
             cookies.set("browser", signed_in.browser_mark, _BROWSER_MARK_SECONDS),
         )
 
+    @get("/sign-in/token")
+    async def show_token(request: AnyRequest) -> Response[bytes]:
+        return page("sign_in_token", **offers(own_page(request.query_params.get("next", ""), HOME)))
+
+    @post("/sign-in/token")
+    async def sign_in_by_token(request: AnyRequest) -> Response[bytes]:
+        then = own_page(await form_value(request, "next"), HOME)
+        if people.center and not offers(then)["takes_tokens"]:
+            error = "On this server, only the owner can connect an assistant."
+            return page("sign_in_token", 403, error=error, **offers(then))
+        session = await people.sign_in_by_token(await form_value(request, "token"))
+        if session is None:
+            error = "That is not a member's token. A grant cannot sign in."
+            return page("sign_in_token", 401, error=error, **offers(then))
+        return see_other(then, cookies.set("session", session, SESSION_SECONDS))
+
     @post("/sign-out")
     async def sign_out(request: AnyRequest) -> Response[bytes]:
         await people.sign_out(cookies.read(request, "session"))
-        then = _own_page(await form_value(request, "next"))
+        then = own_page(await form_value(request, "next"))
         return see_other(sign_in_url(then), cookies.clear("session"))
 
     @get("/")
     async def home(request: AnyRequest) -> Response[bytes]:
-        person = await people.person(cookies.read(request, "session"))
-        return page("home", person=person, mcp_url=f"{cookies.origin}/mcp")
+        if people.owner is None:
+            return see_other(HOME)  # A Center that runs alone has no /mcp to offer.
+        visitor = await people.visitor(cookies.read(request, "session"))
+        return page("home", person=visitor and visitor.person, mcp_url=f"{cookies.origin}/mcp")
 
-    return [show, sign_in, sign_out, home]
+    return [show, sign_in, show_token, sign_in_by_token, sign_out, home]

@@ -41,6 +41,7 @@ class Exchange(OneRequest):
         self.prepared = prepared
         self.now = prepared.now
         self.changed_connection = False
+        self.issued_to: Connection | None = None
         self.assertion = PrivateKeyJwt(self.issuer, transaction, self.now)
         self.register_client_auth_method("private_key_jwt", self.assertion)
         self.register_token_generator("default", _Tokens(prepared))
@@ -58,6 +59,7 @@ class Exchange(OneRequest):
 
     def save_token(self, token: dict[str, Any], request: OAuth2Request[Client, Connection]) -> None:
         """Neither kind of token is stored."""
+        self.issued_to = request.user
 
     def connection(self, connection_id: str) -> Connection | None:
         query = select(connections).where(connections.c.id == connection_id)

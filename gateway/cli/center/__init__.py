@@ -7,7 +7,17 @@ import click
 from center.errors import CenterError
 from gateway.errors import CannotStart
 
-_FAMILIES = ("locking", "vaults", "members", "grants", "requests", "audit", "tickets", "rpc")
+_FAMILIES = (
+    "locking",
+    "vaults",
+    "members",
+    "accounts",
+    "grants",
+    "requests",
+    "audit",
+    "tickets",
+    "rpc",
+)
 
 
 class _Center(click.Group):

@@ -13,7 +13,7 @@ from center.access.principal import Principal
 from center.access.rights import Right
 from center.api.failures import STATUSES
 from center.center import Center
-from center.errors import CenterError, NotFound
+from center.errors import CenterError, Forbidden, NotFound
 from center.store.vaults import DEFAULT, VaultName
 from center.vault.operation import Operation, Result
 from gateway.people import People, Visitor
@@ -55,8 +55,9 @@ class WebApp:
     def clock(self) -> float:
         if self.services:
             return self.services.clock()
-        assert self.center, "A program has OAuth, vaults or both."
-        return self.center.store.clock()
+        if self.center:
+            return self.center.store.clock()
+        raise NotFound("This server has neither connections nor vaults.")
 
 
 @dataclass
@@ -91,6 +92,11 @@ class Context:
         held = self.standing.scope.rights if self.standing else Right.NONE
         return all(Right[right.upper()] in held for right in rights)
 
+    def require(self, right: str) -> None:
+        """Before showing a form that could only be refused."""
+        if not self.may(right):
+            raise Forbidden(f"This needs {right} rights.")
+
     async def run(self, operation: Operation[Result]) -> Result:
         return await self.center.dispatcher.run(Caller.of(self.principal), operation)
 
@@ -109,6 +115,10 @@ class Context:
     async def fields(self, name: str) -> list[str]:
         return await pages.form_values(self.request, name)
 
+    def link(self, asset: str, *below: str, **query: object) -> str:
+        """An asset's page, whatever its kind."""
+        return self.url("/app/memories", asset, *below, **query)
+
     def url(self, path: str, *segments: str, **query: object) -> str:
         """Every link and form names its vault, so that each tab stays in the one that it shows."""
         if self.visitor.is_owner and self.vault and self.vault.name != DEFAULT:
@@ -126,6 +136,10 @@ class Context:
         if flash:
             response.set_cookie(cookies.clear("flash"))
         return response
+
+    def refusal(self, name: str, error: CenterError, /, **values: object) -> Reply:
+        """A form again, with what the person typed and why it was refused."""
+        return self.page(name, status_of(error), error=str(error), **values)
 
     def redirect(self, url: str, flash: str = "") -> Reply:
         cookie = self.web.cookies.set("flash", quote(flash[:_FLASH_LENGTH]), _FLASH_SECONDS)

@@ -1,9 +1,75 @@
-from gateway.web.app.context import Context, Reply
+"""Finding memories: the list, its filters and search."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from center.search.operations import Facets, Search
+from center.vault.listing import List, Summary
+from gateway.web.app import editing, history, reading
+from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.paging import PAGE, page_of
 from gateway.web.app.section import Section, reads
 
-section = Section("Memories", "/app/", "memories", reads)
+_ROUTES = [*reading.pages.routes, *editing.pages.routes, *history.pages.routes]
+section = Section("Memories", "/app/", "memories", reads, routes=_ROUTES)
+
+_FILTERS = ("q", "tag", "project", "kind", "writer")
+_MOST_HITS = 100
 
 
 @section.get("/app")
 async def browse(ctx: Context) -> Reply:
-    return ctx.page("layout")
+    asked = {name: ctx.query(name).strip() for name in _FILTERS}
+    scope = {"project": asked["project"], "tags": [asked["tag"]] if asked["tag"] else []}
+    wanted = scope | {"kind": asked["kind"] or None, "writer": asked["writer"]}
+    older, pinned = None, []
+    if asked["q"]:
+        found = await _search(ctx, asked["q"], checked(List, wanted))
+    else:
+        listing = await page_of(ctx, **wanted)
+        found, older = listing.assets, listing.next
+        if found and not any(asked.values()) and not ctx.query("cursor"):
+            pinned = (await ctx.run(List(PAGE, pinned=True))).assets
+    return ctx.page(
+        "memories",
+        asked=asked,
+        pinned=pinned,
+        found=[each for each in found if each not in pinned],
+        older=older,
+        writers=await _writers(ctx, [*pinned, *found]),
+    )
+
+
+@section.get("/app/suggestions")
+async def suggestions(ctx: Context) -> Reply:
+    """Apart from the list, which must not wait for the search index to be built."""
+    return ctx.page("suggestions", names=await ctx.run(Facets()))
+
+
+async def _search(ctx: Context, query: str, wanted: List) -> list[Summary]:
+    """The index knows neither kinds nor writers, so those narrow its best hits."""
+    limit = _MOST_HITS if wanted.kind or wanted.writer else PAGE
+    search = {"query": query, "limit": limit, "project": wanted.project, "tags": wanted.tags}
+    found = []
+    for hit in (await ctx.run(checked(Search, search))).results:
+        writers = ("", hit.author.subject, hit.author.connection)
+        if wanted.kind in (None, hit.kind) and wanted.writer in writers:
+            shared = {name: getattr(hit, name) for name in Summary.__struct_fields__}
+            found.append(structs.replace(Summary(**shared), title=hit.heading, body=hit.snippet))
+    return found
+
+
+async def _writers(ctx: Context, shown: Sequence[Summary]) -> dict[str, str]:
+    """Names, by what `writer` takes."""
+    me, writers = ctx.principal.subject, {}
+    if ctx.web.services:
+        theirs = await ctx.web.services.oauth.connections.established(ctx.visitor.person.subject)
+        here = ctx.principal.content_vault().id
+        writers = {each.id: each.client_name for each in theirs if each.target == here}
+    for author in (each.author for each in shown):
+        writers.setdefault(author.connection or author.subject, ctx.writer(author))
+    writers[me] = "You and your assistants"
+    if ctx.query("writer"):
+        writers.setdefault(ctx.query("writer"), "Another writer")
+    return writers

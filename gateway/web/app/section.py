@@ -18,13 +18,8 @@ class Route:
     max_bytes: int = _MAX_FORM_BYTES
 
 
-@dataclass(frozen=True, eq=False)
-class Section:
-    title: str
-    path: str
-    icon: str
-    is_offered: Callable[[Context], bool]
-    """Where it is not, the entry is hidden and every route refuses."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Routes:
     routes: list[Route] = field(default_factory=list)
 
     def get(self, path: str) -> Callable[[View], View]:
@@ -41,6 +36,15 @@ class Section:
             return view
 
         return add
+
+
+@dataclass(frozen=True, eq=False)
+class Section(Routes):
+    title: str
+    path: str
+    icon: str
+    is_offered: Callable[[Context], bool]
+    """Where it is not, the entry is hidden and every route refuses."""
 
 
 def reads(ctx: Context) -> bool:

@@ -1,8 +1,25 @@
 """Every page of the app, in the navigation's order."""
 
-from gateway.web.app import memories
+from gateway.web.app import (
+    access,
+    cards,
+    connections,
+    credentials,
+    files,
+    graph,
+    memories,
+    transfer,
+    trash,
+)
 
 SECTIONS = (
     memories.section,
-    # Then: cards, files, secrets, graph, connections, access, trash, transfer.
+    cards.section,
+    files.section,
+    credentials.section,
+    graph.section,
+    connections.section,
+    access.section,
+    trash.section,
+    transfer.section,
 )

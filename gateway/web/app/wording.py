@@ -1,9 +1,25 @@
-"""Times and sizes, as people say them."""
+"""Times, sizes and kinds, as people say them."""
 
+import re
 from datetime import UTC, datetime
 
 _SPANS = ((86400, "day"), (3600, "hour"), (60, "minute"))
 _RECENT_SECONDS = 14 * 86400
+_KINDS = {
+    "memory": "Memory",
+    "card": "Card",
+    "file": "File",
+    "credential": "Secret",
+    "login": "Login",
+    "token": "Token",
+    "otp": "One-time code",
+    "account": "Account",
+    "env": "Environment",
+    "brain": "Hub",
+    "persona": "Persona",
+    "workflow": "Workflow",
+    "workflow_template": "Workflow template",
+}
 
 
 def count(number: int, noun: str) -> str:
@@ -30,3 +46,12 @@ def size(length: int) -> str:
         if length >= unit:
             return f"{length / unit:.1f}".removesuffix(".0") + f" {name}"
     return count(length, "byte")
+
+
+def kind(kind: str, form: str) -> str:
+    return _KINDS.get(form) or _KINDS[kind]
+
+
+def excerpt(markdown: str) -> str:
+    """How a note starts, without the marks that begin its lines or stress its words."""
+    return re.sub(r"(?m)^ *(#+|[-*>]|```.*)( |$)|\*\*|`", "", markdown[:400])

@@ -37,7 +37,7 @@ def upgrade() -> None:
         sa.Column("used", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("clients_by_use", "clients", ["used", "created_at"])
+    op.create_index("clients_by_use", "clients", ["used", "created_at"], unique=False)
     op.create_table(
         "connections",
         sa.Column("id", sa.Text(), nullable=False),
@@ -55,7 +55,7 @@ def upgrade() -> None:
         sa.Column("revoked_at", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(op.f("ix_connections_subject"), "connections", ["subject"])
+    op.create_index(op.f("ix_connections_subject"), "connections", ["subject"], unique=False)
     op.create_table(
         "owner",
         sa.Column("slot", sa.Integer(), autoincrement=False, nullable=False),

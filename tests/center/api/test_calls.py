@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 from tests.support.api import ADMIN, STATIC, bearer
 from tests.support.site import refusal
 
-PUBLIC = {"GET /health", "GET /v1/public-key"}
+PUBLIC = {"GET /health", "GET /v1/public-key", "GET /v1/auth/config"}
 
 
 async def routes_of(api):

@@ -25,7 +25,7 @@ def upgrade() -> None:
         sa.Column("fields", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("sequence"),
     )
-    op.create_index("audit_by_vault", "audit", ["vault", "sequence"])
+    op.create_index("audit_by_vault", "audit", ["vault", "sequence"], unique=False)
     op.create_table(
         "registrations",
         sa.Column("email", sa.Text(), nullable=False),
@@ -71,23 +71,32 @@ def upgrade() -> None:
         sa.Column("shelf", sa.Text(), nullable=False),
         sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
         sa.Column("labels", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("vault", "id"),
     )
     op.create_index("assets_by_change", "assets", ["vault", "sequence"], unique=True)
-    op.create_index("assets_by_fingerprint", "assets", ["vault", "fingerprint"])
-    op.create_index("assets_by_shelf", "assets", ["vault", "holder", "shelf", "sequence"])
+    op.create_index("assets_by_fingerprint", "assets", ["vault", "fingerprint"], unique=False)
+    op.create_index(
+        "assets_by_shelf", "assets", ["vault", "holder", "shelf", "sequence"], unique=False
+    )
     op.create_index(
         "assets_by_time",
         "assets",
         ["vault", "shelf", "deleted", "updated_at", "sequence", "labels"],
+        unique=False,
     )
     op.create_table(
         "counters",
         sa.Column("vault", sa.Text(), nullable=False),
         sa.Column("seed_fingerprint", sa.LargeBinary(), nullable=False),
         sa.Column("next", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("vault", "seed_fingerprint"),
     )
     op.create_table(
@@ -106,12 +115,15 @@ def upgrade() -> None:
         sa.Column("delegable", sa.Boolean(), nullable=False),
         sa.Column("created", sa.BigInteger(), nullable=False),
         sa.Column("expiry", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("token_hash"),
     )
-    op.create_index(op.f("ix_grants_expiry"), "grants", ["expiry"])
-    op.create_index(op.f("ix_grants_vault"), "grants", ["vault"])
+    op.create_index(op.f("ix_grants_expiry"), "grants", ["expiry"], unique=False)
+    op.create_index(op.f("ix_grants_vault"), "grants", ["vault"], unique=False)
     op.create_table(
         "hooks",
         sa.Column("vault", sa.Text(), nullable=False),
@@ -123,7 +135,10 @@ def upgrade() -> None:
         sa.Column("last_at", sa.BigInteger(), nullable=True),
         sa.Column("last_ok", sa.Boolean(), nullable=True),
         sa.Column("last_detail", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("vault", "id"),
     )
     op.create_table(
@@ -135,11 +150,14 @@ def upgrade() -> None:
         sa.Column("generation", sa.BigInteger(), nullable=False),
         sa.Column("first_generation", sa.BigInteger(), nullable=False),
         sa.Column("token_hash", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("token_hash"),
     )
-    op.create_index(op.f("ix_members_vault"), "members", ["vault"])
+    op.create_index(op.f("ix_members_vault"), "members", ["vault"], unique=False)
     op.create_table(
         "requests",
         sa.Column("id", sa.Text(), nullable=False),
@@ -157,11 +175,14 @@ def upgrade() -> None:
         sa.Column("decider_generation", sa.BigInteger(), nullable=True),
         sa.Column("decider_grant", sa.Text(), nullable=True),
         sa.Column("claimed_grant", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(op.f("ix_requests_changed"), "requests", ["changed"])
-    op.create_index("requests_by_vault", "requests", ["vault", "status"])
+    op.create_index(op.f("ix_requests_changed"), "requests", ["changed"], unique=False)
+    op.create_index("requests_by_vault", "requests", ["vault", "status"], unique=False)
     op.create_table(
         "revisions",
         sa.Column("vault", sa.Text(), nullable=False),
@@ -180,11 +201,14 @@ def upgrade() -> None:
         sa.Column("signature", sa.LargeBinary(), nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=True),
         sa.Column("sealed_bytes", sa.LargeBinary(), nullable=True),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("vault", "sequence"),
     )
     op.create_index("revisions_by_asset", "revisions", ["vault", "asset", "position"], unique=True)
-    op.create_index("revisions_by_time", "revisions", ["vault", "created_at"])
+    op.create_index("revisions_by_time", "revisions", ["vault", "created_at"], unique=False)
     op.create_table(
         "vectors",
         sa.Column("vault", sa.Text(), nullable=False),
@@ -192,7 +216,10 @@ def upgrade() -> None:
         sa.Column("sequence", sa.BigInteger(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("vault", "asset"),
     )
     op.create_table(
@@ -200,7 +227,10 @@ def upgrade() -> None:
         sa.Column("vault", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("vault", "id"),
     )
     op.create_table(
@@ -211,8 +241,14 @@ def upgrade() -> None:
         sa.Column("password_hash", sa.Text(), nullable=True),
         sa.Column("reset_hash", sa.Text(), nullable=True),
         sa.Column("reset_expiry", sa.BigInteger(), nullable=True),
-        sa.ForeignKeyConstraint(["member"], ["members.id"]),
-        sa.ForeignKeyConstraint(["vault"], ["vaults.id"]),
+        sa.ForeignKeyConstraint(
+            ["member"],
+            ["members.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
         sa.PrimaryKeyConstraint("member"),
         sa.UniqueConstraint("identity"),
         sa.UniqueConstraint("reset_hash"),
@@ -223,8 +259,11 @@ def upgrade() -> None:
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("member", sa.Text(), nullable=False),
         sa.Column("expiry", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(["member"], ["members.id"]),
+        sa.ForeignKeyConstraint(
+            ["member"],
+            ["members.id"],
+        ),
         sa.PrimaryKeyConstraint("token_hash"),
     )
-    op.create_index(op.f("ix_sessions_expiry"), "sessions", ["expiry"])
-    op.create_index(op.f("ix_sessions_member"), "sessions", ["member"])
+    op.create_index(op.f("ix_sessions_expiry"), "sessions", ["expiry"], unique=False)
+    op.create_index(op.f("ix_sessions_member"), "sessions", ["member"], unique=False)

@@ -1,0 +1,110 @@
+"""What a person may connect an assistant to, and what that connection is still worth."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from center.access.caller import Author, Caller
+from center.access.principal import Principal
+from center.center import Center
+from center.errors import Invalid, NotFound
+from center.store import vaults
+from gateway.mcp.scopes import rights_of
+from gateway.people import AGENTMEMORY, MEMBER_SUBJECT, member_subject, owners_vault
+from oauth.connections import Connection, revocation
+from oauth.errors import BadChoice
+from oauth.ports import Database, Person, Target
+from oauth.tables import connections
+
+_OWN_VAULT = "Your vault"
+
+
+def is_member(subject: str) -> bool:
+    return subject.startswith(MEMBER_SUBJECT)
+
+
+@dataclass(frozen=True)
+class Targets:
+    center: Center | None
+    has_agentmemory: bool
+
+    async def choices(self, person: Person) -> list[Target]:
+        """Each with the id that `resolve` takes. The first is the default."""
+        if is_member(person.subject):
+            vault = (await self._consenting(person)).content_vault()
+            is_own = self.center and await vaults.is_an_accounts(self.center.store, vault.id)
+            name = _OWN_VAULT if is_own else vault.name
+            return [Target(vault.id if name == AGENTMEMORY.id else vault.name, name)]
+        choices = [AGENTMEMORY] if self.has_agentmemory else []
+        if self.center:
+            choices.append(Target(vaults.DEFAULT, vaults.DEFAULT))
+            choices += [
+                Target(vault.id if vault.name == AGENTMEMORY.id else vault.name, vault.name)
+                for vault in await vaults.owners_vaults(self.center.store)
+                if vault.name != vaults.DEFAULT
+            ]
+        return choices
+
+    async def resolve(self, person: Person, choice: str) -> Target:
+        if is_member(person.subject):
+            vault = (await self._consenting(person)).content_vault()
+            if choice == AGENTMEMORY.id or choice.lower() not in ("", vault.id, vault.name):
+                raise BadChoice("You can connect an assistant only to your own vault.")
+            return Target(vault.id, vault.name)
+        if self.has_agentmemory and choice == AGENTMEMORY.id:
+            return AGENTMEMORY
+        if self.center is None or choice == AGENTMEMORY.id:
+            raise BadChoice("Choose one of the memories that are listed, or another name.")
+        await self.center.store.require_unlocked()
+        try:
+            vault = await owners_vault(self.center, choice, create=True)
+        except (Invalid, NotFound) as error:
+            raise BadChoice(str(error)) from error
+        return Target(vault.id, vault.name)
+
+    async def grantable(self, person: Person, asked: Sequence[str]) -> Sequence[str]:
+        if not is_member(person.subject):
+            return asked
+        held = (await self._consenting(person)).scope.rights
+        return [scope for scope in asked if rights_of([scope]) in held]
+
+    async def stands(self, subject: str) -> bool:
+        return not is_member(subject) or await self._member(subject) is not None
+
+    async def caller(self, connection: Connection, scopes: Collection[str]) -> Caller | None:
+        """With the rights that both the scopes and the person's standing allow."""
+        subject, rights, member = connection.subject, rights_of(scopes), None
+        if is_member(subject):
+            member = await self._member(subject)
+            if member is None or member.content_vault().id != connection.target:
+                return None
+            subject, rights = member.subject, rights & member.scope.rights
+        author = Author(subject, connection.id, client=connection.client_name)
+        return Caller(author, connection.target, rights, member)
+
+    async def revoke_orphans(self, oauth: Database, now: int) -> None:
+        """They stopped working when their member left. This makes the lists say so."""
+        if self.center is None:
+            return
+        subject = connections.c.subject
+        theirs = (subject.startswith(MEMBER_SUBJECT), connections.c.revoked_at.is_(None))
+        # Read first, so that a member who joins and connects meanwhile is not taken for gone.
+        connected = set((await oauth.execute(select(subject).where(*theirs).distinct())).scalars())
+        tenures = await self.center.sessions.tenures() if connected else []
+        for gone in connected - {member_subject(*tenure) for tenure in tenures}:
+            async with oauth.write() as transaction:
+                await transaction.execute(revocation(now, subject == gone))
+
+    async def _member(self, subject: str) -> Principal | None:
+        if self.center is None or self.center.registration is None:
+            return None
+        member_id = subject.split(":")[1]
+        standing = await self.center.sessions.standing(member_id)
+        is_same = standing and member_subject(member_id, standing.tenure) == subject
+        return standing.principal if standing and is_same else None
+
+    async def _consenting(self, person: Person) -> Principal:
+        if (member := await self._member(person.subject)) is None:
+            raise BadChoice("Your access has just changed. Sign in again.")
+        return member

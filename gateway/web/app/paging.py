@@ -1,0 +1,10 @@
+from center.vault.listing import List, Listing
+from gateway.web.app.context import Context, checked
+
+PAGE = 30
+
+
+async def page_of(ctx: Context, **filters: object) -> Listing:
+    """The page that the request's `cursor` names."""
+    place = {"limit": PAGE, "cursor": ctx.query("cursor") or None}
+    return await ctx.run(checked(List, place | filters))

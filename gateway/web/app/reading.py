@@ -1,0 +1,106 @@
+"""One asset's page, whatever its kind."""
+
+import asyncio
+import base64
+from urllib.parse import quote
+
+from litestar import Response
+
+from center.access.caller import Caller
+from center.cards import typed
+from center.credentials.delivering import CredentialShow
+from center.errors import Forbidden, NotFound
+from center.vault.assets import Asset, Read, ReadMany
+from gateway.web.app import markdown
+from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.section import Routes
+
+pages = Routes()
+
+_MAX_SHOWN = 256 * 1024
+_MAX_LINKS = 30
+
+
+async def current(ctx: Context) -> Asset:
+    """The route's asset, without a file's bytes. It also marks its place in the navigation."""
+    found = (await ctx.run(checked(ReadMany, {"assets": [ctx.id]}))).assets
+    if not found:
+        raise NotFound("This vault has no such memory. If it was deleted, it is in the trash.")
+    home = home_of(found[0])
+    ctx.section = next((each for each in ctx.sections if each.path == home), ctx.section)
+    return found[0]
+
+
+def home_of(asset: Asset) -> str:
+    if asset.protected or asset.kind == "credential":
+        return "/app/secrets"
+    return {"card": "/app/cards", "file": "/app/files"}.get(asset.kind, "/app/")
+
+
+@pages.get("/app/memories/{id:str}")
+async def show(ctx: Context) -> Reply:
+    try:
+        return await asset_page(ctx)
+    except NotFound:
+        if vault := await _other_vault(ctx):
+            return ctx.redirect(ctx.link(ctx.id, vault=vault))
+        raise
+
+
+async def asset_page(ctx: Context, **delivered: object) -> Reply:
+    asset, card, secrets = await current(ctx), None, {}
+    is_sealed = asset.e2e or asset.protected
+    if (asset.kind, asset.form) == ("card", typed.FORM) and not is_sealed:
+        card = await ctx.run(typed.CardFields(asset.id))
+    if asset.kind == "credential":
+        secrets = {"": asset.id}
+    elif asset.secret_refs:
+        secrets = (await ctx.run(CredentialShow(asset.id))).secrets
+    text = "" if is_sealed else _without_fields(asset.body, card)
+    return ctx.page(
+        "asset",
+        asset=asset,
+        card=card,
+        secrets=secrets,
+        html=await markdown.rendered(text),
+        text=text[:_MAX_SHOWN],
+        is_cut=len(text) > _MAX_SHOWN,
+        links=(await ctx.run(ReadMany(asset.links[:_MAX_LINKS]))).assets,
+        **delivered,
+    )
+
+
+@pages.get("/app/memories/{id:str}/download")
+async def download(ctx: Context) -> Reply:
+    asset = await ctx.run(checked(Read, {"asset": ctx.id}))
+    if asset.kind == "credential":
+        raise Forbidden("A secret is revealed or copied, never downloaded.")
+    name, data = f"{asset.heading[:100] or 'memory'}.md", asset.body.encode()
+    if asset.kind == "file":
+        name, data = asset.title or "file", await asyncio.to_thread(base64.urlsafe_b64decode, data)
+    headers = {
+        "content-disposition": f"attachment; filename*=UTF-8''{quote(name[-200:], safe='')}",
+        "content-security-policy": "default-src 'none'; sandbox",
+        "cache-control": "no-store",
+    }
+    return Response(data, media_type="application/octet-stream", headers=headers)
+
+
+def _without_fields(body: str, card: typed.TypedCard | None) -> str:
+    """A typed card's body repeats its fields, for search and for assistants."""
+    if card is None:
+        return body
+    fields = {f"{field.name}: {field.value}" for field in card.fields}
+    for line in sorted(fields, key=len, reverse=True):
+        body = f"\n{body}\n".replace(f"\n{line}\n", "\n", 1)[1:-1]
+    return body.strip()
+
+
+async def _other_vault(ctx: Context) -> str | None:
+    """An assistant's citation names no vault, and the owner may have several."""
+    for vault in () if ctx.query("vault") else ctx.vaults:
+        if vault != ctx.vault:
+            caller = Caller.of(await ctx.web.people.principal(ctx.visitor, vault.id))
+            if (await ctx.center.dispatcher.run(caller, ReadMany((ctx.id,)))).assets:
+                return vault.name
+    return None

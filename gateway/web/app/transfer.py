@@ -1,0 +1,146 @@
+"""Import and export. No upload is kept: previewing and importing each send the file."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from litestar.datastructures import UploadFile
+from litestar.response import Stream
+from msgspec import structs
+
+from center.errors import CenterError, Invalid, LimitReached, TooLarge
+from center.transfer.batches import batches
+from center.transfer.operations import STAYS_BEHIND, Export, Exported, Import
+from center.transfer.record import Record
+from center.transfer.sources import jsonl
+from center.transfer.sources.reading import Reading
+from gateway.web.app import wording
+from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.section import Section, reads
+from gateway.web.app.upload_reader import MAX_ITEMS, Upload, read_apart
+
+section = Section("Import and export", "/app/transfer", "transfer", reads)
+
+MAX_UPLOAD_BYTES = 16 * 1024**2
+_FORMATS = {
+    "agentmemory": "AgentMemory",
+    "mcp-memory": "MCP memory server",
+    "mem0": "mem0 or OpenMemory",
+    "mcp-memory-service": "mcp-memory-service",
+    "jsonl": "Memories export",
+    "markdown": "Markdown notes",
+    "list": "One memory a line",
+}
+_SHOWN = 10
+_CHUNK_BYTES = 256 * 1024
+# Memory is what an import costs, and that is the process's, however many apps it serves.
+_TURNS = asyncio.Semaphore(2)
+
+
+@dataclass
+class Report:
+    file_name: str
+    reading: Reading
+    dry_run: bool
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: list[tuple[str, str]] = field(default_factory=list)
+    """The first few that are added or revised, each with which."""
+
+
+@section.get("/app/transfer")
+async def show(ctx: Context) -> Reply:
+    return await _page(ctx)
+
+
+@section.post("/app/transfer/import", MAX_UPLOAD_BYTES + 64 * 1024)
+async def bring_in(ctx: Context) -> Reply:
+    try:
+        options = {
+            "dry_run": await ctx.field("step") != "import",
+            "project": (await ctx.field("project")).strip(),
+            "private": bool(await ctx.field("private")),
+        }
+        wanted = checked(Import, {"records": (), **options})
+        await ctx.run(wanted)  # Whoever may not import is refused before anything is parsed.
+        upload = await _upload(ctx)
+        if _TURNS.locked():
+            raise LimitReached("The server is busy with other imports. Try again in a minute.")
+        async with _TURNS:
+            report = Report(upload.name, await read_apart(upload), wanted.dry_run)
+            await _import(ctx, wanted, report)
+    except (Invalid, TooLarge) as error:
+        return await _page(ctx, 400 if isinstance(error, Invalid) else 413, error=str(error))
+    return await _page(ctx, report=report)
+
+
+@section.post("/app/transfer/export")
+async def download(ctx: Context) -> Reply:
+    first = await ctx.run(Export())  # A refusal can still be a page.
+    name = f"memories-{wording.moment(ctx.web.clock()):%Y-%m-%d}.jsonl"
+    headers = {"content-disposition": f'attachment; filename="{name}"', "cache-control": "no-store"}
+    lines = jsonl.lines_of(_records(ctx, first, asyncio.get_running_loop()))
+    return Stream(_chunks(lines), media_type="application/x-ndjson", headers=headers)
+
+
+def _records(ctx: Context, page: Exported, loop: asyncio.AbstractEventLoop) -> Iterator[Record]:
+    """Litestar iterates in a thread. Each page is fetched when it is due, and checked anew."""
+    yield from page.records
+    while page.next:
+        page = asyncio.run_coroutine_threadsafe(ctx.run(Export(cursor=page.next)), loop).result()
+        yield from page.records
+
+
+def _chunks(lines: Iterator[bytes]) -> Iterator[bytes]:
+    chunk = bytearray()
+    for line in lines:
+        chunk += line
+        if len(chunk) >= _CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk)
+
+
+async def _upload(ctx: Context) -> Upload:
+    file, pasted = (await ctx.request.form()).get("file"), (await ctx.field("pasted")).strip()
+    format = await ctx.field("format") or None
+    if format and format not in _FORMATS:
+        raise Invalid("Choose one of the formats that are listed.")
+    if isinstance(file, UploadFile) == bool(pasted):
+        raise Invalid("Choose a file or paste a list, one at a time.")
+    if not isinstance(file, UploadFile):
+        return Upload(pasted.encode(), "Pasted list", format)
+    if len(data := await file.read()) > MAX_UPLOAD_BYTES:
+        raise TooLarge(f"A file is at most {wording.size(MAX_UPLOAD_BYTES)}.")
+    return Upload(data, file.filename[-255:], format)
+
+
+async def _import(ctx: Context, wanted: Import, report: Report) -> None:
+    records = report.reading.records.values()
+    for batch in await asyncio.to_thread(lambda: list(batches(records))):
+        try:
+            outcomes = (await ctx.run(structs.replace(wanted, records=batch))).outcomes
+        except CenterError as error:
+            if done := 0 if wanted.dry_run else report.counts.total():
+                stopped = f"Stopped after {done:,} of {len(records):,} items."
+                raise type(error)(f"{stopped} {error} Import it again to carry on.") from error
+            raise
+        for record, outcome in zip(batch, outcomes, strict=True):
+            report.counts[outcome.result] += 1
+            if outcome.result == "skipped":
+                report.reading.skip(_label(record), outcome.why)
+            elif outcome.result != "unchanged" and len(report.examples) < _SHOWN:
+                report.examples.append((_label(record), outcome.result))
+
+
+def _label(record: Record) -> str:
+    return (record.title or record.part or record.body)[:200]
+
+
+async def _page(
+    ctx: Context, status: int = 200, error: str = "", report: Report | None = None
+) -> Reply:
+    limits = {"max_bytes": MAX_UPLOAD_BYTES, "max_items": MAX_ITEMS, "shown": _SHOWN}
+    words = {"formats": _FORMATS, "stays_behind": STAYS_BEHIND}
+    typed = {name: await ctx.field(name) for name in ("pasted", "format", "project", "private")}
+    return ctx.page("transfer", status, error=error, report=report, typed=typed, **limits, **words)

@@ -1,0 +1,77 @@
+"""Reads an uploaded export in a process of its own, with little memory and time.
+
+A small file can unpack or parse into gigabytes. Whatever its trick, only that process dies.
+"""
+
+import asyncio
+import sys
+from contextlib import suppress
+from subprocess import DEVNULL, PIPE
+
+import msgspec
+
+from center.errors import Invalid, TooLarge
+from center.transfer.sources.detection import read_upload
+from center.transfer.sources.reading import Reading
+
+MAX_ITEMS = 50_000
+_MAX_READING_BYTES = 64 * 1024**2
+_MAX_MEMORY_BYTES = 512 * 1024**2
+_MAX_SECONDS = 60
+_TOO_MUCH = (
+    f"This holds too much to import here, where the limit is {MAX_ITEMS:,} items and 64 MiB "
+    "unpacked. Import it in parts, or with `memories import`."
+)
+
+
+class Upload(msgspec.Struct, frozen=True):
+    data: bytes
+    name: str
+    format: str | None
+
+
+async def read_apart(upload: Upload) -> Reading:
+    reader = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", __name__, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+    )
+    try:
+        async with asyncio.timeout(_MAX_SECONDS):
+            reply, _ = await reader.communicate(msgspec.msgpack.encode(upload))
+    except TimeoutError:
+        raise TooLarge(_TOO_MUCH) from None
+    finally:
+        with suppress(ProcessLookupError):
+            reader.kill()
+        await reader.wait()
+    if reader.returncode:
+        raise Invalid("This could not be read here. Try it with `memories import`.")
+    outcome: Reading | str = await asyncio.to_thread(
+        msgspec.msgpack.decode, reply, type=Reading | str
+    )
+    if isinstance(outcome, str):
+        raise Invalid(outcome)
+    return outcome
+
+
+def _reply_to(upload: Upload) -> bytes:
+    """A reading, or the reason why there is none."""
+    with suppress(MemoryError):
+        try:
+            reading = read_upload(upload.data, upload.name, upload.format)
+        except Invalid as error:
+            return msgspec.msgpack.encode(str(error))
+        except TooLarge:
+            return msgspec.msgpack.encode(_TOO_MUCH)
+        reply = msgspec.msgpack.encode(reading)
+        items = len(reading.records) + len(reading.skipped)
+        if items <= MAX_ITEMS and len(reply) <= _MAX_READING_BYTES:
+            return reply
+    return msgspec.msgpack.encode(_TOO_MUCH)
+
+
+if __name__ == "__main__":
+    if sys.platform == "linux":  # No other system enforces it.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    sys.stdout.buffer.write(_reply_to(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Upload)))
