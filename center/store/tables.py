@@ -221,6 +221,14 @@ requests = Table(
     Index("requests_by_vault", "vault", "status"),
 )
 
+# An endpoint's record of the tickets that work only once.
+spent_tickets = Table(
+    "spent_tickets",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expiry", BigInteger, nullable=False),
+)
+
 audit = Table(
     "audit",
     metadata,

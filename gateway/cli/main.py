@@ -11,7 +11,10 @@ _COMMANDS = {
     "keys": "keys",
     "import": "importing",
     "export": "exporting",
+    "backup": "backup",
+    "migrate": "migrate",
     "center": "center",
+    "device": "device",
 }
 
 

@@ -71,7 +71,9 @@ async def test_an_english_model_never_reorders_other_languages(user, notes, quer
 
 
 @pytest.mark.parametrize(
-    "change", [Delete, Purge, lambda asset: Put(Fields(private=True), asset)], ids=str
+    "change",
+    [Delete, Purge, lambda asset: Put(Fields(private=True), asset)],
+    ids=["deleted", "purged", "made private"],
 )
 async def test_a_hidden_note_leaves_the_results_and_has_no_vector(user, tmp_path, change):
     asset = await user.save(NOTES["pet"])

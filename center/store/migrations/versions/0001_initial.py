@@ -34,6 +34,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("email"),
     )
     op.create_table(
+        "spent_tickets",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("expiry", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "store",
         sa.Column("slot", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("salt", sa.LargeBinary(), nullable=False),
