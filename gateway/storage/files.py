@@ -23,15 +23,25 @@ def private_file(path: Path) -> Path:
     return path
 
 
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's list of names, to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
-def only_process(lock_file: Path) -> Iterator[None]:
-    descriptor = os.open(private_file(lock_file), os.O_RDWR)
+def using(store: Path, *, alone: bool) -> Iterator[None]:
+    """Whoever uses a store alone keeps every other process out, and is kept out by any."""
+    descriptor = os.open(private_file(store.with_suffix(".lock")), os.O_RDWR)
     try:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
         except BlockingIOError:
             raise CannotStart(
-                f"Another process is using the store in {lock_file.parent}. Stop it first."
+                f"Another process is using the store in {store.parent}. Stop it first."
             ) from None
         yield
     finally:

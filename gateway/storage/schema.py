@@ -3,10 +3,11 @@
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 
-from sqlalchemy import Connection, column, inspect, select, table
+from sqlalchemy import Connection, MetaData, column, inspect, select, table
 
 from gateway.errors import CannotStart
 from gateway.storage.files import private_file
@@ -16,7 +17,12 @@ from gateway.storage.files import private_file
 class Schema:
     name: str
     package: str
-    """Holds `migrations/versions/`, where each file's name starts with its revision."""
+    """Holds `tables`, and `migrations/versions/`, where a file's name starts with its revision."""
+
+    @property
+    def metadata(self) -> MetaData:
+        tables: MetaData = import_module(f"{self.package}.tables").metadata
+        return tables
 
     @property
     def version_table(self) -> str:

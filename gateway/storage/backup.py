@@ -1,0 +1,158 @@
+"""A backup: one ZIP file with a copy of each SQLite store, and a manifest of their hashes."""
+
+import hashlib
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal, cast
+from zipfile import BadZipFile, ZipFile
+
+import msgspec
+from sqlalchemy import Connection
+
+from gateway.errors import CannotStart
+from gateway.settings import Settings
+from gateway.storage.files import private_file, private_folder, sync, using
+from gateway.storage.schema import CENTER, OAUTH
+from gateway.storage.stores import StoreFile, failing_as
+
+Name = Literal["oauth.sqlite", "store/memories.db"]
+_NAMES: dict[str, Name] = {OAUTH.name: "oauth.sqlite", CENTER.name: "store/memories.db"}
+_MANIFEST, _MAX_MANIFEST_BYTES = "manifest.json", 4096
+_UNREADABLE = (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error)
+
+
+class BadBackup(CannotStart):
+    pass
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format: Literal["memories-backup/1"]
+    created_at: Annotated[int, msgspec.Meta(ge=0, le=2**35)]
+    sha256: Annotated[dict[Name, str], msgspec.Meta(min_length=1)]
+
+
+def create(files: Sequence[StoreFile], target: Path, now: int) -> Manifest:
+    """The server may be writing meanwhile. The target appears whole, or not at all."""
+    if target.exists():
+        raise BadBackup(f"{target} exists already, and was left untouched. Choose another name.")
+    with failing_as(f"{target} cannot be written"), _scratch(target.parent) as scratch:
+        copies = {_NAMES[file.schema.name]: scratch / file.schema.name for file in files}
+        with ExitStack() as readers:
+            # Both moments are fixed before either is copied. OAuth's is the earlier, so that
+            # every vault and member that a connection names is in the backup.
+            moments = [readers.enter_context(file.reading()) for file in files]
+            for moment, copy in zip(moments, copies.values(), strict=True):
+                _copy(moment, copy)
+        hashes = {name: _sha256(copy) for name, copy in copies.items()}
+        manifest = Manifest("memories-backup/1", now, hashes)
+        whole = private_file(scratch / "backup")
+        with ZipFile(whole, "w") as archive:
+            archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
+            for name, copy in copies.items():
+                archive.write(copy, name)
+        sync(whole)
+        whole.rename(target)
+        sync(target.parent)
+    return manifest
+
+
+@contextmanager
+def unpacked(backup: Path) -> Iterator[tuple[Manifest, Path]]:
+    """A temporary data folder with the backup's stores, each checked."""
+    with TemporaryDirectory(prefix="memories-backup-") as scratch:
+        with _opened(backup) as (archive, manifest):
+            for name in manifest.sha256:
+                _extract(archive, manifest, name, Path(scratch, name))
+        yield manifest, Path(scratch)
+
+
+def restore(backup: Path, settings: Settings) -> list[StoreFile]:
+    """Every store is unpacked and checked beside its place before the first is moved there."""
+    with _opened(backup) as (archive, manifest), ExitStack() as resources:
+        schemas = [each for each in (OAUTH, CENTER) if _NAMES[each.name] in manifest.sha256]
+        if CENTER in schemas and not settings.memories_center_data:
+            raise BadBackup("The backup holds vaults. Set MEMORIES_CENTER_DATA, or pass --data.")
+        files = [StoreFile.of(settings, schema) for schema in schemas]
+        for file in files:
+            _require_vacant(file)
+        ready = []
+        for file in files:
+            with failing_as(f"{file.place} cannot be written"):
+                resources.enter_context(using(file.path, alone=True))
+                _require_vacant(file)  # A server may have come and gone since.
+                ready.append(resources.enter_context(_scratch(file.path.parent)) / "store")
+                _extract(archive, manifest, _NAMES[file.schema.name], ready[-1])
+                sync(ready[-1])
+        with failing_as("Nothing was restored"), ExitStack() as undo:
+            for file, copy in zip(files, ready, strict=True):
+                undo.callback(copy.rename(file.path).unlink)
+                sync(file.path.parent)
+            undo.pop_all()
+    return files
+
+
+def _require_vacant(file: StoreFile) -> None:
+    """SQLite would replay another database's leftover log into the restored one."""
+    for suffix in ("", "-wal", "-shm", "-journal"):
+        if (found := Path(f"{file.path}{suffix}")).exists():
+            raise BadBackup(
+                f"{found} exists, so nothing was restored. Restore into an empty folder, "
+                "or stop the server and move its data aside."
+            )
+
+
+@contextmanager
+def _opened(backup: Path) -> Iterator[tuple[ZipFile, Manifest]]:
+    with ExitStack() as resources:
+        try:
+            archive = resources.enter_context(ZipFile(backup))
+            with archive.open(_MANIFEST) as member:
+                manifest = msgspec.json.decode(member.read(_MAX_MANIFEST_BYTES), type=Manifest)
+        except (*_UNREADABLE, msgspec.DecodeError):
+            raise BadBackup(
+                f"{backup} is cut short, or is not a backup that this version of Memories reads."
+            ) from None
+        yield archive, manifest
+
+
+def _extract(archive: ZipFile, manifest: Manifest, name: Name, path: Path) -> None:
+    damaged = f"{archive.filename} is damaged: {name}"
+    try:
+        with archive.open(name) as member, private_file(path).open("wb") as copy:
+            shutil.copyfileobj(member, copy)
+    except _UNREADABLE:
+        raise BadBackup(f"{damaged} is missing from it, or fails its checksum.") from None
+    if _sha256(path) != manifest.sha256[name]:
+        raise BadBackup(f"{damaged} was altered after the backup was made.")
+    schema = OAUTH if name == _NAMES[OAUTH.name] else CENTER
+    file = StoreFile(schema, path, f"{name} in {archive.filename}")
+    with file.reading() as store, failing_as(damaged):
+        if not schema.version(store, file.place):
+            raise BadBackup(f"{damaged} is empty.")
+        if (fault := store.exec_driver_sql("PRAGMA integrity_check(1)").scalar()) != "ok":
+            raise BadBackup(f"{damaged} fails SQLite's integrity check: {fault!r}")
+        if store.exec_driver_sql("PRAGMA foreign_key_check").first():
+            raise BadBackup(f"{damaged} has rows that refer to missing ones.")
+
+
+def _copy(source: Connection, path: Path) -> None:
+    with closing(sqlite3.connect(private_file(path))) as copy:
+        cast(sqlite3.Connection, source.connection.driver_connection).backup(copy)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """On the same file system as the result, so that a rename can put it in place."""
+    private_folder(folder)
+    with TemporaryDirectory(prefix=".memories-", dir=folder) as scratch:
+        yield Path(scratch)
