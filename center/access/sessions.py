@@ -22,7 +22,9 @@ from center.store.tables import accounts, members, sessions
 SESSION_SECONDS = 7 * 86400
 MAX_PER_MEMBER = 100
 
-_STANDINGS = MEMBERS.add_columns(accounts.c.identity).outerjoin_from(members, accounts)
+_STANDINGS = MEMBERS.add_columns(accounts.c.identity).outerjoin(
+    accounts, accounts.c.member == members.c.id
+)
 
 
 class NewSession(msgspec.Struct, frozen=True):
