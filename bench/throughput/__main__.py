@@ -61,7 +61,7 @@ def measure(loads, options, core):
         progress(f"Warming up {name}, {work}: process {load.process.pid}")
         load.check_that_it_verifies_tokens()
         for era in options.era:
-            load.run(era, options.warm_up, core)
+            load.warm_up(era, options.warm_up, core)
     for number in range(options.rounds):
         progress(f"Round {number + 1} of {options.rounds}")
         for era, (work, name) in reversed(cases) if number % 2 else cases:
@@ -92,7 +92,7 @@ def main():
     parser.add_argument("--era", nargs="+", choices=ERAS, default=ERAS, help="which protocol")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each case")
     parser.add_argument("--seconds", type=int, default=3, help="length of a run")
-    parser.add_argument("--warm-up", type=int, default=6, help="seconds before a case counts")
+    parser.add_argument("--warm-up", type=int, default=6000, help="calls before a case counts")
     parser.add_argument("--memories", type=int, default=10_000, help="how many are read in turn")
     options = parser.parse_args()
     if len(cores := sorted(os.sched_getaffinity(0))) < 2:

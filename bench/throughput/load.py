@@ -49,6 +49,12 @@ class Load:
         response = httpx2.post(self.url, headers=headers, content=body, trust_env=False)
         assert response.status_code == 401, response.text
 
+    def warm_up(self, era, calls, core):
+        """By count, for a minute at most: Node needs some 5,000 calls to reach its speed."""
+        for _ in range(30):
+            if calls > 0:
+                calls -= 2 * self.run(era, 2, core).per_second
+
     def run(self, era, seconds, core):
         wrk = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s"]
         wrk += [f"-H{name}: {value}" for name, value in self._headers(era).items()]
