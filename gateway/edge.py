@@ -34,6 +34,11 @@ def client_address(peer: str, forwarded: Sequence[str], trusted: Collection[str]
     return str(ip_network((int(address), 64), strict=False))
 
 
+async def _no_content(scope: Scope, receive: Receive, send: Send) -> None:
+    await send({"type": "http.response.start", "status": 204, "headers": []})
+    await send({"type": "http.response.body", "body": b"", "more_body": False})
+
+
 class Edge:
     def __init__(self, app: ASGIApp, cors: Cors) -> None:
         self._app = app
@@ -57,7 +62,8 @@ class Edge:
             await send(message)
 
         try:
-            await self._app(scope, receive, send_with_headers)
+            is_preflight = self._cors.is_v1_preflight(request["path"], request["method"])
+            await (_no_content if is_preflight else self._app)(scope, receive, send_with_headers)
         finally:
             fields = {
                 "method": request["method"],

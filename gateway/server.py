@@ -51,8 +51,9 @@ async def serve(app: ASGIApp, listener: socket.socket, jobs: Sequence[Job]) -> N
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
     gc.enable()
-    host, port = listener.getsockname()[:2]
-    logger.info("listening", extra={"fields": {"host": host, "port": port}})
+    name = listener.getsockname()
+    place = {"socket": name} if isinstance(name, str) else {"host": name[0], "port": name[1]}
+    logger.info("listening", extra={"fields": place})
     running = [asyncio.create_task(job.repeat()) for job in jobs]
     try:
         await server.serve([listener])

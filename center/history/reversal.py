@@ -17,6 +17,7 @@ from center.vault.vault import Vault
 from center.vault.writing import Draft
 
 _BATCH = 200
+_RECORD = "A card type, or a persona's record"
 
 
 async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
@@ -128,7 +129,7 @@ class Reversal:
 
     async def _decide(self, head: Revision, base: Past | None, other: Stamp | None) -> Draft | None:
         """Reports the outcome, unless the asset is as it was already."""
-        asset, title = head.stamp.asset, Summary.of(head).title
+        asset, title = head.stamp.asset, Summary.of(head).title or _RECORD
         try:
             draft = await self._draft(head, base)
             if await _is_so_already(self._vault, draft, head):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _BATCH = 32
+_GATHER_SECONDS = 0.25
 _CHUNK, _STRIDE = 900, 750
 _MAX_CHUNKS = 64
 
@@ -46,6 +47,7 @@ class Embedder:
         self._waiting: dict[str, int] = {}  # Each vault, with how often it has been woken.
         self._done_until: dict[str, int] = {}
         self._stepped = asyncio.Event()
+        self._is_awaited = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._closed = False
 
@@ -60,6 +62,7 @@ class Embedder:
 
     async def settle(self, vault: str, seconds: float | None = None) -> None:
         """Wait until the vault's notes have their vectors, or for that long."""
+        self._is_awaited.set()
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while vault in self._waiting:
@@ -67,6 +70,7 @@ class Embedder:
 
     async def close(self) -> None:
         self._closed = True
+        self._is_awaited.set()
         if self._task:
             await self._task
 
@@ -85,7 +89,10 @@ class Embedder:
         return found
 
     async def _work(self) -> None:
+        has_more = False
         while self._waiting and not self._closed:
+            if not has_more and len(self._waiting) == 1:
+                await self._gather()
             vault, wakings = next(iter(self._waiting.items()))
             try:
                 has_more = await self._embed_some(vault)
@@ -98,6 +105,13 @@ class Embedder:
                 self._waiting[vault] = 0
             self._stepped.set()
             self._stepped.clear()
+        self._is_awaited.clear()
+
+    async def _gather(self) -> None:
+        """Saves that come in a burst share one transaction, unless a search is waiting."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GATHER_SECONDS):
+                await self._is_awaited.wait()
 
     async def _embed_some(self, vault: str) -> bool:
         await self._store.require_unlocked()

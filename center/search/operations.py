@@ -47,6 +47,7 @@ class Search(Operation[Hits], tag="search", frozen=True):
     since: Time | None = None
     until: Time | None = None
     effort: Effort = "quick"
+    snippets: bool = True
 
     async def run(self, vault: Vault) -> Hits:
         index = await vault.service(Indexes).current(vault.ledger)
@@ -62,18 +63,18 @@ class Search(Operation[Hits], tag="search", frozen=True):
         if reranks:
             scores = await index.rerank(self.query, scores, list(heads.values()))
         found = [Asset.of(heads[asset]) for asset in scores if asset in heads][: self.limit]
-        if sum(len(asset.body) for asset in found) > _WORTH_A_THREAD:
+        if self.snippets and sum(len(asset.body) for asset in found) > _WORTH_A_THREAD:
             return await asyncio.to_thread(self._hits, found, scores)
         return self._hits(found, scores)
 
     def _hits(self, found: Sequence[Asset], scores: dict[str, float]) -> Hits:
-        terms = query_terms(self.query)
+        terms = query_terms(self.query) if self.snippets else {}
         return Hits(
             [
                 Hit(
                     **structs.asdict(asset),
                     score=round(scores[asset.id], 4),
-                    snippet=passage(asset.body, terms, _SNIPPET_LENGTH),
+                    snippet=passage(asset.body, terms, _SNIPPET_LENGTH) if self.snippets else "",
                 )
                 for asset in found
             ]
@@ -104,7 +105,8 @@ class Retrieve(Operation[Passages], tag="retrieve", frozen=True):
     tags: Lines = ()
 
     async def run(self, vault: Vault) -> Passages:
-        hits = await Search(self.query, self.limit, self.project, self.tags).run(vault)
+        search = Search(self.query, self.limit, self.project, self.tags, snippets=False)
+        hits = await search.run(vault)
         return await asyncio.to_thread(self._passages, hits.results)
 
     def _passages(self, hits: Sequence[Hit]) -> Passages:

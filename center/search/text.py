@@ -74,14 +74,20 @@ class Analyzer(dict[str, tuple[str, ...]]):
 def query_terms(query: str, *, stop_words: bool = True) -> dict[str, float]:
     """Terms and their weights. Stop words count only in a query that has nothing else."""
     given = dict.fromkeys(words(query))
-    telling = [word for word in given if not _is_stop_word(word)]
-    if not telling and stop_words:
-        telling = list(given)
+    telling = [word for word in given if word not in STOP_WORDS and not _is_stop_word(word)]
     weights: dict[str, float] = {}
-    for word in telling:
+    for word in telling or (given if stop_words else ()):
+        if _is_plain(word):
+            weights[stem(word.lower())] = 1.0
+            continue
         for term, weight in _weighted(word):
             weights[term] = max(weight, weights.get(term, 0))
     return weights
+
+
+def _is_plain(word: str) -> bool:
+    """Most words are, and they need only be stemmed."""
+    return word.isascii() and word.isalpha() and word[1:].islower() and len(word) <= _MAX_WORD
 
 
 def _is_stop_word(word: str) -> bool:
@@ -102,8 +108,8 @@ def _weighted(word: str) -> Iterator[tuple[str, float]]:
 
 
 def _word_terms(word: str) -> tuple[str, ...]:
-    if word.isascii() and word.isalpha() and word[1:].islower():
-        return (stem(word.lower()[:_MAX_WORD]),)
+    if _is_plain(word):
+        return (stem(word.lower()),)
     if _IS_UNSPACED.match(word):
         return (*_pairs(word), *(word[0] if _IS_HANGUL.match(word) else word))
     parts = _IDENTIFIER_BREAK.split(word)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from center.errors import Corrupt
+from center.errors import Corrupt, TooLarge
 from center.ports import Sql
 from center.store.keys import VaultKeys
 from center.store.tables import assets, revisions
@@ -89,9 +90,11 @@ class Ledger:
         found = await self._open(await self._rows(_HEAD, asset=asset))
         return found[0] if found else None
 
-    async def heads(self, ids: Sequence[str]) -> dict[str, Past]:
-        found = await self._open(await self._rows(_SOME_HEADS, assets=ids)) if ids else []
-        return {head.stamp.asset: head for head in found}
+    async def heads(self, ids: Sequence[str], max_bytes: float = math.inf) -> dict[str, Past]:
+        rows = await self._rows(_SOME_HEADS, assets=ids) if ids else []
+        if sum(row.length or 0 for row in rows) > max_bytes:
+            raise TooLarge(f"Together these hold over {max_bytes // 2**20} MiB. Ask for fewer.")
+        return {head.stamp.asset: head for head in await self._open(rows)}
 
     async def twins(self, content: Content) -> list[Past]:
         """Assets with the same kind, project, title and body."""

@@ -24,6 +24,7 @@ from center.vault.revision import Past, Revision, damaged
 from center.vault.writing import Draft
 
 MAX_DATA_BYTES = 1024 * 1024
+MAX_BYTES_AT_ONCE = 192 * 1024 * 1024
 Service = TypeVar("Service")
 
 
@@ -77,7 +78,7 @@ class Vault:
 
     async def heads(self, ids: Sequence[str]) -> list[Revision]:
         """In the order given, each once, without those that are missing or unreadable."""
-        found = await self.ledger.heads(ids)
+        found = await self.ledger.heads(ids, MAX_BYTES_AT_ONCE)
         return self.visible(found[asset] for asset in dict.fromkeys(ids) if asset in found)
 
     async def newest(

@@ -13,7 +13,7 @@ import mcp_types as types
 import msgspec
 import pydantic_core
 from mcp.server.connection import Connection
-from mcp.server.runner import modern_error_data, serve_one
+from mcp.server.runner import ServerRunner, modern_error_data
 from mcp.shared import inbound
 from mcp.shared.exceptions import NoBackChannelError
 from mcp.shared.transport_context import TransportContext
@@ -121,15 +121,10 @@ async def _answer(session: Session, post: Post) -> tuple[int, object]:
             envelope and envelope.client_info,
             envelope and envelope.client_capabilities,
         )
+        # No handler of ours puts anything on the connection's exit stack, so it needs no closing.
+        runner = ServerRunner(sdk_server(), connection, session)
         try:
-            result = await serve_one(
-                sdk_server(),
-                _Exchange(message.id),
-                message.method,
-                message.params,
-                connection=connection,
-                lifespan_state=session,
-            )
+            result = await runner.on_request(_Exchange(message.id), message.method, message.params)
         except Exception as raised:
             error = modern_error_data(raised)
             replies.append(_error(message.id, error))

@@ -1,7 +1,8 @@
 """SQLite, with as few trips to another thread as can be: a trip costs more than most statements."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, cast
@@ -17,6 +18,7 @@ _BUSY_SECONDS = 15
 _READ_ONLY = ("query_only = 1",)
 _DURABLE = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = 1", "secure_delete = 1")
 _STEPS_ON_THE_LOOP = 4000  # Of SQLite's virtual machine: a few dozen rows by key.
+_BYTES_ON_THE_LOOP = 16 * 1024
 
 
 class Sqlite(Database):
@@ -24,17 +26,16 @@ class Sqlite(Database):
         reader, writer = _engine(path, READER, _READ_ONLY), _engine(path, WRITER, _DURABLE)
         super().__init__(reader, writer, "BEGIN IMMEDIATE")
         self._path = path
-        self._on_the_loop: Connection | None = None
-        self._steps_left = 0
+        self._on_the_loop: tuple[sqlite3.Connection, Connection] | None = None
 
     async def execute(
         self, statement: Executable, parameters: Parameters = None
     ) -> CursorResult[*tuple[Any, ...]]:
         """A read is tried right here. One that proves long, or would wait, moves to a thread."""
-        self._on_the_loop = self._on_the_loop or self._connect_here()
-        self._steps_left = _STEPS_ON_THE_LOOP
+        driver, connection = self._on_the_loop = self._on_the_loop or self._connect_here()
         try:
-            rows = self._on_the_loop.execute(statement, parameters).freeze()
+            with _interrupted_if_long(driver):
+                rows = connection.execute(statement, parameters).freeze()
         except OperationalError:
             return await super().execute(statement, parameters)
         return cast(CursorResult[*tuple[Any, ...]], rows())
@@ -46,19 +47,26 @@ class Sqlite(Database):
 
     async def close(self) -> None:
         if self._on_the_loop:
-            self._on_the_loop.invalidate()
+            self._on_the_loop[1].invalidate()
             self._on_the_loop = None
         await super().close()
 
-    def _connect_here(self) -> Connection:
-        def has_run_long() -> bool:
-            self._steps_left -= _STEPS_ON_THE_LOOP // 4
-            return self._steps_left <= 0
-
-        connection = _connect(self._path, _READ_ONLY, busy_seconds=0)
-        connection.set_progress_handler(has_run_long, _STEPS_ON_THE_LOOP // 4)
+    def _connect_here(self) -> tuple[sqlite3.Connection, Connection]:
+        driver = _connect(self._path, _READ_ONLY, busy_seconds=0)
         options = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
-        return create_engine("sqlite://", creator=lambda: connection, **options).connect()
+        return driver, create_engine("sqlite://", creator=lambda: driver, **options).connect()
+
+
+@contextmanager
+def _interrupted_if_long(connection: sqlite3.Connection) -> Iterator[None]:
+    """For reads only: interrupting a write would roll its whole transaction back."""
+    # SQLite counts a statement's steps over all its runs, so one tick proves nothing.
+    ticks = iter((False, False, False, True))
+    connection.set_progress_handler(lambda: next(ticks, True), _STEPS_ON_THE_LOOP // 4)
+    try:
+        yield
+    finally:
+        connection.set_progress_handler(None, 0)
 
 
 def _connect(path: Path, pragmas: Iterable[str], busy_seconds: int) -> sqlite3.Connection:
@@ -98,10 +106,17 @@ class _OneTripCursor:
         return self
 
     async def execute(self, sql: str, parameters: Any = ()) -> None:
-        await self._run("execute", sql, parameters)
+        """Inside a transaction nothing waits for a lock, and only its commit for the disk."""
+        driver = self._connection._conn
+        if driver.in_transaction and _inserts_one_small_row(sql, parameters):
+            return self._run(driver.execute, sql, parameters)
+        if driver.in_transaction and sql.startswith("SELECT"):
+            with suppress(sqlite3.OperationalError), _interrupted_if_long(driver):
+                return self._run(driver.execute, sql, parameters)
+        return await self._run_on_its_thread(driver.execute, sql, parameters)
 
     async def executemany(self, sql: str, parameters: Any) -> None:
-        await self._run("executemany", sql, parameters)
+        await self._run_on_its_thread(self._connection._conn.executemany, sql, parameters)
 
     async def fetchall(self) -> list[Any]:
         return self._rows
@@ -109,11 +124,16 @@ class _OneTripCursor:
     async def close(self) -> None:
         self._rows = []
 
-    async def _run(self, method: str, sql: str, parameters: Any) -> None:
-        def run() -> None:
-            cursor = getattr(self._connection._conn, method)(sql, parameters)
-            self._rows = cursor.fetchall()
-            self.description, self.rowcount = cursor.description, cursor.rowcount
-            self.lastrowid = cursor.lastrowid
+    async def _run_on_its_thread(self, *call: object) -> None:
+        await self._connection._execute(self._run, *call)  # type: ignore[no-untyped-call]
 
-        await self._connection._execute(run)  # type: ignore[no-untyped-call]
+    def _run(self, method: Callable[..., sqlite3.Cursor], sql: str, parameters: Any) -> None:
+        cursor = method(sql, parameters)
+        self._rows = cursor.fetchall()
+        self.description, self.rowcount = cursor.description, cursor.rowcount
+        self.lastrowid = cursor.lastrowid
+
+
+def _inserts_one_small_row(sql: str, parameters: Iterable[object]) -> bool:
+    size = sum(len(value) for value in parameters if isinstance(value, Sized))
+    return sql.startswith("INSERT") and "SELECT" not in sql and size <= _BYTES_ON_THE_LOOP

@@ -85,6 +85,6 @@ class MemorySave(Tool, frozen=True):
     async def _similar(self, assistant: Assistant) -> list[Memory]:
         text = self.content[:MAX_QUERY]
         terms = query_terms(text)
-        hits = (await assistant.run(Search(text, limit=3, effort="exact"))).results
+        hits = (await assistant.run(Search(text, limit=3, effort="exact", snippets=False))).results
         near = [hit for hit in hits if overlap(terms, hit.body[:MAX_QUERY]) >= _SIMILAR_OVERLAP]
         return within_budget([Memory.of(hit) for hit in near], _ECHO_BUDGET)[0]

@@ -29,12 +29,14 @@ class Filtered(Tool, frozen=True, kw_only=True):
     until: Annotated[str | int, Meta(description="Only those saved up to this ISO date.")] = ""
     token_budget: Budget = DEFAULT_BUDGET
 
-    async def search(self, assistant: Assistant, query: str, effort: Effort = "quick") -> list[Hit]:
+    async def search(
+        self, assistant: Assistant, query: str, effort: Effort = "quick", *, snippets: bool = False
+    ) -> list[Hit]:
         if not query.strip():
             raise ToolError("`query` is empty. Say what to look for.")
         since = unix_time("since", self.since)
         until = unix_time("until", self.until, end_of_day=True)
-        search = Search(query, self.limit, self.project, self.tags, since, until, effort)
+        search = Search(query, self.limit, self.project, self.tags, since, until, effort, snippets)
         return (await assistant.run(search)).results
 
 
@@ -52,7 +54,7 @@ class MemoryRecall(Filtered, frozen=True):
     ] = "full"
 
     async def run(self, assistant: Assistant) -> Found:
-        hits = await self.search(assistant, self.query)
+        hits = await self.search(assistant, self.query, snippets=self.format != "full")
         if self.format != "narrative":
             memories = map(_whole if self.format == "full" else _brief, hits)
             return Found(*within_budget(list(memories), self.token_budget))
@@ -76,7 +78,7 @@ class MemorySmartSearch(Filtered, frozen=True):
 
     async def run(self, assistant: Assistant) -> Found:
         if not self.expand_ids:
-            hits = await self.search(assistant, self.query, "thorough")
+            hits = await self.search(assistant, self.query, "thorough", snippets=True)
             return Found(*within_budget([_brief(hit) for hit in hits], self.token_budget))
         ids = tuple(dict.fromkeys(self.expand_ids))
         assets = (await assistant.run(ReadMany(ids))).assets

@@ -1,6 +1,6 @@
 import pytest
 
-from center.errors import NotFound
+from center.errors import NotFound, TooLarge
 from center.history.purging import Purge
 from center.search.operations import Facets, Retrieve
 from center.vault.assets import Delete, ReadMany
@@ -125,3 +125,11 @@ async def test_facets_count_only_ordinary_content_that_is_there(owner):
     await owner.run(Delete(gone))
     names = await owner.run(Facets())
     assert (names.projects, names.tags) == ({"app": 2}, {"food": 2, "hot": 1})
+
+
+async def test_reading_many_large_notes_at_once_is_refused(assistant, monkeypatch):
+    monkeypatch.setattr("center.vault.vault.MAX_BYTES_AT_ONCE", 2**20)
+    ids = tuple([await assistant.save(letter * 600_000) for letter in "ab"])
+    assert len((await assistant.run(ReadMany(ids[:1]))).assets) == 1
+    with pytest.raises(TooLarge, match="over 1 MiB. Ask for fewer"):
+        await assistant.run(ReadMany(ids))

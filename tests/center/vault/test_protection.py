@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from msgspec import structs
 
 from center.access.caller import Author
 from center.access.rights import Right
+from center.credentials.protecting import ProtectSecret
 from center.errors import Forbidden, Invalid
 from center.history.restoring import Reapply, Undo
 from center.vault.assets import Put, Read
@@ -95,9 +98,10 @@ async def test_going_back_neither_writes_a_moved_secret_out_nor_loses_it(user, r
     owner = as_owner(user)
     script = signing_as(owner, Author("script"))
     asset = await owner.save("the key is quokka", notes="quokka")
-    credential = await script.save(encoded(b"quokka"), kind="credential", title="key")
-    await revise(script, asset, body="moved", notes="", secret_refs=(credential,))
-    first, _ = await revisions_of(owner, asset)
+    mover = replace(script, caller=replace(script.caller, rights=SECRETS))
+    credential = (await mover.run(ProtectSecret(asset, "quokka"))).credential
+    await script.run(Put(Fields(body="moved", notes=""), asset))
+    first, *_ = await revisions_of(owner, asset)
     await owner.run(Reapply(asset, first) if route == "reapply" else Undo(0, subject="script"))
     read, reference = await owner.run(Read(asset)), f"{{{{secret:{credential}}}}}"
     assert (read.body, read.notes) == (f"the key is {reference}", reference)
