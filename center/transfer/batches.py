@@ -8,7 +8,6 @@ from center.transfer.record import Record
 
 # Small enough that other writers never wait long for their turn.
 _RECORDS, _PARTS, _BYTES = 500, 50, 4 * 1024 * 1024
-MAX_RECORD_BYTES = 24 * 1024 * 1024 - 16 * 1024
 
 
 def batches(records: Iterable[Record]) -> Iterator[tuple[Record, ...]]:
@@ -16,7 +15,7 @@ def batches(records: Iterable[Record]) -> Iterator[tuple[Record, ...]]:
     batch: list[Record] = []
     size = 0
     for record in sorted(records, key=_turn):
-        length = size_of(record)
+        length = len(msgspec.json.encode(record))
         if batch and (
             size + length > _BYTES or len(batch) >= (_PARTS if record.part else _RECORDS)
         ):
@@ -26,10 +25,6 @@ def batches(records: Iterable[Record]) -> Iterator[tuple[Record, ...]]:
         size += length
     if batch:
         yield tuple(batch)
-
-
-def size_of(record: Record) -> int:
-    return len(msgspec.json.encode(record))
 
 
 def _turn(record: Record) -> tuple[int, int]:

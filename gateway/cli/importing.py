@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from center.errors import CenterError
-from center.transfer.batches import MAX_RECORD_BYTES, batches, size_of
+from center.transfer.batches import batches
 from center.transfer.operations import Import
 from center.transfer.record import Record
 from center.transfer.sources.detection import FORMATS, read_path
@@ -47,7 +47,7 @@ def import_(
     client.run(Import((), dry_run=True, project=project))  # Any refusal comes before a long read.
     with progress_bar("Reading") as (bar, task):
         reading = read_path(path, format, name)
-        records = _sendable(reading)
+        records = reading.records.values()
         bar.update(task, description="Checking" if dry_run else "Importing", total=len(records))
         for batch in batches(records):
             try:
@@ -63,16 +63,6 @@ def import_(
                     reading.skip(_label(record), outcome.why)
             bar.advance(task, len(batch))
     _report(reading, counts, dry_run)
-
-
-def _sendable(reading: Reading) -> list[Record]:
-    records = []
-    for record in reading.records.values():
-        if size_of(record) > MAX_RECORD_BYTES:
-            reading.skip(_label(record), "As JSON, it is larger than a request's 24 MiB.")
-        else:
-            records.append(record)
-    return records
 
 
 def _label(record: Record) -> str:

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path, PurePath
 
-import msgspec
-
 from center.errors import Invalid, TooLarge
 from center.transfer.sources import (
     agentmemory,
+    json_text,
     jsonl,
     markdown,
     mem0,
     memory_service,
+    notion,
     pasted,
     reference,
 )
@@ -29,7 +29,7 @@ _JSON_READERS: dict[str, Callable[[object, Reading], None]] = {
     "jsonl": jsonl.read,
 }
 FORMATS = (*_JSON_READERS, "markdown", "list")
-_JSON_START = re.compile(r'\s*(\{|\[\s*([{"]|\]?\s*\Z))')
+_JSON_START = re.compile(r'\s*+(\{|\[\s*+([{"]|\]?\s*+\Z))')
 _UNKNOWN = f"It is in none of the formats that can be imported: {', '.join(FORMATS)}."
 
 
@@ -37,7 +37,7 @@ def read_path(path: Path, format: str | None = None, name: str | None = None) ->
     """`name` tells this source from others. It defaults to the folder's or the file's name."""
     with _naming(str(path)):
         if path.is_dir():
-            reading = Reading(name or _printable(path.resolve().name), format or "markdown")
+            reading = Reading(name or _printable(path.resolve().name), format or "")
             tree = Tree(reading)
             tree.add_folder(path)
             return _checked(_read_tree(tree))
@@ -65,6 +65,8 @@ def _naming(file_name: str) -> Iterator[None]:
         raise type(error)(f"{file_name}: {error} Nothing was imported.") from None
     except OSError as error:
         raise Invalid(f"{file_name}: {error.strerror or error}. Nothing was imported.") from None
+    except RecursionError:
+        raise Invalid(f"{file_name}: It is nested too deeply. Nothing was imported.") from None
 
 
 def _printable(name: str) -> str:
@@ -113,16 +115,15 @@ def _is_notion(folder: str) -> bool:
 
 def _read_tree(tree: Tree) -> Reading:
     reading = tree.reading
-    if any(path.lower().endswith((*markdown.SUFFIXES, ".csv")) for path in tree.files):
+    if any(p.lower().endswith(markdown.SUFFIXES) or notion.NAME.fullmatch(p) for p in tree.files):
         if reading.format not in ("", "markdown"):
             raise Invalid(f"It holds Markdown notes, not the format {reading.format}.")
         reading.format = "markdown"
         markdown.read(tree.files, reading)
-    elif "memories.json" in tree.files:  # OpenMemory's export.
-        reading.format = ""
+    elif "memories.json" in tree.files and reading.format in ("", "mem0"):  # OpenMemory's export.
         _read_json(text_of(tree.files["memories.json"].data), reading)
     else:
-        raise Invalid("It holds no Markdown notes.")
+        raise Invalid(f"It holds no {reading.format or 'Markdown'} notes.")
     return reading
 
 
@@ -139,27 +140,9 @@ def _text_format(text: str, suffix: str) -> str:
 
 
 def _read_json(text: str, reading: Reading) -> None:
-    document = _parsed(text)
+    document = json_text.parse(text)
     reading.format = reading.format or _json_format(document)
     _JSON_READERS[reading.format](document, reading)
-
-
-def _parsed(text: str) -> object:
-    """One document, or the list of a document on each line."""
-    try:
-        return _decoded(text, "It")
-    except Invalid:
-        lines = [pair for pair in enumerate(text.split("\n"), 1) if pair[1].strip()]
-        if len(lines) < 2 or not re.fullmatch(r"\{.*\}", lines[0][1].strip()):
-            raise
-    return [_decoded(line, f"Line {number}") for number, line in lines]
-
-
-def _decoded(text: str, what: str) -> object:
-    try:
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"{what} is cut short or is not valid JSON: {error}.") from None
 
 
 def _json_format(document: object) -> str:

@@ -25,7 +25,7 @@ def parse(block: str, *, typed: bool = False) -> dict[str, Any]:
         _check_bounded(block)
         loader = yaml.CSafeLoader if typed else yaml.CBaseLoader
         properties = yaml.load(block, loader) or {}  # noqa: S506
-    except (yaml.YAMLError, ValueError):
+    except (yaml.YAMLError, ValueError, OverflowError):
         raise Invalid("Its front matter is not valid YAML.") from None
     if not isinstance(properties, dict):
         raise Invalid("Its front matter is not a list of properties.")
@@ -33,10 +33,10 @@ def parse(block: str, *, typed: bool = False) -> dict[str, Any]:
 
 
 def _check_bounded(block: str) -> None:
-    """Aliases can multiply a few lines into gigabytes, and depth can exhaust the parser's stack."""
+    """Aliases can multiply into gigabytes, and depth or a wrong `!!type` can crash the loader."""
     depth = 0
     for event in yaml.parse(block, yaml.CBaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if isinstance(event, yaml.AliasEvent) or depth > _MAX_DEPTH:
-            raise Invalid("Its front matter uses YAML aliases or is nested too deeply.")
+        if isinstance(event, yaml.AliasEvent) or getattr(event, "tag", None) or depth > _MAX_DEPTH:
+            raise Invalid("Its front matter uses YAML aliases or types, or is nested too deeply.")

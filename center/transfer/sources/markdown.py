@@ -40,13 +40,9 @@ def read(files: Mapping[str, File], reading: Reading) -> None:
                 notes[path] = notion.read_page(path, named[1], text, reading)
         except Invalid as error:
             reading.skip(path, str(error))
-    if not notes and not reading.records and not reading.skipped:
-        raise Invalid("It holds no Markdown notes.")
     attachments = [path for path in attachments if path not in described]
-    keys = {
-        path: notion.key_of(path) or f"markdown:{reading.name}/{path}"
-        for path in sorted((*notes, *attachments))
-    }
+    paths = sorted((*notes, *attachments))
+    keys = {path: f"markdown:{reading.name}/{path}" for path in paths} | notion.keys_of(paths)
     finder = _Finder(keys, notes)
     for path, key in keys.items():
         if path in notes:

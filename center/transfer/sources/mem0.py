@@ -12,8 +12,16 @@ def read(document: object, reading: Reading) -> None:
     found = next((wrapper[k] for k in ("results", "memories", "items") if k in wrapper), None)
     if found is None:
         found = [document] if wrapper.keys() & {"memory", "content"} else document
+    categories = (
+        {
+            str(each.get("id")): each.get("name")
+            for _, each in reading.items(wrapper.get("categories") or [], "category")
+        }
+        if "user" in wrapper
+        else {}
+    )
     for where, item in reading.items(found, "memory"):
-        if item.get("state") == "deleted":
+        if (state := str(item.get("state")).lower()) == "deleted":
             reading.skip(where, "It was deleted in its source.")
             continue
         text = item.get("memory") or item.get("content")
@@ -22,14 +30,21 @@ def read(document: object, reading: Reading) -> None:
         if len(identity) < _UNIQUE_ID_LENGTH:
             identity = f"{reading.name}/{identity}"
         owners = {name: item.get(name) for name in ("user_id", "agent_id", "app_name")}
-        tags = (item.get("categories"), item.get("tags"), metadata.get("tags"))
+        listed = [categories.get(each) for each in names_of(item.get("category_ids"))]
+        tags = (listed, item.get("categories"), item.get("tags"), metadata.get("tags"))
         reading.add(
             where,
             key=f"mem0:{identity}",
             body=text,
             source="mem0",
+            private=state in ("paused", "archived"),  # OpenMemory hides these from assistants.
             tags=names_of([tag for each in tags for tag in names_of(each)]),
             notes=notes_of(metadata | {k: v for k, v in owners.items() if v}, "tags"),
-            created_at=reading.time(where, item.get("created_at")),
-            updated_at=reading.time(where, item.get("updated_at")),
+            created_at=reading.time(where, item.get("created_at") or item.get("createdat")),
+            updated_at=reading.time(where, item.get("updated_at") or item.get("updatedat")),
         )
+    total = wrapper.get("count") or wrapper.get("total")
+    if isinstance(total, int) and isinstance(found, list) and total > len(found):
+        reading.warn("page", f"It holds {len(found):,} of {total:,} memories. Import each page.")
+    if isinstance(relations := wrapper.get("relations"), list) and relations:
+        reading.skip(f"relations ({len(relations)})", "Only memories are imported.")

@@ -10,7 +10,7 @@ from center.transfer.sources.reading import Item, Reading, item_of, names_of, no
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _TAG = re.compile(r"(?<!\S)#([\w/-]+)")
-_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]{0,500}\]\]")
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]++)[^\[\]\n]{0,500}\]\]")
 _LINK = re.compile(r"\]\((?:<([^<>\n]{1,2000})>|((?:[^()\s]|\([^()\s]{0,200}\)){1,2000}))[ )]")
 _CREATED = ("created", "created_at", "date created", "created time", "date")
 _UPDATED = ("updated", "updated_at", "modified", "date modified", "last edited time")

@@ -2,24 +2,33 @@
 
 import csv
 import re
+from collections.abc import Iterable
 from io import StringIO
+from itertools import chain, repeat
 
 from center.errors import Invalid
 from center.transfer.sources.note import Note, dates_of, targets_of
 from center.transfer.sources.reading import Reading, names_of
 
 NAME = re.compile(r"(?:.*/)?([^/]*?) ?([0-9a-f]{32})(_all)?\.(md|csv)", re.IGNORECASE)
-_ID = re.compile(r" ([0-9a-f]{32})(?=/)", re.IGNORECASE)
 _PROPERTY = re.compile(r"([^:\n]{1,80}): (.*)")
 
 
-def key_of(path: str) -> str | None:
-    """A page keeps its key when it is renamed, moved or exported again."""
-    if named := NAME.fullmatch(path):
-        return f"notion:{named[2].lower()}"
-    if pages := list(_ID.finditer(path)):
-        return f"notion:{pages[-1][1].lower()}{path[pages[-1].end() :]}"
-    return None
+def keys_of(paths: Iterable[str]) -> dict[str, str]:
+    """A page and its attachments keep their keys when it is renamed, moved or exported again."""
+    keys, folders, others = {}, {}, []
+    for path in paths:
+        if named := NAME.fullmatch(path):
+            keys[path] = f"notion:{named[2].lower()}"
+            # The page's folder has its name, with or without the id.
+            folders[path[: named.end(1)]] = folders[path[: named.end(2)]] = keys[path]
+        else:
+            others.append(path)
+    for path in others:
+        folder, _, name = path.rpartition("/")
+        if folder in folders:
+            keys[path] = f"{folders[folder]}/{name}"
+    return keys
 
 
 def read_page(path: str, name: str, text: str, reading: Reading) -> Note:
@@ -41,6 +50,7 @@ def read_database(name: str, text: str) -> Note:
         header, *rows = [row for row in csv.reader(StringIO(text), strict=True) if row] or [[]]
     except csv.Error as error:
         raise Invalid(f"It is not valid CSV: {error}.") from None
-    cells = (zip([*header, *["…"] * len(row)], row, strict=False) for row in rows)
+    header = [name[:80] for name in header]  # Every row repeats it.
+    cells = (zip(chain(header, repeat("…")), row, strict=False) for row in rows)
     lines = ("; ".join(f"{k}: {v.strip()}" for k, v in row if v.strip()) for row in cells)
     return Note(name or "Untitled", "\n".join(f"- {line}" for line in lines if line))

@@ -54,7 +54,7 @@ def files_of(record: Record, namer: Namer) -> Iterator[tuple[str, bytes]]:
         folder, (stem, suffix) = "Files/", named.groups() if named else (record.title, "")
         if suffix.lower() in (".md", ".markdown", ".csv"):
             suffix += ".txt"  # Or it would be read back as a note.
-        fields["attachment"] = namer.path(folder, stem, suffix)
+        fields["attachment"] = namer.path(folder, stem, suffix or ".bin")
         yield fields["attachment"], base64.urlsafe_b64decode(fields.pop("body", ""))
     elif "\r" in record.body or "\0" in record.body:
         body = record.body.replace("\0", "")  # Reading drops these, so `body` keeps the original.

@@ -1,5 +1,6 @@
 """What every source produces, and the conversions that they share."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +16,9 @@ from center.vault.content import MAX_BODY_BYTES
 
 Item = dict[str, Any]
 """An object of another program's JSON, with its keys in lower case."""
-_DATE_FORMS = ("%B %d, %Y %I:%M %p", "%B %d, %Y %H:%M", "%B %d, %Y", "%b %d, %Y", "%Y/%m/%d")
+_DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d")
+_DATE_FORMS = [day + hour for day in _DAYS for hour in (" %I:%M %p", " %H:%M", "")]
+_MAX_RECORD_BYTES = 24 * 1024 * 1024 - 16 * 1024
 _LATEST = 253402300799
 
 
@@ -38,7 +41,8 @@ class Reading:
         """An item that a vault would refuse is skipped, so that it cannot fail its batch."""
         try:
             record = wire.convert({k: v for k, v in fields.items() if v is not None}, Record)
-        except (Invalid, Malformed) as error:
+            size = len(msgspec.json.encode(record))
+        except (Invalid, Malformed, TypeError) as error:  # YAML has keys that JSON has not.
             return self.skip(where, str(error))
         if not (identity := record.id or record.key) or (record.id and record.key):
             return self.skip(where, "It needs either an id or a key.")
@@ -46,6 +50,8 @@ class Reading:
             return self.skip(where, "It has no text.")
         if record.kind != "file" and len(record.body.encode()) > MAX_BODY_BYTES:
             return self.skip(where, "It is larger than 16 MiB.")
+        if size > _MAX_RECORD_BYTES:
+            return self.skip(where, "As JSON, it is larger than a request's 24 MiB.")
         if identity in self.records:
             return self.skip(where, "It repeats an earlier item.")
         self.records[identity] = record
@@ -70,7 +76,8 @@ class Reading:
         if value in (None, ""):
             return None
         if (time := time_of(value)) is None:
-            self.warn(where, f"Its date {str(value)[:40]!r} was not understood. Use YYYY-MM-DD.")
+            shown = repr(str(value)[:40])
+            self.warn(where, f"Its date {shown} was not used. Write YYYY-MM-DD, from 1970 on.")
         return time
 
 
@@ -98,7 +105,7 @@ def names_of(value: object) -> list[str]:
 def time_of(value: object) -> int | None:
     """A time without a zone is taken as UTC. Day and month are never guessed apart."""
     seconds = _seconds(value.strip()) if isinstance(value, str) else value
-    if not isinstance(seconds, int | float):
+    if not isinstance(seconds, int | float) or isinstance(seconds, bool):
         return None
     seconds = seconds / 1000 if _LATEST < seconds < _LATEST * 1000 else seconds
     return int(seconds) if 0 <= seconds <= _LATEST else None
@@ -111,7 +118,7 @@ def _seconds(text: str) -> float | None:
     with suppress(ValueError):
         moment = datetime.fromisoformat(text.upper())
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    for form in _DATE_FORMS:
+    for form in _DATE_FORMS if re.search(r"\d{4}", text) else ():  # Trying them all is slow.
         with suppress(ValueError):
             return datetime.strptime(text, form).replace(tzinfo=UTC).timestamp()
     return None

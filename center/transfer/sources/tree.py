@@ -1,6 +1,5 @@
 """The files of a folder or a zip, read into memory within limits. Nothing is unpacked to disk."""
 
-import lzma
 import os
 import re
 import stat
@@ -19,10 +18,13 @@ from center.vault.content import MAX_BODY_BYTES
 
 MAX_ENTRIES = 250_000
 MAX_BYTES = 1024**3
+_MAX_DEPTH, _MAX_PATH = 40, 2048
 # Room for a note's front matter besides its body.
 _MAX_FILE_BYTES = MAX_BODY_BYTES + 4 * 1024**2
 _ESCAPING = re.compile(r"^/|^[a-zA-Z]:/|(^|/)\.\.(/|$)")
-_BROKEN = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+_BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
+# Python unpacks any other method without a bound on its output.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +47,7 @@ class Tree:
         self._count(len(entries))
         for entry in entries:
             path = prefix + os.fsencode(entry.name).decode(errors="replace")
-            if self._is_hidden(path):
+            if self._passes_over(path):
                 continue
             try:
                 if entry.is_dir(follow_symlinks=False):
@@ -60,15 +62,20 @@ class Tree:
 
     def add_zip(self, source: IO[bytes], *, is_inner: bool = False) -> None:
         try:
-            with zipfile.ZipFile(source) as archive:
+            # A Mac writes UTF-8 names without saying so.
+            with zipfile.ZipFile(source, metadata_encoding="utf-8") as archive:
                 self._add_members(archive, is_inner)
+        except UnicodeError:
+            raise Invalid("The names in the zip are not UTF-8. Import it unpacked.") from None
         except _BROKEN as error:
             raise Invalid(f"The zip is damaged, cut short or encrypted: {error}.") from None
 
     def _add_members(self, archive: zipfile.ZipFile, is_inner: bool) -> None:
         self._count(len(archive.infolist()))
         members = [(each.filename.replace("\\", "/"), each) for each in archive.infolist()]
-        for path, _ in members:
+        for path, member in members:
+            if member.compress_type not in _METHODS:
+                raise Invalid("The zip's compression is not Deflate. Import it unpacked.")
             if _ESCAPING.search(path):
                 raise Invalid(f"Its entry {path[:200]!r} points outside the archive.")
         if sum(member.file_size for _, member in members) > MAX_BYTES:
@@ -76,7 +83,7 @@ class Tree:
         wanted = [
             (path.removeprefix("./"), member)
             for path, member in members
-            if not path.endswith("/") and not self._is_hidden(path.removeprefix("./"))
+            if not path.endswith("/") and not self._passes_over(path.removeprefix("./"))
         ]
         # Notion wraps a large export's parts in one more zip.
         is_wrapper = not is_inner and all(path.lower().endswith(".zip") for path, _ in wanted)
@@ -113,7 +120,7 @@ class Tree:
         if self._entries > MAX_ENTRIES:
             raise TooLarge(f"It has more than {MAX_ENTRIES:,} entries. Import it in parts.")
 
-    def _is_hidden(self, path: str) -> bool:
+    def _passes_over(self, path: str) -> bool:
         parts = path.split("/")
         for depth, part in enumerate(parts, 1):
             if part.startswith(".") or part == "__MACOSX":
@@ -121,6 +128,9 @@ class Tree:
                     self._hidden.add(hidden)
                     self.reading.skip(hidden, "Hidden files and folders are not imported.")
                 return True
+        if len(parts) > _MAX_DEPTH or len(path) > _MAX_PATH:
+            self.reading.skip(path[:200], "Its path is too long or too deep.")
+            return True
         return False
 
 
