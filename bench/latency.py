@@ -122,7 +122,7 @@ def main():
         with ExitStack() as servers:
             clients = {name: start(servers, name, options) for name in options.only}
             measure(clients, conversation, options.memories, figures)
-    print_table(["Measure", *CONTENDERS, "Ours to it", "Target", ""], rows(figures))
+    print_table(["Measure", *CONTENDERS, "Ours to it", "Target", "Verdict"], rows(figures))
 
 
 if __name__ == "__main__":

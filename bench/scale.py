@@ -138,7 +138,9 @@ def main():
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="which parts")
-    parser.add_argument("--data", type=Path, help="keep the filled stores here, and reuse them")
+    parser.add_argument(
+        "--data", type=Path, help="keep the filled stores here; delete them if the schema changes"
+    )
     parser.add_argument("--sizes", type=int, nargs=2, default=[10_000, 100_000], help="notes")
     parser.add_argument("--calls", type=int, default=300, help="saves and recalls at each size")
     parser.add_argument("--vaults", type=int, default=1000, help=f"each of {_FEW_NOTES} notes")
@@ -150,7 +152,7 @@ def main():
         data = (options.data or Path(scratch)).resolve()
         data.mkdir(parents=True, exist_ok=True)
         rows = [row for part in options.only for row in parts[part](data, options)]
-    print_table(["Measure", "Detail", "Figure", "Target", ""], rows)
+    print_table(["Measure", "Detail", "Figure", "Target", "Verdict"], rows)
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ def main():
         parser.error("this needs two cores")
     with ExitStack() as servers:
         runs = measure(start(servers, options, cores[-1], cores[0]), options, cores[0])
-    figures = ["req/s", "Range", "p99 ms", "CPU µs/req", "Ours to it", "Target", ""]
+    figures = ["req/s", "Range", "p99 ms", "CPU µs/req", "Ours to it", "Target", "Verdict"]
     print_table(["Work", "Era", "Server", *figures], rows(runs))
 
 
