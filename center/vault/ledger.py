@@ -28,6 +28,7 @@ from center.store.tables import assets, revisions
 from center.vault.content import Content, project_key
 from center.vault.labels import Selection, blinded, labels_of
 from center.vault.revision import (
+    STAMP_COLUMNS,
     Past,
     Revision,
     Stamp,
@@ -41,13 +42,11 @@ logger = logging.getLogger(__name__)
 
 PAGE_BYTES = 8 * 1024 * 1024
 _SMALL = 64 * 1024
-_NOT_STAMP = ("asset", "digest", "signature", "sealed", "sealed_bytes")
-_STAMP = [column for column in revisions.c if column.name not in _NOT_STAMP]
 # A large body is left behind, to be fetched by itself and opened off the event loop.
 _LENGTH = func.length(revisions.c.sealed)
 _CONTENT = [case((_LENGTH <= _SMALL, revisions.c.sealed)).label("sealed"), _LENGTH.label("length")]
 _IN_VAULT = revisions.c.vault == bindparam("vault")
-STAMPS = select(revisions.c.asset, *_STAMP).where(_IN_VAULT)
+STAMPS = select(revisions.c.asset, *STAMP_COLUMNS).where(_IN_VAULT)
 _PAST = STAMPS.add_columns(*_CONTENT, false().label("rewound"))
 _later = revisions.alias("later")
 # A head that was pointed back at an older revision would open, and give content that is stale.
@@ -58,7 +57,7 @@ _REWOUND = exists().where(
 )
 # The asset's id comes from the head, so a head that points at another asset's row does not open.
 _HEADS = (
-    select(assets.c.id.label("asset"), assets.c.updated_at, *_STAMP, *_CONTENT)
+    select(assets.c.id.label("asset"), *STAMP_COLUMNS, assets.c.updated_at, *_CONTENT)
     .add_columns(_REWOUND.label("rewound"))
     .join_from(
         assets,
@@ -173,17 +172,17 @@ class Ledger:
         """One damaged row must not hide the rest, so it is only marked."""
         found = []
         for row in rows:
-            stamp = Stamp.of(row)
+            stamp, (sealed, length, is_rewound) = Stamp.of(row), row[-3:]
             try:
-                if row.rewound:
+                if is_rewound:
                     raise damaged(stamp.asset)
-                if row.length is None:
+                if length is None:
                     content = None
-                elif row.sealed is None:
+                elif sealed is None:
                     sealed = await self.column(revisions.c.sealed, stamp)
                     content = await asyncio.to_thread(opened_content, self.keys, stamp, sealed)
                 else:
-                    content = opened_content(self.keys, stamp, row.sealed)
+                    content = opened_content(self.keys, stamp, sealed)
                 found.append(Past(stamp, content))
             except Corrupt as error:
                 logger.error("%s", error)

@@ -9,9 +9,14 @@ from sqlalchemy import Row
 from center.access.caller import Author
 from center.errors import Corrupt
 from center.store.keys import VaultKeys, seal, unseal
+from center.store.tables import revisions
 from center.vault.content import Content
 
 StoredRow = Row[*tuple[Any, ...]]
+STAMP_COLUMNS = revisions.c[
+    *("vault", "position", "sequence", "id", "parents", "created_at", "deleted"),
+    *("subject", "connection", "via_grant", "client"),
+]
 _decode_content = msgspec.json.Decoder(Content).decode
 
 
@@ -30,18 +35,11 @@ class Stamp(msgspec.Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, row: StoredRow) -> "Stamp":
-        author = Author(row.subject, row.connection, row.via_grant, row.client)
-        return cls(
-            row.vault,
-            row.asset,
-            row.position,
-            row.sequence,
-            row.id,
-            tuple(row.parents.split()),
-            row.created_at,
-            author,
-            row.deleted,
-        )
+        """From a row that starts with the asset's id and `STAMP_COLUMNS`."""
+        # By place, which is several times quicker than by name.
+        asset, vault, position, sequence, own_id, parents, created_at, deleted = row[:8]
+        place = (vault, asset, position, sequence, own_id, tuple(parents.split()))
+        return cls(*place, created_at, Author(*row[8:12]), deleted)
 
     def context(self, part: str) -> bytes:
         """What a ciphertext or signature is bound to. Stores depend on this exact encoding."""
