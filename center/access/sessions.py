@@ -22,9 +22,7 @@ from center.store.tables import accounts, members, sessions
 SESSION_SECONDS = 7 * 86400
 MAX_PER_MEMBER = 100
 
-_STANDINGS = MEMBERS.add_columns(accounts.c.identity).outerjoin(
-    accounts, accounts.c.member == members.c.id
-)
+_STANDINGS = MEMBERS.add_columns(accounts.c.identity).outerjoin_from(members, accounts)
 
 
 class NewSession(msgspec.Struct, frozen=True):
