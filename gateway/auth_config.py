@@ -4,7 +4,7 @@ import ssl
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 from pydantic import (
     BaseModel,
@@ -16,6 +16,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import ErrorDetails
 
 
 class _Table(BaseModel):
@@ -58,10 +59,10 @@ class Smtp(_Table):
 
     @model_validator(mode="after")
     def _resolve(self, info: ValidationInfo) -> Self:
-        folder, environment = info.context or (Path(), {})
+        folder, environment = cast(tuple[Path, Mapping[str, str]], info.context)
         if (self.username is None) != (self.password_env is None):
             raise ValueError("needs both username and password_env, or neither")
-        self._password = environment.get(self.password_env)
+        self._password = environment.get(self.password_env or "")
         if self.username and not self._password:
             # Not quoted, since the password itself may have been put there.
             raise ValueError("the variable that password_env names is not set")
@@ -93,8 +94,10 @@ def read_auth_config(path: Path, environment: Mapping[str, str]) -> AuthConfig:
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"the file is not TOML: {error}") from None
     except ValidationError as invalid:
-        faults = (
-            f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
-            for fault in invalid.errors()
-        )
-        raise ValueError("; ".join(faults)) from None
+        raise ValueError("; ".join(map(_in_words, invalid.errors()))) from None
+
+
+def _in_words(fault: ErrorDetails) -> str:
+    is_unknown = fault["type"] == "extra_forbidden"
+    what = "there is no such key" if is_unknown else fault["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(map(str, fault['loc']))}: {what}"

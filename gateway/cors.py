@@ -18,6 +18,10 @@ class Cors:
     def allows_at_mcp(self, origin: str) -> bool:
         return origin in self._mcp_origins or bool(_LOOPBACK.fullmatch(origin))
 
+    def is_v1_preflight(self, path: str, method: str) -> bool:
+        """It carries no bearer, so it is answered before the routes ask for one."""
+        return method == "OPTIONS" and path.startswith("/v1/")
+
     def headers(
         self, path: str, method: str, request: Mapping[bytes, bytes]
     ) -> list[tuple[bytes, bytes]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from center.access.bearers import SESSION_PREFIX
 from center.access.principal import Principal
 from center.accounts import identities
-from center.accounts.budgets import OVERALL, Attempts, Budget, sign_ins
+from center.accounts.budgets import OVERALL, RETURNING, Attempts, Budget, sign_ins
 from center.accounts.registration import Registration
 from center.center import Center
 from center.errors import NotFound
@@ -63,7 +63,8 @@ class People:
         browser = browser_mark.partition(".")[0]
         if hmac.compare_digest(browser_mark.encode(), self._mark(identity, browser).encode()):
             budget = Budget(f"browser {browser}", 10, 900)
-            await self.attempts.spend(budget)
+            is_owner = self.owner and await self.owner.has_address(identity)
+            await self.attempts.spend(budget, *([] if is_owner else [RETURNING]))
         else:
             budget, browser = sign_ins(identity), secrets.token_hex(16)
             await self.attempts.spend(OVERALL, budget)

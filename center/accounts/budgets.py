@@ -19,6 +19,8 @@ class Attempts(Protocol):
 
 
 OVERALL = Budget("overall", 60, 60)
+RETURNING = Budget("returning", 60, 60)
+"""For accounts' known browsers, which success would otherwise let hash without end."""
 
 
 def sign_ins(identity: str) -> Budget:

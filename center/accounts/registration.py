@@ -23,7 +23,7 @@ _BAD_CODE = "That code is wrong, used or expired, or is for another address."
 
 class Mailer(Protocol):
     async def send_code(self, email: str, code: str | None, locale: str) -> None:
-        """Without a code it sends nothing, yet takes as long and raises Unavailable as often."""
+        """Without a code it sends nothing, yet takes as long, and fails if mail is down."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parseaddr
 
@@ -20,14 +22,15 @@ _SHORTEST_HAND_OVER = 0.25
 class SmtpMailer:
     """An address that gets no mail still gets the whole dialogue up to DATA.
 
-    In place of DATA, the last real one is replayed: its duration, and its failure.
+    In place of DATA it waits as long as the last real one took. That one's failure is not
+    repeated: anyone who could have one message refused could then tell addresses apart.
     """
 
     smtp: Smtp
     public_url: str
     pause: Callable[[float], Awaitable[None]] = asyncio.sleep
+    timer: Callable[[], float] = time.monotonic
     _last_seconds: float = 0
-    _last_failed: bool = False
 
     async def send_code(self, email: str, code: str | None, locale: str) -> None:
         import aiosmtplib  # Most servers never send mail.
@@ -50,24 +53,21 @@ class SmtpMailer:
                 await client.connect()
                 await client.mail(sender)
                 await client.rcpt(email)
-                await (self._timed(client.data(letter)) if code else self._replayed())
+                if code:
+                    await self._timed(client.data(letter))
+                else:
+                    await self.pause(max(_SHORTEST_HAND_OVER, self._last_seconds))
         except (aiosmtplib.SMTPException, OSError) as error:
             logger.error("mail was not sent: %s", str(error).replace(email, "…") or "timed out")
             raise Unavailable("The e-mail could not be sent. Try again later.") from None
+        else:
+            with suppress(aiosmtplib.SMTPException, OSError):  # The mail is on its way already.
+                await client.quit(timeout=1)
         finally:
             client.close()
 
     async def _timed(self, hand_over: Awaitable[object]) -> None:
-        now, failed = asyncio.get_running_loop().time, True
-        started = now()
-        try:
-            await hand_over
-            failed = False
-        finally:
-            self._last_seconds, self._last_failed = now() - started, failed
-            await self.pause(max(_SHORTEST_HAND_OVER - self._last_seconds, 0))
-
-    async def _replayed(self) -> None:
-        await self.pause(max(_SHORTEST_HAND_OVER, self._last_seconds))
-        if self._last_failed:
-            raise ConnectionError("the server refused the last message")
+        started = self.timer()
+        await hand_over
+        self._last_seconds = self.timer() - started
+        await self.pause(max(_SHORTEST_HAND_OVER - self._last_seconds, 0))

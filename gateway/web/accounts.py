@@ -1,14 +1,18 @@
 """The pages that register an account, and set its password."""
 
+from urllib.parse import quote, unquote
+
 from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
 from center.access.sessions import SESSION_SECONDS, NewSession
-from center.accounts.registration import Registration
+from center.accounts.registration import CODE_SECONDS, Registration
 from center.errors import CenterError
 from gateway.people import People
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
 from gateway.web.sign_in import HOME, own_page, sign_in_url
+
+_MAX_COOKIE_LENGTH = 3500
 
 
 def _preferred_locale(request: AnyRequest) -> str:
@@ -21,7 +25,8 @@ def account_handlers(
     accounts = registration.accounts
 
     def signed_in(session: NewSession, then: str = HOME) -> Response[bytes]:
-        return see_other(then, cookies.set("session", session.token, SESSION_SECONDS))
+        cookie = cookies.set("session", session.token, SESSION_SECONDS)
+        return see_other(then, cookie, cookies.clear("next"))
 
     @get("/sign-up")
     async def show_sign_up(request: AnyRequest) -> Response[bytes]:
@@ -41,12 +46,17 @@ def account_handlers(
         except CenterError as error:
             typed = {"email": email, "username": username, "next": then}
             return refused("sign_up", error, registration=registration, **typed)
-        return page("verify", email=email.strip(), next=then, just_asked=True)
+        asked = page("verify", email=email.strip(), next=then, just_asked=True)
+        # So that the mailed link, opened in this browser, goes on connecting the assistant.
+        if len(kept := quote(then, safe="")) <= _MAX_COOKIE_LENGTH:
+            asked.set_cookie(cookies.set("next", kept, CODE_SECONDS))
+        return asked
 
     @get("/verify")
     async def show_verify(request: AnyRequest) -> Response[bytes]:
-        given = {name: request.query_params.get(name, "") for name in ("email", "code")}
-        return page("verify", next=HOME, **given)
+        email, code = (request.query_params.get(name, "") for name in ("email", "code"))
+        then = own_page(unquote(cookies.read(request, "next")), HOME)
+        return page("verify", email=email, code=code, next=then)
 
     @post("/verify")
     async def verify(request: AnyRequest) -> Response[bytes]:

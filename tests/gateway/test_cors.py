@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.site import ORIGIN
+from tests.support.visitors import member_of
 
 ALLOW_ORIGIN = "access-control-allow-origin"
 
@@ -71,3 +72,29 @@ async def test_mcp_refuses_other_origins_even_with_a_good_token(make_site):
         response = await assistant.rpc("tools/list", headers={"origin": origin})
         assert response.status_code == 403, origin
         assert ALLOW_ORIGIN not in response.headers
+
+
+async def test_exact_web_origins_may_call_v1_with_a_bearer_and_nothing_else(make_site):
+    listed = "https://web.test"
+    site = await make_site(MEMORIES_CENTER_WEB_ORIGINS="https://Web.test:443/")
+    asked = await preflight(site, "/v1/memories", listed)
+    refused = await site.http.get("/v1/memories", headers={"origin": listed})
+    assert (asked.status_code, refused.status_code) == (204, 401)
+    for response in (asked, refused):
+        assert (response.headers[ALLOW_ORIGIN], response.headers["vary"]) == (listed, "Origin")
+        assert "access-control-allow-credentials" not in response.headers
+    others = [f"{listed}.other.test", f"{listed}:444", "http://web.test", "null"]
+    for path, origin in [
+        *(("/v1/memories", origin) for origin in others),
+        *((path, listed) for path in ("/mcp", "/app/", "/sign-in")),
+    ]:
+        assert ALLOW_ORIGIN not in (await preflight(site, path, origin)).headers, (path, origin)
+
+
+async def test_v1_is_open_to_no_other_origin_by_default_and_takes_no_cookie(shared_site):
+    assert (
+        ALLOW_ORIGIN not in (await preflight(shared_site, "/v1/rpc", "https://claude.ai")).headers
+    )
+    member = await member_of(shared_site, "team", "read")
+    assert (await member.get("/app/")).status_code == 200
+    assert (await member.get("/v1/session")).status_code == 401
