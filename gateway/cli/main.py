@@ -15,6 +15,15 @@ _COMMANDS = {
     "migrate": "migrate",
     "center": "center",
     "device": "device",
+    "daemon": "endpoint.daemon",
+    "init": "endpoint.vault",
+    "restore": "endpoint.vault",
+    "unlock": "endpoint.vault",
+    "lock": "endpoint.vault",
+    "sudo": "endpoint.vault",
+    "status": "endpoint.vault",
+    "rpc": "endpoint.vault",
+    "mcp": "endpoint.mcp",
 }
 
 

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 import click
 import msgspec
 
+_GAP = 2
 _TIME_SUFFIXES = ("_at", "_until")
 _BIDIRECTIONAL_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
@@ -78,19 +79,36 @@ def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None
     from rich.text import Text
 
     console, table = Console(), Table(box=None, pad_edge=False, show_header=bool(headings))
-    for heading in headings:
-        # An id is there to be copied, so it stays on one line.
-        table.add_column(heading, overflow="fold", no_wrap=heading == "Id")
+    cells = [[printable(cell) for cell in row] for row in rows]
     if not headings:
         table.add_column(style="bold", no_wrap=True)
         table.add_column(overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    unbroken = console.measure(table, options=console.options.update_width(sys.maxsize)).minimum
-    if not headings or unbroken <= console.width:
-        console.print(table)
+    elif widths := _widths(zip(headings, *cells, strict=True), console.width):
+        for heading, width in zip(headings, widths, strict=True):
+            table.add_column(heading, width=width)
+    else:
+        # Too narrow for these columns: a block for each row reads better than broken words.
+        for row in rows:
+            _print_table((), list(zip(headings, row, strict=True)))
+            console.print()
         return
-    # Too narrow for these columns: a block for each row reads better than broken words.
-    for row in rows:
-        _print_table((), list(zip(headings, row, strict=True)))
-        console.print()
+    for row in cells:
+        table.add_row(*map(Text, row))
+    console.print(table)
+
+
+def _widths(columns: Iterable[Sequence[str]], room: int) -> list[int] | None:
+    """Each column holds its longest word, which Rich does not ensure when it narrows a table."""
+    from rich.cells import cell_len
+
+    texts = ["\n".join(column) for column in columns]
+    widths = [max(map(cell_len, text.split())) for text in texts]
+    wanted = [max(map(cell_len, text.splitlines())) for text in texts]
+    spare = room - sum(widths) - _GAP * (len(texts) - 1)
+    if spare < 0:
+        return None
+    by_need = sorted(range(len(texts)), key=lambda index: wanted[index] - widths[index])
+    for served, index in enumerate(by_need):
+        share = min(wanted[index] - widths[index], spare // (len(texts) - served))
+        widths[index], spare = widths[index] + share, spare - share
+    return widths

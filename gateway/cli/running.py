@@ -1,8 +1,8 @@
 """Runs a command's coroutine. The one place where an error becomes an exit code."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
@@ -21,16 +21,27 @@ if TYPE_CHECKING:
 Parameters = ParamSpec("Parameters")
 
 
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Also a decorator, for a command that prompts or waits: in `runs`, Ctrl+C would not end it."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # `| head` is no fault, and click ends quietly.
+    except (CannotStart, OAuthFault, CenterError, OSError) as error:
+        from gateway.cli.output import printable
+
+        click.echo(printable(str(error)), err=True)
+        raise SystemExit(1) from error
+
+
 def runs(command: Callable[Parameters, Coroutine[Any, Any, None]]) -> Callable[Parameters, None]:
     @wraps(command)
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
-        try:
+        with reporting_errors():
             leave_root()
             with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
                 runner.run(command(*args, **kwargs))
-        except (CannotStart, OAuthFault, CenterError, OSError) as error:
-            click.echo(str(error), err=True)
-            raise SystemExit(1) from error
 
     return run
 

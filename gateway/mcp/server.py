@@ -7,7 +7,11 @@ from typing import Any
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, CallNext, HandlerResult, Server, ServerRequestContext
+from mcp.server.context import ServerMiddleware
+from mcp.server.runner import serve_dual_era_loop
+from mcp.server.stdio import stdio_server
 
+from center.access.rights import Right
 from gateway.mcp.scopes import scopes_for
 from gateway.mcp.session import Session
 from mcp_tools.backend import Description, ToolError
@@ -18,6 +22,19 @@ Context = ServerRequestContext[Session, Any]
 
 @cache
 def sdk_server() -> Server[Session]:
+    """For HTTP, where each request brings its session."""
+    return _server(_add_instructions, _add_security_schemes)
+
+
+async def serve_stdio(session: Session) -> None:
+    """Until the client closes standard input."""
+    async with stdio_server() as (reading, writing):
+        await serve_dual_era_loop(
+            _server(_add_instructions), reading, writing, lifespan_state=session
+        )
+
+
+def _server(*middleware: ServerMiddleware[Session]) -> Server[Session]:
     server: Server[Session] = Server(
         "memories",
         title="Memories",
@@ -26,7 +43,7 @@ def sdk_server() -> Server[Session]:
         on_list_tools=_list_tools,
         on_call_tool=_call_tool,
     )
-    server.middleware = [_add_what_the_sdk_omits]
+    server.middleware = list(middleware)
     return server
 
 
@@ -65,17 +82,24 @@ def _tool(described: Description) -> types.Tool:
             idempotent_hint=described.reads_only,
             open_world_hint=described.reaches_out,
         ),
-        _meta={"securitySchemes": [{"type": "oauth2", "scopes": scopes_for(described.needs)}]},
     )
 
 
-async def _add_what_the_sdk_omits(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """Instructions that fit the caller, and `securitySchemes` where ChatGPT reads it."""
+async def _add_instructions(ctx: Context, call_next: CallNext) -> HandlerResult:
+    """The SDK's own are the same for every caller."""
     result = await call_next(ctx)
-    if isinstance(result, dict):
-        if ctx.method in ("initialize", "server/discover"):
-            usable = list(filter(ctx.lifespan_context.may_use, ADVISED_TOOLS))
-            result["instructions"] = instructions(usable)
-        for tool in result["tools"] if ctx.method == "tools/list" else ():
-            tool["securitySchemes"] = tool["_meta"]["securitySchemes"]
+    if isinstance(result, dict) and ctx.method in ("initialize", "server/discover"):
+        usable = list(filter(ctx.lifespan_context.may_use, ADVISED_TOOLS))
+        result["instructions"] = instructions(usable)
+    return result
+
+
+async def _add_security_schemes(ctx: Context, call_next: CallNext) -> HandlerResult:
+    """In `_meta`, and also where ChatGPT reads them."""
+    result = await call_next(ctx)
+    if isinstance(result, dict) and ctx.method == "tools/list":
+        for tool in result["tools"]:
+            needs = ctx.lifespan_context.backend.needs(tool["name"]) or Right.NONE
+            tool["securitySchemes"] = [{"type": "oauth2", "scopes": scopes_for(needs)}]
+            tool["_meta"] = {"securitySchemes": tool["securitySchemes"]}
     return result

@@ -4,8 +4,7 @@ from importlib import import_module
 
 import click
 
-from center.errors import CenterError
-from gateway.errors import CannotStart
+from gateway.cli.running import reporting_errors
 
 _FAMILIES = (
     "locking",
@@ -28,28 +27,20 @@ class _Center(click.Group):
         return _commands().get(cmd_name)
 
     def invoke(self, ctx: click.Context) -> object:
-        """Not `runs`: inside an event loop, Ctrl+C would interrupt neither a prompt nor a wait."""
-        from gateway.cli.output import printable
-
-        try:
+        with reporting_errors():
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # `| head` is no fault, and click ends quietly.
-        except (CenterError, CannotStart, OSError) as error:
-            click.echo(printable(str(error)), err=True)
-            raise SystemExit(1) from error
 
 
 def _commands() -> dict[str, click.Command]:
-    families = (import_module(f"{__name__}.{family}") for family in _FAMILIES)
-    return {command.name: command for family in families for command in family.COMMANDS}
+    modules = [*(f"{__name__}.{family}" for family in _FAMILIES), "gateway.cli.endpoint.managed"]
+    return {command.name: command for name in modules for command in import_module(name).COMMANDS}
 
 
 @click.group(cls=_Center)
 def center() -> None:
     """Manage a Center's members, grants, requests and audit log.
 
-    The URL is --center-url, else MEMORIES_CENTER_URL, else the quickstart's. The bearers
-    are MEMORIES_CENTER_TOKEN and the operator's MEMORIES_CENTER_ADMIN_TOKEN: each command's help
-    says which it sends.
+    The URL is --center-url, else MEMORIES_CENTER_URL, else the SaaS Center in config.toml, else
+    the quickstart's. The bearers are MEMORIES_CENTER_TOKEN and the operator's
+    MEMORIES_CENTER_ADMIN_TOKEN: each command's help says which it sends.
     """

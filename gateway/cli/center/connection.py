@@ -3,15 +3,18 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import wraps
-from inspect import cleandoc
+from inspect import cleandoc, signature
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import click
 
 from center.client import CenterClient, center_origin
+from center.endpoint.config import read_config
 from center.errors import Forbidden, Invalid, Unauthenticated
 from gateway.cli import environment
+from gateway.cli.center import options
+from gateway.cli.home import home_option
 from gateway.errors import BadSettings
 
 ADMIN_TOKEN, TOKEN = "MEMORIES_CENTER_ADMIN_TOKEN", "MEMORIES_CENTER_TOKEN"
@@ -28,12 +31,8 @@ _BEARERS: dict[Who, tuple[str, ...]] = {
 }
 _OPTIONS = (
     click.option("--center-url", metavar="ORIGIN", help="[default: MEMORIES_CENTER_URL]"),
-    click.option(
-        "--ca-file",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="Trust only the certificate authorities in this PEM file.",
-    ),
-    click.option("--insecure", is_flag=True, help="Do not check the Center's certificate."),
+    options.ca_file,
+    options.insecure,
 )
 _AS = click.option(
     "--as", "chosen", type=click.Choice(["member", "operator"]), help="Which bearer to send."
@@ -61,10 +60,11 @@ class Connection:
     ca_file: Path | None
     insecure: bool
     variables: Mapping[str, str] = field(repr=False)
+    home: Path | None = None
 
     @property
     def url(self) -> str | None:
-        return choose_url(self.url_flag, self.variables)
+        return choose_url(self.url_flag, self.variables) or _saas_url(self.home)
 
     @property
     def bearer_name(self) -> str | None:
@@ -85,6 +85,8 @@ def connects(who: Who) -> Callable[[Command], Command]:
     """Add the connection's flags, and hand the command a `Connection` as its first argument."""
 
     def decorate(command: Command) -> Command:
+        has_own_home = "home" in signature(command).parameters
+
         @wraps(command)
         def run(
             center_url: str | None,
@@ -93,11 +95,11 @@ def connects(who: Who) -> Callable[[Command], Command]:
             chosen: Who | None = None,
             **given: object,
         ) -> None:
-            variables = _variables_for(center_url)
+            home = cast(Path, given["home"] if has_own_home else given.pop("home"))
+            variables = _variables_for(center_url, home)
+            connection = Connection(chosen or who, center_url, ca_file, insecure, variables, home)
             try:
-                command(
-                    Connection(chosen or who, center_url, ca_file, insecure, variables), **given
-                )
+                command(connection, **given)
             except (Forbidden, Unauthenticated) as error:
                 if (chosen or who) == "either" and {TOKEN, ADMIN_TOKEN} <= variables.keys():
                     hint = f"That was sent with {TOKEN}. For the admin token, pass --as operator."
@@ -107,7 +109,7 @@ def connects(who: Who) -> Callable[[Command], Command]:
         if bearers := _BEARERS[who]:
             sends = " if it is set, else ".join(bearers)
             run.__doc__ = f"{cleandoc(command.__doc__ or '')}\n\nSends {sends}."
-        decorated: Command = run
+        decorated: Command = run if has_own_home else home_option(run)
         for option in reversed((*_OPTIONS, _AS) if who == "either" else _OPTIONS):
             decorated = option(decorated)
         return decorated
@@ -115,14 +117,18 @@ def connects(who: Who) -> Callable[[Command], Command]:
     return decorate
 
 
-def _variables_for(url_flag: str | None) -> dict[str, str]:
+def _saas_url(home: Path | None) -> str | None:
+    saas = read_config(home).saas if home else None
+    return saas.url if saas else None
+
+
+def _variables_for(url_flag: str | None, home: Path) -> dict[str, str]:
     """The quickstart's secrets are found unasked, so they go to no Center but its own."""
-    variables = environment.variables()
-    if url_flag is None:
-        return variables
-    if choose_url(url_flag, {}) == variables.get("MEMORIES_CENTER_URL"):
-        return variables
-    return given_variables()
+    variables, given = environment.variables(), given_variables()
+    if variables == given:
+        return given
+    chosen = choose_url(url_flag, {}) or _saas_url(home)
+    return variables if chosen in (None, variables.get("MEMORIES_CENTER_URL")) else given
 
 
 def given_variables() -> dict[str, str]:

@@ -1,10 +1,12 @@
-import sys
+from pathlib import Path
 
 import click
 
-from center.errors import Invalid
 from gateway.cli.center.connection import Connection, connects
+from gateway.cli.endpoint.managed import unlock_by_ticket
+from gateway.cli.home import home_option
 from gateway.cli.output import show
+from gateway.cli.prompts import ask_password
 
 
 @click.command()
@@ -22,14 +24,23 @@ def lock(center: Connection) -> None:
 
 
 @click.command()
+@click.option(
+    "--ticket",
+    help="Open this machine's vault instead, with an unlock ticket and the device password. "
+    "Nothing is sent to any Center.",
+)
+@home_option
 @connects("operator")
-def unlock(center: Connection) -> None:
+def unlock(center: Connection, ticket: str | None, home: Path) -> None:
     """Open the vaults again.
 
-    The vault password is asked for, or read from standard input.
+    The password is asked for, or read from standard input.
     """
+    if ticket is not None:
+        unlock_by_ticket(ticket, home)
+        return
     client = center.open()
-    show(client.unlock(_password("Vault password")))
+    show(client.unlock(ask_password("Vault password")))
 
 
 @click.command()
@@ -40,25 +51,13 @@ def rekey(center: Connection) -> None:
     The current and the new one are asked for, or read as two lines of standard input.
     """
     client = center.open()
-    current = _password("Current vault password")
-    show(client.rekey(current, _password("New vault password", twice=True)))
+    current = ask_password("Current vault password")
+    show(client.rekey(current, ask_password("New vault password", twice=True)))
     click.echo(
         "Now set MEMORIES_CENTER_VAULT_PASSWORD to the new password wherever the server gets it "
         "(after quickstart, the .env in its folder). It will not start with the old one.",
         err=True,
     )
-
-
-def _password(label: str, *, twice: bool = False) -> str:
-    if sys.stdin.isatty():
-        return str(click.prompt(label, hide_input=True, confirmation_prompt=twice, err=True))
-    try:
-        password = sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeError:
-        raise Invalid("Standard input is not UTF-8 text.") from None
-    if not password:
-        raise Invalid(f"Standard input has no line with the {label.lower()}.")
-    return password
 
 
 COMMANDS = (status, lock, unlock, rekey)

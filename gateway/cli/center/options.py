@@ -1,5 +1,7 @@
 """Flags that several commands share. The Center judges their values."""
 
+from pathlib import Path
+
 import click
 
 scope = click.option(
@@ -12,4 +14,17 @@ minutes = click.option(
     default=15,
     show_default=True,
     help="How long the grant lasts.",
+)
+ca_file = click.option(
+    "--ca-file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Trust only the certificate authorities in this PEM file.",
+)
+insecure = click.option("--insecure", is_flag=True, help="Do not check the Center's certificate.")
+request = click.option(
+    "--request",
+    "file",
+    type=click.File("rb"),
+    required=True,
+    help='A file with one JSON object, such as {"op": "search", "query": "tea"}. - is stdin.',
 )

@@ -74,3 +74,12 @@ def test_text_is_never_markup_or_a_control_code(on_terminal, text, shown):
 def test_a_narrow_terminal_gets_blocks_and_whole_ids(on_terminal):
     text = on_terminal(show_rows, [Record()], ["id", "name", "created_at"], width=46)
     assert text.splitlines()[0].split() == ["Id", Record.id]
+
+
+def test_no_width_splits_a_word(on_terminal):
+    row = {"id": "g.0123456789", "scope": "read_write_delete", "reason": "a b c d e f g h " * 4}
+    row["issued_by"] = "center-admin"
+    for width in range(30, 130, 3):
+        text = on_terminal(show_rows, [row], list(row), width=width)
+        assert set(" ".join(row.values()).split()) <= set(text.split()), text
+        assert max(map(len, text.splitlines())) <= width

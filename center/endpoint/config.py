@@ -1,0 +1,91 @@
+"""config.toml: the Centers that an endpoint trusts."""
+
+import base64
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta
+
+from center.access.tickets import parse_seed
+from center.client import center_origin
+from center.errors import Invalid
+
+FILE_NAME = "config.toml"
+Mode = Literal["standalone", "ticket", "saas"]
+
+
+class TrustedCenter(msgspec.Struct, forbid_unknown_fields=True):
+    id: Annotated[str, Meta(pattern=r"^[!-~]{1,128}$")]
+    url: str
+    public_key: str
+    mode: str = "ticket"
+
+    def __post_init__(self) -> None:
+        self.mode = self.mode.strip().lower()
+        if self.mode not in ("ticket", "saas"):
+            raise ValueError('`mode` is "ticket" or "saas"')
+        self.url = _checked_url(self.url.strip(), may_have_path=self.mode == "ticket")
+        self.public_key = _checked_key(self.public_key)
+
+
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    centers: tuple[TrustedCenter, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.public_keys) < len(self.centers):
+            raise ValueError("two Centers have the same `id`")
+        if sum(center.mode == "saas" for center in self.centers) > 1:
+            raise ValueError('at most one Center has mode = "saas"')
+
+    @property
+    def saas(self) -> TrustedCenter | None:
+        return next((center for center in self.centers if center.mode == "saas"), None)
+
+    @property
+    def mode(self) -> Mode:
+        return "saas" if self.saas else "ticket" if self.centers else "standalone"
+
+    @property
+    def public_keys(self) -> dict[str, str]:
+        return {center.id: center.public_key for center in self.centers}
+
+
+def read_config(home: Path) -> Config:
+    """A refusal repeats no value, since a secret may have been put there by mistake."""
+    path = home / FILE_NAME
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Config)
+    except FileNotFoundError:
+        if not path.is_symlink():
+            return Config()
+        fault = "it links to a file that is missing"
+    except OSError as error:
+        fault = f"it cannot be read: {error.strerror}"
+    except UnicodeError:
+        fault = "it is not UTF-8 text. Save it again as UTF-8"
+    except tomllib.TOMLDecodeError as error:
+        fault = f"it is not TOML: {error}"
+    except msgspec.ValidationError as error:
+        fault = str(error).replace("$.", "")
+        if "unknown field" in fault or "`array`" in fault:
+            fault += ". Each [[centers]] table has id, url, public_key and mode, and never a secret"
+    raise Invalid(f"{path}: {fault}.")
+
+
+def _checked_url(url: str, *, may_have_path: bool) -> str:
+    """A ticket Center is never called, so it may live under a path."""
+    path = urlsplit(url).path if may_have_path else ""
+    try:
+        return center_origin(url.removesuffix(path)) + path.rstrip("/")
+    except Invalid as error:
+        raise ValueError(f"`url`: {str(error).rstrip('.')}") from None
+
+
+def _checked_key(text: str) -> str:
+    try:
+        return base64.urlsafe_b64encode(parse_seed(text)).decode().rstrip("=")
+    except Invalid as error:
+        raise ValueError(f"`public_key` {error}; `memories center public-key` prints it") from None

@@ -1,0 +1,51 @@
+"""What `memories mcp serve` offers. It holds no key: the daemon judges every call."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from center.access.caller import Author, Caller
+from center.endpoint.callers import ORDINARY
+from center.endpoint.client import EndpointClient
+from center.errors import Invalid
+from center.vault.operation import Operation, Result
+from gateway.cli.endpoint.sockets import connected
+from gateway.cli.endpoint.token_files import read_token
+from gateway.mcp.session import Session
+from mcp_tools.vault.backend import CATALOGUE, VaultTools
+
+Reply = TypeVar("Reply")
+_NO_PAGES = "memories://local"  # What a citation starts with, where there is no web app.
+
+
+@dataclass(frozen=True)
+class GrantHolder:
+    home: Path
+    token_file: Path
+
+    async def run(self, caller: Caller, operation: Operation[Result]) -> Result:
+        return await self._ask(lambda daemon: daemon.run(operation))
+
+    async def caller(self) -> Caller:
+        grant = await self._ask(EndpointClient.grant_session)
+        return Caller(Author(grant.subject), grant.vault_id, grant.scope.rights & ORDINARY)
+
+    async def _ask(self, question: Callable[[EndpointClient], Reply]) -> Reply:
+        def ask() -> Reply:
+            with connected(self.home, read_token(self.token_file)) as daemon:
+                return question(daemon)
+
+        return await asyncio.to_thread(ask)
+
+
+@asynccontextmanager
+async def open_session(
+    home: Path, token_file: Path, allowlist: Sequence[str], allow_reveal: bool
+) -> AsyncIterator[Session]:
+    if unknown := [name for name in allowlist if name not in CATALOGUE]:
+        raise Invalid(f"--tools: there is no tool named {unknown[0]}.")
+    holder = GrantHolder(home, token_file)
+    yield Session(await holder.caller(), VaultTools(holder, allowlist, _NO_PAGES))

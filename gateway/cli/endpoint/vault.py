@@ -1,0 +1,117 @@
+"""The commands that create, open and use the daemon's vault."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+import msgspec
+
+from gateway.cli.center import options
+from gateway.cli.center.rpc_files import read_request, show_result
+from gateway.cli.home import home_option
+from gateway.cli.output import show
+from gateway.cli.prompts import ask_password
+from gateway.cli.running import reporting_errors
+
+if TYPE_CHECKING:
+    from center.endpoint.client import EndpointClient
+    from center.endpoint.messages import EndpointStatus
+
+DEVICE_PASSWORD = "Device password"
+
+
+def as_owner(home: Path) -> AbstractContextManager["EndpointClient"]:
+    from gateway.cli.endpoint.sockets import connected
+
+    return connected(home)
+
+
+def show_status(status: "EndpointStatus") -> None:
+    show(msgspec.to_builtins(status) | {"centers": [center.id for center in status.centers]})
+
+
+@click.command()
+@home_option
+@reporting_errors()
+def status(home: Path) -> None:
+    """Say which mode the daemon is in, and whether it is locked."""
+    with as_owner(home) as daemon:
+        show_status(daemon.endpoint_status())
+
+
+@click.command()
+@home_option
+@reporting_errors()
+def init(home: Path) -> None:
+    """Create the daemon's local vault.
+
+    The device password is asked for, or read from standard input. Nobody can recover it.
+    """
+    with as_owner(home) as daemon:
+        daemon.check("init")
+        show_status(daemon.init(ask_password(f"New {DEVICE_PASSWORD.lower()}", twice=True)))
+
+
+@click.command()
+@click.argument("backup", type=click.Path(path_type=Path), required=False)
+@home_option
+@reporting_errors()
+def restore(backup: Path | None, home: Path) -> None:
+    """Make the daemon's local vault from a backup.
+
+    BACKUP is a file from `memories backup create`. Its password is asked for, or read from
+    standard input, and becomes the device password. No existing vault is overwritten.
+    """
+    with as_owner(home) as daemon:
+        daemon.check("restore")  # First, since no file would mend that refusal.
+        if backup is None or not backup.is_file():
+            raise click.UsageError("BACKUP must be a file that `memories backup create` made.")
+        show_status(daemon.restore(backup, ask_password("Password of the backup")))
+
+
+@click.command()
+@home_option
+@reporting_errors()
+def unlock(home: Path) -> None:
+    """Open the local vault, until it has been idle for 15 minutes.
+
+    The device password is asked for, or read from standard input.
+    """
+    with as_owner(home) as daemon:
+        daemon.check("unlock")
+        show_status(daemon.unlock_vault(ask_password(DEVICE_PASSWORD)))
+
+
+@click.command()
+@home_option
+@reporting_errors()
+def lock(home: Path) -> None:
+    """Drop the local vault's keys from memory."""
+    with as_owner(home) as daemon:
+        show_status(daemon.lock_vault())
+
+
+@click.command()
+@click.option("--end", is_flag=True, help="End the elevation now.")
+@home_option
+@reporting_errors()
+def sudo(end: bool, home: Path) -> None:
+    """Reach private content and credentials for 5 minutes.
+
+    The device password is asked for, or read from standard input. No MCP grant is elevated.
+    """
+    with as_owner(home) as daemon:
+        daemon.check("sudo")
+        show_status(daemon.end_sudo() if end else daemon.sudo(ask_password(DEVICE_PASSWORD)))
+
+
+@click.command()
+@options.request
+@home_option
+@reporting_errors()
+def rpc(file: BinaryIO, home: Path) -> None:
+    """Run a vault operation on the daemon, and print its result."""
+    request = read_request(file)
+    with as_owner(home) as daemon:
+        show_result(daemon.rpc(request))
