@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 _KEY_CONTEXT = b"memories/store-key/v1"
 _LOCK_CHECK_SECONDS = 0.5
+_LOCK_PATIENCE_SECONDS = 20
 
 
 class Store:
@@ -80,19 +81,13 @@ class Store:
 
     async def follow_lock(self) -> None:
         """Obey the flag in the database, which another replica may have set or cleared."""
-        async with self._following:
-            now, changes = self.clock(), self._lock_changes
-            if self.restart_required or 0 <= now - self._lock_checked_at < _LOCK_CHECK_SECONDS:
-                return
-            locked = (await self.execute(select(tables.store.c.locked))).scalar()
-            key = None if locked else self._key or await self._reopened()
-            # A lock or unlock in this process meanwhile is newer than what was read.
-            if changes == self._lock_changes:
-                self._lock_checked_at = now
-                if key:
-                    self._key = key
-                elif self._key:
-                    self.locked_here()
+        if self._knows_the_lock():
+            return
+        # Callers take turns, so a silent database would keep the last one waiting for them all.
+        with storage_failures():
+            async with asyncio.timeout(_LOCK_PATIENCE_SECONDS), self._following:
+                if not self._knows_the_lock():
+                    await self._read_the_lock()
 
     def locked_here(self) -> None:
         self._key = None
@@ -160,6 +155,22 @@ class Store:
             return unseal(wrapping, row.wrapped_key, _KEY_CONTEXT)
         except Corrupt:
             raise WrongPassword("That is not this store's vault password.") from None
+
+    def _knows_the_lock(self) -> bool:
+        age = self.clock() - self._lock_checked_at
+        return self.restart_required or 0 <= age < _LOCK_CHECK_SECONDS
+
+    async def _read_the_lock(self) -> None:
+        now, changes = self.clock(), self._lock_changes
+        locked = (await self.execute(select(tables.store.c.locked))).scalar()
+        key = None if locked else self._key or await self._reopened()
+        # A lock or unlock in this process meanwhile is newer than what was read.
+        if changes == self._lock_changes:
+            self._lock_checked_at = now
+            if key:
+                self._key = key
+            elif self._key:
+                self.locked_here()
 
     async def _reopened(self) -> bytes | None:
         try:

@@ -36,9 +36,8 @@ async def create(target: str) -> None:
     from gateway.storage import backup
     from gateway.storage.stores import existing_files
 
-    files, now, path = existing_files(_on_sqlite(store_settings())), int(time.time()), Path(target)
-    if path.is_dir() or target.endswith("/"):
-        path /= time.strftime("memories-%Y%m%dT%H%M%SZ.zip", time.gmtime(now))
+    files, now = existing_files(_on_sqlite(store_settings())), int(time.time())
+    path = _named(target, now)
     stores = list(backup.create(files, path, now).sha256)
     show({"file": str(path), "bytes": path.stat().st_size, "created_at": now, "stores": stores})
     click.echo(
@@ -110,6 +109,12 @@ def store_settings(folder: Path | None = None) -> "Settings":
         places = (str(folder / "oauth.sqlite"), "", str(folder))
         given |= dict(zip(_PLACES, places, strict=True))
     return Settings.load(given)
+
+
+def _named(target: str, now: int) -> Path:
+    if Path(target).is_dir() or target.endswith("/"):
+        return Path(target, time.strftime("memories-%Y%m%dT%H%M%SZ.zip", time.gmtime(now)))
+    return Path(target)
 
 
 def _on_sqlite(settings: "Settings") -> "Settings":

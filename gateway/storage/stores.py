@@ -78,7 +78,7 @@ def failing_as(failure: str) -> Iterator[None]:
         yield
     except (DBAPIError, OSError, sqlite3.Error) as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
-        raise CannotStart(f"{failure}: {cause}") from error
+        raise CannotStart(f"{failure}: {str(cause) or type(cause).__name__}") from error
 
 
 @asynccontextmanager

@@ -110,7 +110,7 @@ async def test_each_revision_records_its_parent_and_author(center, user, tmp_pat
         "connection = NULL",
         "via_grant = 'a grant'",
         "client = 'Another'",
-        "deleted = 1",
+        "deleted = true",
     ],
 )
 async def test_an_altered_row_is_reported_and_hides_no_other(user, tmp_path, change):

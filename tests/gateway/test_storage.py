@@ -19,8 +19,6 @@ from gateway.storage.stores import open_store
 from tests.support.postgres import in_postgres
 from tests.support.site import Assistant, open_site
 
-pytest_plugins = ["tests.support.postgres"]
-
 TABLES = {OAUTH: oauth.tables.metadata, CENTER: center.store.tables.metadata}
 
 

@@ -18,6 +18,7 @@ from gateway.services import open_center
 from gateway.settings import Settings
 from gateway.storage.stores import center_file
 from tests.support.clock import Clock
+from tests.support.databases import STAND_INS, in_stand_in
 
 PASSWORD = "the password of the vaults"
 ORDINARY = Right.READ | Right.WRITE | Right.DELETE
@@ -63,6 +64,8 @@ async def center_in(folder, password=PASSWORD, clock=None, **more):
 
 def on_disk(folder, statement, *parameters):
     """Run SQL on the store's file, as someone without its keys could."""
+    if center_file(folder) in STAND_INS:
+        return in_stand_in(center_file(folder), statement, *parameters)
     with closing(sqlite3.connect(center_file(folder))) as connection, connection:
         return connection.execute(statement, parameters).fetchall()
 

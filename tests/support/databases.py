@@ -1,0 +1,97 @@
+"""Runs tests on PostgreSQL that were written for SQLite: a database stands in for each file.
+
+`pytest --database postgresql tests/center tests/oauth tests/rights` runs them all there.
+"""
+
+import itertools
+import re
+from contextlib import asynccontextmanager, contextmanager
+
+import pytest
+
+from gateway import center_state, oauth_state
+from gateway.storage.schema import CENTER
+from gateway.storage.stores import StoreFile, open_store
+from tests.support.postgres import blocking, in_postgres, new_database
+
+# These run on both by default. None may use a fixture that opens a store for a whole module.
+ON_BOTH = ("tests/center/test_store.py",)
+# These are about SQLite's files or its dialect, and say nothing about PostgreSQL.
+SQLITE_ONLY = ("test_no_content_or_key_is_readable_on_disk",)
+
+STAND_INS = {}
+"""The URL of the database that stands in for each store's file."""
+
+# Emptying a used database is far quicker than making one and migrating it.
+_SPARE = []
+_EMPTY = """DO $do$ DECLARE name text; BEGIN
+    SET LOCAL session_replication_role = replica;
+    FOR name IN SELECT schemaname || '.' || tablename FROM pg_tables
+        WHERE schemaname ~ '^memories_' AND tablename !~ '_version$'
+    LOOP EXECUTE 'DELETE FROM ' || name; END LOOP;
+    CREATE OR REPLACE FUNCTION public.randomblob(size int) RETURNS bytea LANGUAGE sql AS
+        $$ SELECT substr(decode(repeat(md5(random()::text), size), 'hex'), 1, size) $$;
+END $do$"""
+
+
+def pytest_addoption(parser):
+    described = "where in-process tests keep their stores"
+    parser.addoption("--database", choices=["sqlite", "postgresql"], help=described)
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition.nodeid
+    wanted = test.startswith(ON_BOTH) and not test.endswith(SQLITE_ONLY)
+    if wanted and not metafunc.config.option.database:
+        metafunc.parametrize("on_database", ["sqlite", "postgresql"], indirect=True, scope="module")
+
+
+def pytest_runtest_setup(item):
+    if item.config.option.database == "postgresql" and item.originalname in SQLITE_ONLY:
+        pytest.skip("it is about SQLite")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def on_database(request):
+    name = getattr(request, "param", request.config.option.database or "sqlite")
+    if name == "sqlite":
+        yield name
+        return
+    cluster = request.getfixturevalue("postgres_cluster")
+
+    @asynccontextmanager
+    async def open_stand_in(settings, schema):
+        if not settings.database_url:
+            path = StoreFile.of(settings, schema).path
+            if path not in STAND_INS:
+                STAND_INS[path] = _SPARE.pop() if _SPARE else await new_database(cluster)
+                await in_postgres(STAND_INS[path], _EMPTY)
+            settings = settings.model_copy(update={"database_url": STAND_INS[path]})
+        async with open_store(settings, schema) as database:
+            yield database
+
+    with pytest.MonkeyPatch.context() as patch, _taking_back():
+        for module in (center_state, oauth_state):
+            patch.setattr(module, "open_store", open_stand_in)
+        yield name
+
+
+@pytest.fixture(autouse=True)
+def _stand_ins_of_one_test():
+    with _taking_back():
+        yield
+
+
+@contextmanager
+def _taking_back():
+    before = set(STAND_INS)
+    yield
+    _SPARE.extend(STAND_INS.pop(path) for path in STAND_INS.keys() - before)
+
+
+def in_stand_in(path, statement, *parameters):
+    """Run a statement for SQLite's Center store on the database that stands in for it."""
+    numbers = itertools.count(1)
+    statement = re.sub(r"\?", lambda _: f"${next(numbers)}", statement)
+    url = f"{STAND_INS[path]}?search_path={CENTER.name},public"
+    return [tuple(row) for row in blocking(in_postgres(url, statement, *parameters))]
