@@ -12,6 +12,9 @@ from center.access.requests import Requests
 from center.access.sessions import Sessions, end_accounts_sessions
 from center.access.statics import StaticGrant
 from center.accounts.registration import Registration
+from center.devices.pairings import Pairings
+from center.devices.registry import Devices, end_orphans
+from center.devices.sealed import Sealed
 from center.hooks.courier import Courier
 from center.hooks.creators import Creators
 from center.hooks.deliveries import Deliveries
@@ -31,6 +34,7 @@ class Center:
         admin_token: str = "",
         is_connection_live: ConnectionCheck | None = None,
         embedder: Embedder | None = None,
+        center_id: str = "default",
     ) -> None:
         """The store must be open."""
         self.store = store
@@ -43,6 +47,10 @@ class Center:
         """Set before `start`, if the Center has accounts."""
         self.grants = Grants(store, bearers)
         self.requests = Requests(store, bearers)
+        self.pairings = Pairings(store, bearers, center_id, self.requests)
+        self.devices = Devices(store, bearers, center_id)
+        self.sealed = Sealed(store, bearers, center_id)
+        bearers.on_revoke.append(end_orphans)
         self.locking = Locking(store, bearers)
         self.overview = Overview(store, bearers, self.members, self.grants, AuditLog(store))
         self._indexes = Indexes(store.clock, embedder)
@@ -82,6 +90,7 @@ class Center:
         if not self.store.restart_required:
             await self.grants.sweep()
             await self.requests.sweep()
+            await self.devices.sweep()
             await self.sessions.sweep()
             if self.registration:
                 await self.registration.sweep()

@@ -13,12 +13,24 @@ import msgspec
 from center import errors
 from center.access.audit import PAGE, Entries
 from center.access.chain import Entry, Head
+from center.access.devices import Device
 from center.access.grants import GrantList, IssuedGrant, NewGrant, Revoked
 from center.access.locking import Rekey, Status, Unlock
 from center.access.members import AddedMember, Member, MemberChange, MemberList, NewMember
 from center.access.overview import Session, VaultAccess, VaultList
 from center.access.requests import NewRequest, Request, RequestList
 from center.access.tickets import BootstrapTicket, GrantTicket, Ticket, UnlockTicket
+from center.devices.log import LogPage
+from center.devices.records import Attestation, Envelope, Offer, Revocation, Rotation
+from center.devices.replies import (
+    Approval,
+    Envelopes,
+    NewPairing,
+    Pairing,
+    SealedCard,
+    SealedCards,
+    Withdrawal,
+)
 from center.errors import CenterError, Invalid, LimitReached, Unavailable
 from center.vault.operation import Operation
 
@@ -183,8 +195,9 @@ class CenterClient:
     def get_request(self, request_id: str) -> Request:
         return self.call("GET", "/v1/requests/{}", Request, request_id)
 
-    def approve(self, request_id: str) -> Request:
-        return self.call("POST", "/v1/requests/{}/approve", Request, request_id)
+    def approve(self, request_id: str, attestation: Attestation | None = None) -> Request:
+        body = Approval(attestation) if attestation else None
+        return self.call("POST", "/v1/requests/{}/approve", Request, request_id, body=body)
 
     def reject(self, request_id: str) -> Request:
         return self.call("POST", "/v1/requests/{}/reject", Request, request_id)
@@ -194,6 +207,38 @@ class CenterClient:
 
     def claim(self, request_id: str) -> IssuedGrant:
         return self.call("POST", "/v1/requests/{}/claim", IssuedGrant, request_id)
+
+    def create_pairing(self, offer: Offer) -> NewPairing:
+        return self.call("POST", "/v1/devices/pairings", NewPairing, body=offer)
+
+    def redeem_pairing_code(self, code: str) -> Pairing:
+        return self.call("GET", "/v1/devices/pairings/{}", Pairing, code)
+
+    def revoke_device(self, device: str, revocation: Revocation | None = None) -> Device:
+        body = Withdrawal(revocation) if revocation else None
+        return self.call("DELETE", "/v1/devices/{}", Device, device, body=body)
+
+    def rotate_identity(self, rotation: Rotation) -> Rotation:
+        return self.call("POST", "/v1/devices/identity-rotations", Rotation, body=rotation)
+
+    def device_log(self, vault: str | None = None, after: int = 0) -> LogPage:
+        return self.call("GET", "/v1/devices/log", LogPage, query={"vault": vault, "after": after})
+
+    def put_envelope(self, envelope: Envelope) -> SealedCard:
+        place = (envelope.vault, envelope.card, envelope.device)
+        return self.call("PUT", "/v1/sealed/{}/{}/{}", SealedCard, *place, body=envelope)
+
+    def envelope(self, vault: str, card: str, device: str) -> Envelope:
+        return self.call("GET", "/v1/sealed/{}/{}/{}", Envelope, vault, card, device)
+
+    def delete_envelope(self, vault: str, card: str, device: str) -> SealedCard:
+        return self.call("DELETE", "/v1/sealed/{}/{}/{}", SealedCard, vault, card, device)
+
+    def envelopes(self, device: str | None = None) -> Envelopes:
+        return self.call("GET", "/v1/sealed", Envelopes, query={"device": device})
+
+    def cards_to_rotate(self, vault: str | None = None) -> SealedCards:
+        return self.call("GET", "/v1/sealed/rotation", SealedCards, query={"vault": vault})
 
     def audit_head(self) -> Head:
         return self.call("GET", "/v1/audit/head", Head)

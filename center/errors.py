@@ -52,6 +52,12 @@ class Corrupt(CenterError):
     code = "corrupt"
 
 
+class Untrusted(Corrupt):
+    """A signed record, or a Center's account of them, failed a client's check."""
+
+    code = "untrusted"
+
+
 class Unavailable(CenterError):
     code = "unavailable"
 

@@ -3,9 +3,9 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row, bindparam, select
 
@@ -18,12 +18,17 @@ from center.store.store import Store
 from center.store.tables import grants, members, sessions, vaults
 from center.store.vaults import VaultName, ensure_vault
 
+if TYPE_CHECKING:
+    from center.access.changes import Change
+
 MEMBER_PREFIX = "mem_"
 GRANT_PREFIX = "mgr_"
 SESSION_PREFIX = "mse_"
 
 _VAULT_NAME = vaults.c.name.label("vault_name")
-MEMBERS = select(members, _VAULT_NAME).join(vaults).where(members.c.token_hash.is_not(None))
+MEMBERS = (
+    select(members, _VAULT_NAME).join_from(members, vaults).where(members.c.token_hash.is_not(None))
+)
 GRANTS = select(grants, _VAULT_NAME).join(vaults).where(grants.c.expiry > bindparam("now"))
 _MEMBER_BY_ID = MEMBERS.where(members.c.id == bindparam("key"))
 _MEMBER_BY_HASH = MEMBERS.where(members.c.token_hash == bindparam("key"))
@@ -58,6 +63,7 @@ class Bearers:
         self._store = store
         self._admin_token = admin_token
         self._statics: dict[str, Principal] = {}
+        self.on_revoke: list[Callable[[Change, str | None], Awaitable[None]]] = []
 
     @property
     def statics(self) -> list[Principal]:
@@ -153,4 +159,5 @@ def _grant_principal(row: StoredRow) -> Principal:
         depth=row.depth,
         borrowed=row.borrowed,
         delegable=row.delegable,
+        device=row.device,
     )

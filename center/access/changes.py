@@ -1,6 +1,6 @@
 """An access change: one transaction, with its author checked again and its audit entries in it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -19,6 +19,8 @@ class Change:
     sql: Sql
     by: Principal | None
     now: int
+    on_revoke: Sequence[Callable[["Change", str | None], Awaitable[None]]] = ()
+    """Each ends what depended on the grants or the generation that just ended, and is told why."""
 
     async def record(self, event: Event) -> None:
         await audit.append(self.sql, self.now, event, self.by)
@@ -39,7 +41,7 @@ class AccessService:
                 self.store.check_unlocked()
             if by:
                 await self.bearers.recheck(transaction, by)
-            yield Change(transaction, by, self.store.now())
+            yield Change(transaction, by, self.store.now(), self.bearers.on_revoke)
 
     async def vault_in_view(self, by: Principal, named: str | None) -> VaultName | None:
         """The vault that a listing is about. None, for the operator only, means every vault."""

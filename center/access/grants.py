@@ -72,6 +72,7 @@ class Terms:
     scope: Scope
     expiry: int
     request_id: str | None = None
+    device: str | None = None
 
 
 def check_may_give(issuer: Principal, scope: Scope, expiry: int) -> None:
@@ -98,13 +99,15 @@ async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
                 f"An account holds at most {MAX_ACTIVE_PER_ACCOUNT} grants. Revoke some, or wait."
             )
     grant_id, token = f"g.{secrets.token_hex(16)}", new_bearer(GRANT_PREFIX)
+    role = lower_role(issuer.role, grantee.role if grantee else terms.scope.default_role)
     grant = Grant(
         id=grant_id,
         parent=issuer.grant,
         issued_by=issuer.true_issuer,
         grantee=grantee.subject if grantee else grant_id,
         scope=terms.scope,
-        role=lower_role(issuer.role, grantee.role if grantee else terms.scope.default_role),
+        # Whoever its member is, a device has none of an admin's or an owner's powers.
+        role=lower_role(role, Role.EDITOR) if terms.device else role,
         vault=vault.name,
         vault_id=vault.id,
         expiry=terms.expiry,
@@ -119,6 +122,7 @@ async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
         # Inherited, so that naming the true issuer as grantee does not launder a borrowed bearer.
         "borrowed": issuer.borrowed or grant.grantee != grant.issued_by,
         "delegable": terms.request_id is None,
+        "device": terms.device,
     }
     await change.sql.execute(insert(grants), {column.name: row[column.name] for column in grants.c})
     await change.record(
@@ -137,6 +141,8 @@ async def revoke_grants(change: Change, which: ColumnElement[bool], why: str | N
     for grant in ended:
         actor = None if change.by else SYSTEM_ID
         await change.record(_event("grant.revoke", grant, actor=actor, reason=why))
+    for follow in change.on_revoke:
+        await follow(change, why)
     return [grant.id for grant in ended]
 
 

@@ -7,6 +7,7 @@ import msgspec
 from center.access.audit import PAGE, AuditLog, Entries
 from center.access.chain import Head
 from center.access.changes import AccessService
+from center.access.devices import Device, cards_needing_rotation, list_devices
 from center.access.grants import Grant, Grants
 from center.access.members import Member, Members
 from center.access.principal import Principal
@@ -34,6 +35,9 @@ class VaultAccess(msgspec.Struct, frozen=True):
     members: list[Member]
     static_grants: list[Member]
     grants: list[Grant]
+    devices: list[Device]
+    needs_rotation: list[str]
+    """The sealed cards whose secret a device that has ended may know."""
 
 
 class VaultList(msgspec.Struct, frozen=True):
@@ -75,6 +79,8 @@ class Overview(AccessService):
             await self.members.of_vault(vault),
             [Member.of(static) for static in self.bearers.statics if static.vault == vault],
             (await self.grants.find(by, vault.id)).grants,
+            await list_devices(self.store, vault, self.store.now()),
+            await cards_needing_rotation(self.store, vault),
         )
 
     async def audit(

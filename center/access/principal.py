@@ -29,6 +29,8 @@ class Principal:
     delegable: bool = True
     session: str | None = None
     """The hash of the session that a member came with, if it was not their lasting token."""
+    device: str | None = None
+    """The paired device whose grant this is."""
 
     @classmethod
     def owner(cls, subject: str, vault: VaultName) -> "Principal":
@@ -45,6 +47,8 @@ class Principal:
             raise Forbidden("Only the operator's admin token may do this.")
 
     def require_manager(self) -> None:
+        if self.device:
+            raise Forbidden("A device manages no access and seals nothing. Use a member's token.")
         if not self.role.manages_access:
             raise Forbidden(f"This needs the admin or owner role, and yours is {self.role}.")
 

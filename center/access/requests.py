@@ -10,27 +10,30 @@ from sqlalchemy import ColumnElement, delete, func, insert, not_, select, update
 from center.access.bearers import StoredRow
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
+from center.access.devices import ACTIVE
 from center.access.grants import IssuedGrant, Minutes, Terms, check_may_give, create_grant
 from center.access.principal import OPERATOR, OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Scope
 from center.errors import Conflict, Forbidden, Invalid, LimitReached, NotFound
 from center.ports import Sql
-from center.store.tables import requests, vaults
+from center.store.tables import devices, requests, vaults
 from center.store.vaults import VaultName
 
 MAX_PENDING_PER_REQUESTER = 20
 MAX_PENDING_PER_VAULT = 200
 OPEN_SECONDS = 7 * 86400
+PAIRING_SECONDS = 300
 RETENTION_SECONDS = 30 * 86400
 _MAX_LISTED = 1000
 
 Status = Literal["pending", "approved", "rejected", "cancelled", "expired"]
+Decision = Literal["approved", "rejected"]
 Reason = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
 
 _REQUESTS = select(requests, vaults.c.name.label("vault_name")).join(vaults)
 _PENDING = requests.c.status == "pending"
-_UNCLAIMED = (requests.c.status == "approved") & requests.c.claimed_grant.is_(None)
-_OPEN = _PENDING | _UNCLAIMED
+UNCLAIMED = (requests.c.status == "approved") & requests.c.claimed_grant.is_(None)
+_OPEN = _PENDING | UNCLAIMED
 
 
 class NewRequest(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -56,6 +59,8 @@ class Request(msgspec.Struct, frozen=True):
     changed: int
     decided_by: str | None = None
     claimed: bool = False
+    device: str | None = None
+    """Set on a pairing: its id. The attestation then says how long the grant lasts."""
 
 
 class RequestList(msgspec.Struct, frozen=True):
@@ -63,6 +68,8 @@ class RequestList(msgspec.Struct, frozen=True):
 
 
 def check_may_decide(by: Principal, request: Request, now: int) -> None:
+    if by.device:
+        raise Forbidden("A device decides no requests.")
     _check_own_bearer(by)
     if by.vault:
         by.content_vault(request.vault_id)
@@ -86,30 +93,39 @@ class Requests(AccessService):
     async def create(self, by: Principal, wanted: NewRequest) -> Request:
         if by.vault is None:
             raise Forbidden("The operator needs no permission: issue a grant instead.")
-        vault, scope = by.content_vault(wanted.vault), Scope.parse(wanted.scope, wanted.write)
         await self.sweep()
         async with self.change(by) as change:
-            approvers = tuple(dict.fromkeys(wanted.approvers))
-            for approver in approvers:
-                await self._check_approver(change, by, approver)
-            await _check_room(change.sql, vault, by.subject)
-            row = {
-                "id": secrets.token_hex(16),
-                "status": "pending",
-                "requester": by.subject,
-                "generation": by.generation,
-                "vault": vault.id,
-                "scope": scope,
-                "minutes": wanted.minutes,
-                "reason": wanted.reason,
-                "approvers": " ".join(approvers),
-                "created": change.now,
-                "changed": change.now,
-            }
-            await change.sql.execute(insert(requests), row)
-            request = _request(await _load(change.sql, str(row["id"])))
-            await change.record(_event("request.create", request, reason=request.reason or None))
-            return request
+            return await self.open(change, by, wanted)
+
+    async def open(
+        self, change: Change, by: Principal, wanted: NewRequest, device: str | None = None
+    ) -> Request:
+        vault, scope = by.content_vault(wanted.vault), Scope.parse(wanted.scope, wanted.write)
+        approvers = tuple(dict.fromkeys(wanted.approvers))
+        for approver in approvers:
+            await self._check_approver(change, by, approver)
+        await _check_room(change.sql, vault, by.subject)
+        row = {
+            "id": secrets.token_hex(16),
+            "status": "pending",
+            "requester": by.subject,
+            "generation": by.generation,
+            "vault": vault.id,
+            "scope": scope,
+            "minutes": wanted.minutes,
+            "reason": wanted.reason,
+            "approvers": " ".join(approvers),
+            "created": change.now,
+            "changed": change.now,
+            "device": device,
+        }
+        await change.sql.execute(insert(requests), row)
+        request = _request(await _load(change.sql, str(row["id"])))
+        await change.record(_event("request.create", request, reason=request.reason or None))
+        return request
+
+    async def load(self, change: Change, request_id: str) -> Request:
+        return _request(await _load(change.sql, request_id))
 
     async def find(
         self, by: Principal, named_vault: str | None = None, status: Status | None = None
@@ -136,10 +152,20 @@ class Requests(AccessService):
 
     async def approve(self, by: Principal, request_id: str) -> Request:
         """Issues nothing: only the requester ever sees the token."""
-        return await self._decide(by, request_id, "approved", "request.approve")
+        await self.sweep()
+        async with self.change(by) as change:
+            request = await self.decide(change, by, request_id, "approved")
+            if request.device:
+                raise Invalid(
+                    "A pairing is approved with an attestation. "
+                    "Run `memories device approver approve` with the code that the device shows."
+                )
+            return request
 
     async def reject(self, by: Principal, request_id: str) -> Request:
-        return await self._decide(by, request_id, "rejected", "request.reject")
+        await self.sweep()
+        async with self.change(by) as change:
+            return await self.decide(change, by, request_id, "rejected")
 
     async def cancel(self, by: Principal, request_id: str) -> Request:
         _check_own_bearer(by)
@@ -165,11 +191,14 @@ class Requests(AccessService):
                 raise Forbidden("Your membership has changed since you asked. Ask again.")
             approver = await self._approver(change.sql, row, vault)
             expiry = change.now + request.minutes * 60
+            if request.device:
+                expiry = await _attested_until(change, request.device)
             expiry = min(expiry, approver.expiry or expiry)
             grant = await create_grant(
-                change, Terms(approver, by, vault, request.scope, expiry, request.id)
+                change,
+                Terms(approver, by, vault, request.scope, expiry, request.id, request.device),
             )
-            await _move(change, request, _UNCLAIMED, claimed_grant=grant.id)
+            await _move(change, request, UNCLAIMED, claimed_grant=grant.id)
             await change.record(_event("request.claim", request, grant=grant.id))
             return grant
 
@@ -177,6 +206,8 @@ class Requests(AccessService):
         """In a transaction of its own, so that the refusal which follows does not undo it."""
         now = self.store.now()
         overdue = _OPEN & (requests.c.changed <= now - OPEN_SECONDS)
+        unattested = _PENDING & requests.c.device.is_not(None)
+        overdue |= unattested & (requests.c.created <= now - PAIRING_SECONDS)
         stale = not_(_OPEN) & (requests.c.changed <= now - RETENTION_SECONDS)
         due = select(requests.c.id).where(overdue | stale).limit(1)
         if self.store.restart_required or not (await self.store.execute(due)).first():
@@ -187,24 +218,23 @@ class Requests(AccessService):
                 await change.record(_event("request.expire", _request(row), actor=SYSTEM_ID))
             await change.sql.execute(delete(requests).where(stale))
 
-    async def _decide(self, by: Principal, request_id: str, status: Status, action: str) -> Request:
-        await self.sweep()
-        async with self.change(by) as change:
-            request = _request(await _load(change.sql, request_id))
-            check_may_decide(by, request, change.now)
-            await _move(
-                change,
-                request,
-                _PENDING,
-                status=status,
-                decided_by=by.subject,
-                decider_generation=by.generation,
-                decider_grant=by.grant,
-            )
-            await change.record(_event(action, request))
-            return structs.replace(
-                request, status=status, changed=change.now, decided_by=by.subject
-            )
+    async def decide(
+        self, change: Change, by: Principal, request_id: str, status: Decision
+    ) -> Request:
+        request = await self.load(change, request_id)
+        check_may_decide(by, request, change.now)
+        await _move(
+            change,
+            request,
+            _PENDING,
+            status=status,
+            decided_by=by.subject,
+            decider_generation=by.generation,
+            decider_grant=by.grant,
+        )
+        action = "request.approve" if status == "approved" else "request.reject"
+        await change.record(_event(action, request))
+        return structs.replace(request, status=status, changed=change.now, decided_by=by.subject)
 
     async def _approver(self, sql: Sql, row: StoredRow, vault: VaultName) -> Principal:
         """The authority that approved, if it still stands."""
@@ -243,6 +273,14 @@ async def _load(sql: Sql, request_id: str) -> StoredRow:
     return row
 
 
+async def _attested_until(change: Change, device: str) -> int:
+    query = select(devices.c.expiry).where(devices.c.id == device, ACTIVE)
+    expiry: int | None = (await change.sql.execute(query, {"now": change.now})).scalar()
+    if expiry is None:
+        raise Forbidden("This device was revoked, or its attestation has expired. Pair it again.")
+    return expiry
+
+
 async def _move(
     change: Change, request: Request, only_if: ColumnElement[bool], **values: object
 ) -> None:
@@ -279,6 +317,7 @@ def _request(row: StoredRow) -> Request:
         changed=row.changed,
         decided_by=row.decided_by,
         claimed=row.claimed_grant is not None,
+        device=row.device,
     )
 
 

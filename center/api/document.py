@@ -23,6 +23,7 @@ _Body = tuple[str, str]
 """A route's name, and "request" or "reply"."""
 
 _REFERENCE = "#/components/schemas/{name}"
+_BODY_IS_OPTIONAL = ("approve", "revoke_device")
 _BEARER = "A member's or grant's token, a static grant, or the operator's admin token."
 
 
@@ -64,7 +65,8 @@ def _document(routes: Routes) -> dict[str, Any]:
     for (name, part), options in choices.items():
         schema = options[0] if len(options) == 1 else {"anyOf": options}
         if part == "request":
-            described[name]["requestBody"] = {"required": True, **_json(schema)}
+            required = name not in _BODY_IS_OPTIONAL
+            described[name]["requestBody"] = {"required": required, **_json(schema)}
         else:
             described[name]["responses"]["200"] |= _json(schema)
     for route in described.values():

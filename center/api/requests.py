@@ -5,6 +5,7 @@ from center.access.grants import IssuedGrant
 from center.access.requests import NewRequest, Request, RequestList, Status
 from center.api.calls import Call, post
 from center.center import Center
+from center.devices.replies import Approval
 
 
 def request_routes(center: Center) -> Router:
@@ -26,8 +27,10 @@ def request_routes(center: Center) -> Router:
         return await center.requests.get(request.user, id)
 
     @post("/{id:str}/approve")
-    async def approve(request: Call, id: FromPath[str]) -> Request:
-        """It issues nothing: the requester claims the grant."""
+    async def approve(request: Call, id: FromPath[str], data: JSONBody[Approval]) -> Request:
+        """It issues nothing: the requester claims the grant. Only a pairing needs a body."""
+        if data.attestation:
+            return await center.pairings.approve(request.user, id, data.attestation)
         return await center.requests.approve(request.user, id)
 
     @post("/{id:str}/reject")

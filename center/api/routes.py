@@ -10,6 +10,7 @@ from center.api.admin import admin_routes
 from center.api.audit import audit_routes
 from center.api.auth import auth_routes
 from center.api.calls import Call, Routes, bearer_guard
+from center.api.devices import device_routes, sealed_routes
 from center.api.document import document_route
 from center.api.failures import respond_to_failure
 from center.api.grants import grant_routes
@@ -31,6 +32,8 @@ _HOSTED = (
     member_routes,
     grant_routes,
     request_routes,
+    device_routes,
+    sealed_routes,
     overview_routes,
     audit_routes,
     memory_routes,

@@ -172,7 +172,7 @@ sessions = Table(
     Column("expiry", BigInteger, nullable=False, index=True),
 )
 
-# Sign-in attempts, for a Center that runs alone. The gateway counts them in its OAuth store.
+# Wrong pairing codes, and sign-in attempts: the gateway counts those in its OAuth store instead.
 attempts = Table(
     "attempts",
     metadata,
@@ -196,6 +196,7 @@ grants = Table(
     Column("depth", Integer, nullable=False),
     Column("borrowed", Boolean, nullable=False),
     Column("delegable", Boolean, nullable=False),
+    Column("device", Text, index=True),
     Column("created", BigInteger, nullable=False),
     Column("expiry", BigInteger, nullable=False, index=True),
 )
@@ -218,7 +219,61 @@ requests = Table(
     Column("decider_generation", BigInteger),
     Column("decider_grant", Text),
     Column("claimed_grant", Text),
+    Column("device", Text, index=True),
     Index("requests_by_vault", "vault", "status"),
+)
+
+# A pairing, which is a device once it has an attestation. Signed records are kept as JSON.
+devices = Table(
+    "devices",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("vault", ForeignKey(vaults.c.id), nullable=False, index=True),
+    Column("member", ForeignKey(members.c.id), nullable=False),
+    Column("generation", BigInteger, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("offer", Text, nullable=False),
+    Column("code_hash", Text, unique=True),
+    Column("created", BigInteger, nullable=False),
+    Column("attestation", Text),
+    Column("approved_by", Text),
+    # The key that attested it, or that key's latest successor.
+    Column("signer", Text),
+    Column("expiry", BigInteger),
+    Column("revoked", BigInteger),
+)
+
+# A deleted envelope keeps its row, so that its version is never taken again.
+envelopes = Table(
+    "envelopes",
+    metadata,
+    Column("device", ForeignKey(devices.c.id), primary_key=True),
+    Column("card", Text, primary_key=True),
+    Column("vault", ForeignKey(vaults.c.id), nullable=False, index=True),
+    Column("version", BigInteger, nullable=False),
+    Column("envelope", Text),
+)
+
+sealed_cards = Table(
+    "sealed_cards",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("card", Text, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    # While it needs rotation: the highest version that an ended device may have seen.
+    Column("exposed", BigInteger),
+)
+
+device_log = Table(
+    "device_log",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("sequence", BigInteger, primary_key=True),
+    Column("entry", Text, nullable=False),
+    Column("retired_key", Text),
+    Index("one_successor", "vault", "retired_key", unique=True),
 )
 
 # An endpoint's record of the tickets that work only once.

@@ -5,7 +5,7 @@ import click
 from gateway.cli.center import grants, members
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.center.replies import show_list
-from gateway.cli.output import show
+from gateway.cli.output import printable, show
 
 
 @click.group()
@@ -43,9 +43,12 @@ def access(center: Connection, name: str | None) -> None:
         ("Members", reply.members, members.COLUMNS),
         ("\nStatic grants", reply.static_grants, members.COLUMNS),
         ("\nGrants", reply.grants, grants.COLUMNS),
+        ("\nDevices", reply.devices, ("id", "name", "status", "member", "scope", "expires_at")),
     ):
         click.secho(title, bold=True)
         show_list(reply, rows, columns)
+    if reply.needs_rotation:
+        click.echo(printable(f"\nSealed cards to rotate: {', '.join(reply.needs_rotation)}"))
 
 
 COMMANDS = (vault, access)

@@ -106,6 +106,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("vault", "seed_fingerprint"),
     )
     op.create_table(
+        "device_log",
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("entry", sa.Text(), nullable=False),
+        sa.Column("retired_key", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
+        sa.PrimaryKeyConstraint("vault", "sequence"),
+    )
+    op.create_index("one_successor", "device_log", ["vault", "retired_key"], unique=True)
+    op.create_table(
         "grants",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("token_hash", sa.Text(), nullable=False),
@@ -119,6 +132,7 @@ def upgrade() -> None:
         sa.Column("depth", sa.Integer(), nullable=False),
         sa.Column("borrowed", sa.Boolean(), nullable=False),
         sa.Column("delegable", sa.Boolean(), nullable=False),
+        sa.Column("device", sa.Text(), nullable=True),
         sa.Column("created", sa.BigInteger(), nullable=False),
         sa.Column("expiry", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -128,6 +142,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("token_hash"),
     )
+    op.create_index(op.f("ix_grants_device"), "grants", ["device"], unique=False)
     op.create_index(op.f("ix_grants_expiry"), "grants", ["expiry"], unique=False)
     op.create_index(op.f("ix_grants_vault"), "grants", ["vault"], unique=False)
     op.create_table(
@@ -181,6 +196,7 @@ def upgrade() -> None:
         sa.Column("decider_generation", sa.BigInteger(), nullable=True),
         sa.Column("decider_grant", sa.Text(), nullable=True),
         sa.Column("claimed_grant", sa.Text(), nullable=True),
+        sa.Column("device", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["vault"],
             ["vaults.id"],
@@ -188,6 +204,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(op.f("ix_requests_changed"), "requests", ["changed"], unique=False)
+    op.create_index(op.f("ix_requests_device"), "requests", ["device"], unique=False)
     op.create_index("requests_by_vault", "requests", ["vault", "status"], unique=False)
     op.create_table(
         "revisions",
@@ -215,6 +232,18 @@ def upgrade() -> None:
     )
     op.create_index("revisions_by_asset", "revisions", ["vault", "asset", "position"], unique=True)
     op.create_index("revisions_by_time", "revisions", ["vault", "created_at"], unique=False)
+    op.create_table(
+        "sealed_cards",
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("card", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("exposed", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
+        sa.PrimaryKeyConstraint("vault", "card"),
+    )
     op.create_table(
         "vectors",
         sa.Column("vault", sa.Text(), nullable=False),
@@ -261,6 +290,35 @@ def upgrade() -> None:
         sa.UniqueConstraint("vault"),
     )
     op.create_table(
+        "devices",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("member", sa.Text(), nullable=False),
+        sa.Column("generation", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("offer", sa.Text(), nullable=False),
+        sa.Column("code_hash", sa.Text(), nullable=True),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("attestation", sa.Text(), nullable=True),
+        sa.Column("approved_by", sa.Text(), nullable=True),
+        sa.Column("signer", sa.Text(), nullable=True),
+        sa.Column("expiry", sa.BigInteger(), nullable=True),
+        sa.Column("revoked", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["member"],
+            ["members.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("code_hash"),
+    )
+    op.create_index(op.f("ix_devices_vault"), "devices", ["vault"], unique=False)
+    op.create_table(
         "sessions",
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("member", sa.Text(), nullable=False),
@@ -273,3 +331,21 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_sessions_expiry"), "sessions", ["expiry"], unique=False)
     op.create_index(op.f("ix_sessions_member"), "sessions", ["member"], unique=False)
+    op.create_table(
+        "envelopes",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("card", sa.Text(), nullable=False),
+        sa.Column("vault", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("envelope", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["device"],
+            ["devices.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["vault"],
+            ["vaults.id"],
+        ),
+        sa.PrimaryKeyConstraint("device", "card"),
+    )
+    op.create_index(op.f("ix_envelopes_vault"), "envelopes", ["vault"], unique=False)
