@@ -1,8 +1,7 @@
-"""BM25 over an inverted index that takes one note at a time, with nothing to commit."""
+"""BM25 over an inverted index in memory."""
 
 import math
 from array import array
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
@@ -10,32 +9,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from center.search.filter import Filter
-from center.search.neighbours import ADJACENT, UNCOMMON, Neighbours, Scores, Slots
+from center.search.neighbours import UNCOMMON, Scores, Slots
+from center.search.postings import Postings
 from center.search.text import Analyzer
-from center.search.vocabulary import Vocabulary
 from center.vault.content import Content, project_key
 
 _K1, _B = 1.2, 0.5
 _HEADLINE_WEIGHT = 3
 _NEAR_MISS_WEIGHT = 0.5
 _MIN_QUERY_TERMS, _MAX_QUERY_TERMS, _MAX_POSTINGS = 8, 32, 8000
-_COUNT_BITS = 8
-_MAX_COUNT = (1 << _COUNT_BITS) - 1
 _MAX_CORRECTED = 4
 
 Mask = NDArray[np.bool_]
 
 
-def analyzed(analyzer: Analyzer, content: Content) -> tuple[Counter[str], int]:
-    """A note's terms with their weighted counts, and its length."""
+def analyzed(analyzer: Analyzer, content: Content) -> tuple[list[str], int]:
+    """A note's terms, each as often as it counts, and its length."""
     plain = (content.body, content.notes, content.category, content.project, *content.files)
     terms = analyzer.terms("\n".join(plain))
-    counts, length = Counter(terms), len(terms)
-    if content.title or content.aliases or content.tags:
-        for term in analyzer.terms("\n".join((content.title, *content.aliases, *content.tags))):
-            counts[term] += _HEADLINE_WEIGHT
-            length += 1
-    return counts, length
+    if not (content.title or content.aliases or content.tags):
+        return terms, len(terms)
+    headline = analyzer.terms("\n".join((content.title, *content.aliases, *content.tags)))
+    return terms + headline * _HEADLINE_WEIGHT, len(terms) + len(headline)
 
 
 def _labelled(project: str, tags: Iterable[str]) -> dict[str, str]:
@@ -49,9 +44,7 @@ class KeywordIndex:
     def __init__(self) -> None:
         self.assets: list[str] = []
         self.slots: dict[str, int] = {}
-        self.neighbours = Neighbours()
-        self._vocabulary = Vocabulary()
-        self._postings: dict[str, array[int]] = {}  # A slot and a count in each number.
+        self.postings = Postings()
         self._labels: dict[str, tuple[str, array[int]]] = {}
         self._lengths = array("f")
         self._times = array("q")
@@ -62,30 +55,18 @@ class KeywordIndex:
     def is_mostly_dead(self) -> bool:
         return len(self.assets) > 1024 + 2 * len(self.slots)
 
-    def add(self, asset: str, content: Content, counts: Mapping[str, int], length: int) -> int:
+    def add(self, asset: str, content: Content, terms: list[str], length: int) -> None:
         slot = self.slots[asset] = len(self.assets)
         self.assets.append(asset)
         self._lengths.append(length)
         self._times.append(content.updated_at)
         self._live.append(1)
         self._total_length += length
-        postings, longest_uncommon = self._postings, UNCOMMON * slot
-        place, adjacent = slot << _COUNT_BITS, (slot - ADJACENT) << _COUNT_BITS
-        recurring = entries = 0
-        for term, count in counts.items():
-            if (posting := postings.get(term)) is None:
-                posting = postings[term] = array("I")
-                self._vocabulary.add(term)
-            elif len(posting) <= longest_uncommon:
-                recurring += posting[-1] >= adjacent
-                entries += len(posting)
-            posting.append(place + (count if count < _MAX_COUNT else _MAX_COUNT))
-        self.neighbours.add(recurring, ADJACENT * entries / max(slot, 1))
+        self.postings.stage(terms)
         for label, name in _labelled(content.project, content.tags).items():
             labelled = self._labels[label][1] if label in self._labels else array("i")
             labelled.append(slot)
             self._labels[label] = name, labelled
-        return slot
 
     def remove(self, asset: str) -> None:
         if (slot := self.slots.pop(asset, None)) is not None:
@@ -121,14 +102,13 @@ class KeywordIndex:
 
     def readings(self, terms: Mapping[str, float], *, exact: bool) -> list[dict[str, float]]:
         """For each query term, the indexed terms that it may mean, and their weights."""
-        readings, corrected = [], 0
+        self.postings.merge()
+        vocabulary, readings, corrected = self.postings.vocabulary, [], 0
         for term, weight in terms.items():
             is_known = self._occurs(term)
-            near = (
-                [] if exact or (is_known and len(term) < 4) else self._vocabulary.completions(term)
-            )
+            near = [] if exact or (is_known and len(term) < 4) else vocabulary.completions(term)
             if not exact and not is_known and corrected < _MAX_CORRECTED:
-                near += self._vocabulary.corrections(term, self._postings)
+                near += vocabulary.corrections(term)
                 corrected += 1
             meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT)
             if meant := meant | ({term: weight} if is_known else {}):
@@ -137,10 +117,7 @@ class KeywordIndex:
 
     def _most_telling(self, readings: list[dict[str, float]]) -> list[dict[str, float]]:
         """A long query's commonest words cost the most, and say the least."""
-
-        def size(meant: dict[str, float]) -> int:
-            return sum(len(self._postings[term]) for term in meant)
-
+        size = self.postings.size
         rarest = sorted(readings, key=size)[:_MAX_QUERY_TERMS]
         affordable = sum(total <= _MAX_POSTINGS for total in accumulate(map(size, rarest)))
         return rarest[: max(affordable, _MIN_QUERY_TERMS)]
@@ -158,7 +135,7 @@ class KeywordIndex:
             gained = (weight * counts / (counts + damping)).astype(np.float32, copy=False)
             matches[slots] = True
             if borrow and len(slots) <= UNCOMMON * len(self.slots):
-                slots, gained = self.neighbours.spread(slots, gained)
+                slots, gained = self.postings.neighbours.spread(slots, gained)
             scores[slots] += gained
         scores *= matches
         return scores
@@ -167,8 +144,7 @@ class KeywordIndex:
         return math.log(1 + (len(self.slots) - holders + 0.5) / (holders + 0.5))
 
     def _occurs(self, term: str) -> bool:
-        posting = self._postings.get(term, ())
-        return any(self._live[entry >> _COUNT_BITS] for entry in reversed(posting))
+        return any(self._live[slot] for slot in self.postings.newest_first(term))
 
     def _merged(self, meant: Mapping[str, float]) -> tuple[Slots, Scores]:
         """The readings of one query term count as one term, the near ones for less."""
@@ -182,9 +158,7 @@ class KeywordIndex:
         return slots, merged[slots]
 
     def _posting(self, term: str) -> tuple[Slots, Scores]:
-        entries = np.frombuffer(self._postings.get(term, b""), np.uint32)
-        slots = (entries >> _COUNT_BITS).astype(np.intp)
-        counts = (entries & _MAX_COUNT).astype(np.float32)
+        slots, counts = self.postings.holders(term)
         if len(self.slots) == len(self.assets):
             return slots, counts
         live = np.frombuffer(self._live, np.bool_)[slots]

@@ -83,7 +83,7 @@ class Meanings:
         places, weights = np.array(slots), self._token_weights(query)
         matches = own = await asyncio.to_thread(closest)
         lent = np.maximum(own - _UNRELATED_TOKENS, 0)
-        lent *= self._keywords.neighbours.relatedness(places)[:, None]
+        lent *= self._keywords.postings.neighbours.relatedness(places)[:, None]
         for distance, share in SHARES.items():
             takers, lenders = np.nonzero(places[:, None] == places + distance)
             borrowed = np.zeros_like(own)

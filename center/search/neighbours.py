@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 UNCOMMON = 0.1
 """A word is uncommon if at most this share of the notes have it."""
-ADJACENT = 2
+_ADJACENT = 2
 _WINDOW = 40
 _BENEFIT_OF_NO_DOUBT = 3.0
 _UNRELATED, _RELATED = 1.3, 2.0  # Recurrences, as a multiple of chance.
@@ -29,14 +29,21 @@ class Neighbours:
         self._observed = array("d", [0])
         self._expected = array("d", [0])
 
-    def add(self, observed: int, expected: float) -> None:
-        self._observed.append(self._observed[-1] + observed)
-        self._expected.append(self._expected[-1] + expected)
+    def measure(self, new: Slots, slots: Slots, earlier: Slots, latest: Slots) -> None:
+        """Each term of the `new` notes comes as its slot, the number of earlier notes that hold
+        it, and the latest of those.
+        """
+        is_uncommon = (earlier > 0) & (earlier <= UNCOMMON * slots)
+        places = slots - new[0]
+        observed = np.bincount(places, is_uncommon & (slots - latest <= _ADJACENT), len(new))
+        expected = np.bincount(places, is_uncommon * earlier, len(new)) / np.maximum(new, 1)
+        for totals, added in (self._observed, observed), (self._expected, _ADJACENT * expected):
+            totals.extend((totals[-1] + added.cumsum()).tolist())
 
     def relatedness(self, slots: Slots) -> Scores:
         """From 0 to 1, for the stretch of notes around each slot."""
         observed, expected = np.frombuffer(self._observed), np.frombuffer(self._expected)
-        start, end = np.maximum(slots - _WINDOW, 0), np.minimum(slots + _WINDOW, len(observed) - 1)
+        start, end = np.clip((slots - _WINDOW, slots + _WINDOW), 0, len(observed) - 1)
         chance = expected[end] - expected[start] + _BENEFIT_OF_NO_DOUBT
         ratio = (observed[end] - observed[start]) / chance
         related: Scores = np.clip((ratio - _UNRELATED) / (_RELATED - _UNRELATED), 0, 1, dtype="f")

@@ -11,7 +11,7 @@ import Stemmer
 from center.search.english import BASE_FORMS, STOP_WORDS
 
 _MAX_WORD = 64
-_MAX_CACHED = 32768
+_MAX_CACHED, _MAX_CACHED_TERMS = 2**18, 4
 _HANGUL = "\uac00-\ud7a3"
 # Scripts that are written without spaces, or that glue particles on: Thai, Lao, kana, Han, Hangul.
 _UNSPACED = f"\u0e01-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\U00020000-\U0003134f{_HANGUL}"
@@ -63,7 +63,7 @@ class Analyzer(dict[str, tuple[str, ...]]):
         if len(self) >= _MAX_CACHED:
             self.clear()
         terms = _word_terms(word)
-        if len(word) <= _MAX_WORD:
+        if len(word) <= _MAX_WORD and len(terms) <= _MAX_CACHED_TERMS:
             self[word] = terms
         return terms
 
@@ -110,6 +110,8 @@ def _weighted(word: str) -> Iterator[tuple[str, float]]:
 def _word_terms(word: str) -> tuple[str, ...]:
     if _is_plain(word):
         return (stem(word.lower()),)
+    if word.isascii() and word.isdigit():
+        return (word[:_MAX_WORD],)
     if _IS_UNSPACED.match(word):
         return (*_pairs(word), *(word[0] if _IS_HANGUL.match(word) else word))
     parts = _IDENTIFIER_BREAK.split(word)

@@ -107,9 +107,9 @@ class VaultIndex:
             missing.pop(stamp.asset, None)
             if content and content.is_ordinary and not stamp.deleted:
                 if len(content.body) > _WORTH_A_THREAD:
-                    counts, length = await asyncio.to_thread(analyzed, self._analyzer, content)
+                    terms, length = await asyncio.to_thread(analyzed, self._analyzer, content)
                 else:
-                    counts, length = analyzed(self._analyzer, content)
-                self.keywords.add(stamp.asset, content, counts, length)
+                    terms, length = analyzed(self._analyzer, content)
+                self.keywords.add(stamp.asset, content, terms, length)
                 missing[stamp.asset] = stamp.sequence
             self._sequence = stamp.sequence

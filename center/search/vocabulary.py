@@ -1,7 +1,5 @@
 """The words that an index knows, for finding those that a query only comes close to."""
 
-from collections.abc import Container
-
 from center.search.text import is_word, stem
 
 _START = 3
@@ -10,16 +8,19 @@ _MAX_ALPHABET = 128
 _TYPO_LENGTHS = range(4, 25)
 
 
-class Vocabulary:
+class Vocabulary(dict[str, int]):
+    """Numbers each term as it is first looked up."""
+
     def __init__(self) -> None:
         self._by_start: dict[str, list[str]] = {}
         self._alphabet: set[str] = set()
 
-    def add(self, term: str) -> None:
+    def __missing__(self, term: str) -> int:
         if len(term) >= _START and is_word(term):
             self._by_start.setdefault(term[:_START], []).append(term)
             if len(self._alphabet) < _MAX_ALPHABET:
                 self._alphabet.update(term)
+        return self.setdefault(term, len(self))
 
     def completions(self, term: str) -> list[str]:
         """Longer words that start with it: photo finds photography."""
@@ -27,7 +28,7 @@ class Vocabulary:
         longer = [word for word in family if word.startswith(term) and word != term]
         return sorted(longer, key=len)[:_MAX_COMPLETIONS]
 
-    def corrections(self, term: str, known: Container[str]) -> list[str]:
+    def corrections(self, term: str) -> list[str]:
         """Words that are one dropped, added, changed or swapped letter away."""
         if len(term) not in _TYPO_LENGTHS or not is_word(term):
             return []
@@ -38,4 +39,4 @@ class Vocabulary:
             edits |= {head + new + rest for new in self._alphabet for rest in (tail, tail[1:])}
         # A slip in a word's ending kept the stemmer from removing it.
         stems = {stem(edit) for edit in edits if edit[:_START] == term[:_START]}
-        return sorted(word for word in edits | stems if word != term and word in known)
+        return sorted(word for word in edits | stems if word != term and word in self)

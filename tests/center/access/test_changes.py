@@ -1,7 +1,6 @@
 """Fails each storage step of each change in turn."""
 
 import itertools
-import sqlite3
 
 import pytest
 
@@ -53,7 +52,7 @@ async def test_a_change_and_its_audit_entries_are_saved_together_or_not_at_all(
     def failing(step):
         def run(*arguments):
             if next(steps) == doomed:
-                raise sqlite3.OperationalError("This step fails.")
+                raise dialect.loaded_dbapi.OperationalError("This step fails.")
             return step(*arguments)
 
         return run
