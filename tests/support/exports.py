@@ -89,7 +89,7 @@ OBSIDIAN = {
         "With [[ada#Bio|her]] in #autumn. ![[map.png]] [[Nowhere]] `#code [[Tea]]`\n"
     ),
     "People/Ada.md": "Loves [[Kyōto]] and [tea](../Tea.md).\n",
-    "Tea.md": "---\ntitle: Green tea\ntype: note\npermalink: drinks/tea\n---\n- [fact] Hot #drink\n",
+    "Tea.md": "---\ntitle: Green tea\ntype: note\npermalink: drinks/tea\n---\n- [is] Hot #drink\n",
     "2024-03-01.md": "- drank [[drinks/tea]]\n",
     "Files/map.png": PNG,
     ".obsidian/app.json": "{}",

@@ -48,7 +48,8 @@ def read(path: str, text: str, reading: Reading) -> Note:
     # The other properties are often all that a note says, so they stay where a search finds them.
     shown = {k: ", ".join(v) if _is_texts(v) else v for k, v in properties.items()}
     used = ("title", "tags", "tag", "aliases", "alias", "permalink")
-    note.body = f"{notes_of(shown, *used)}\n\n{body.strip(chr(10))}".strip("\n")
+    listing = notes_of(shown, *used, as_written=True)
+    note.body = f"{listing}\n\n{body.lstrip(chr(10))}".lstrip("\n").rstrip()
     prose = _CODE.sub(" ", body)
     tags = properties.get("tags") or properties.get("tag")
     listed = names_of(

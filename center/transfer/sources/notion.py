@@ -35,7 +35,7 @@ def read_page(path: str, name: str, text: str, reading: Reading) -> Note:
     title, body = name, text.strip("\n")
     if body.startswith("# "):  # The file's name is cut short, and has lost its punctuation.
         title, _, body = body[2:].partition("\n")
-    body = body.strip("\n")
+    body = body.lstrip("\n").rstrip()
     lines = (_PROPERTY.fullmatch(line) for line in body.partition("\n\n")[0].split("\n"))
     properties = {line[1].lower(): line[2] for line in lines if line}
     note = Note(title.strip()[:1024] or "Untitled", body, names_of(properties.get("tags")))

@@ -2,6 +2,7 @@
 
 import re
 from hashlib import sha256
+from unicodedata import normalize
 
 from center.transfer.sources.reading import Reading, time_of
 
@@ -35,9 +36,11 @@ def read(text: str, reading: Reading) -> None:
                 line = dated[3]
             elif dated[2] and dated[1][0].isdigit():
                 reading.time(where, dated[1])
+        # Copying the same list again can change its spaces, and how its accents are spelled.
+        plain = " ".join(normalize("NFC", line).split())
         reading.add(
             where,
-            key=f"list:{sha256(line.encode()).hexdigest()}",
+            key=f"list:{sha256(plain.encode()).hexdigest()}",
             body=line,
             source="list",
             tags=[heading[:1024]] if heading else None,

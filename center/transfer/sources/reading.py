@@ -19,6 +19,7 @@ Item = dict[str, Any]
 _DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d")
 _DATE_FORMS = [day + hour for day in _DAYS for hour in (" %I:%M %p", " %H:%M", "")]
 _MAX_RECORD_BYTES = 24 * 1024 * 1024 - 16 * 1024
+_SAVE_AGAIN = "If it is text, save it again as UTF-8."
 _LATEST = 253402300799
 
 
@@ -89,9 +90,9 @@ def text_of(data: bytes) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeError:
-        text = "\0"
+        raise Invalid(f"It is not UTF-8 text. {_SAVE_AGAIN}") from None
     if "\0" in text:
-        raise Invalid("It is not UTF-8 text. If it is text, save it again as UTF-8.")
+        raise Invalid(f"It holds NUL bytes, as binary and UTF-16 files do. {_SAVE_AGAIN}")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -124,10 +125,10 @@ def _seconds(text: str) -> float | None:
     return None
 
 
-def notes_of(metadata: Item, *used: str) -> str:
+def notes_of(metadata: Item, *used: str, as_written: bool = False) -> str:
     """Whatever has no field of its own, one line each."""
     return "\n".join(
         f"{name}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
-        for name, value in metadata.items()
+        for name, value in (metadata.items() if as_written else sorted(metadata.items()))
         if name not in used and value not in (None, "", [], {})
     )[:65536]

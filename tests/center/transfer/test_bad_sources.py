@@ -44,6 +44,7 @@ REFUSED = {
     "empty.json": (" \n", "is empty"),
     "photo.png": (PNG, "not UTF-8"),
     "utf16.txt": ("Likes tea".encode("utf-16"), "not UTF-8"),
+    "nul.txt": ("Likes\0tea", "NUL bytes"),
     "latin1.txt": ("Zürich".encode("latin-1"), "not UTF-8"),
     "page.txt": ("<!doctype html>", "none of the formats"),
     "table.csv": ("a,b\n1,2", "none of the formats"),

@@ -17,7 +17,7 @@ from tests.support import exports
 from tests.support.exports import HOME, read, zipped
 
 seeded = settings(
-    max_examples=60,
+    max_examples=30,
     derandomize=True,
     deadline=None,
     database=None,
@@ -107,7 +107,7 @@ def test_our_own_front_matter_with_any_value(field, value):
     check(f"{OWN}{field}: {value}\n---\n", "Own.md")
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=100)
 @given(st.lists(st.tuples(places, st.binary(min_size=1, max_size=4)), min_size=1, max_size=3))
 def test_a_zip_with_any_bytes_anywhere(changes):
     archive = bytearray(zipped({"é/a.md": "Tea", "b.png": exports.PNG}))

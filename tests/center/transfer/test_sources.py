@@ -104,6 +104,11 @@ def test_a_pasted_list_loses_its_bullets_and_keeps_its_dates_and_headings():
     }
 
 
+def test_a_line_copied_again_is_the_same_memory():
+    first, again = read("- In Zürich", "a.txt"), read("* In\xa0Zu\u0308rich ", "b.txt")
+    assert first.records.keys() == again.records.keys()
+
+
 def test_an_ambiguous_date_stays_in_the_text_with_a_warning():
     reading = read("[01/02/2024] - Moved", "list.txt")
     assert by_title(reading)["[01/02/2024] - Moved"].created_at is None
@@ -191,7 +196,7 @@ RESAVINGS = {
     "bom": lambda text: "\ufeff" + text.removeprefix("\ufeff"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
-    "blank lines": lambda text: text if text[0] == "\ufeff" else f"\n\n{text}\n\n",
+    "blank lines": lambda text: text if text[0] == "\ufeff" else f"\n\n{text}\n  \n",
 }
 
 
@@ -211,6 +216,13 @@ def test_keys_and_suffixes_may_be_in_another_case(name):
     stem, suffix = name.split(".")
     again = read(shouted.replace("\n", "\n\n"), f"{stem}.{suffix.upper()}")
     assert again.records == read(FILES[name], name).records
+
+
+def test_the_order_of_keys_does_not_matter():
+    first, again = (
+        read([{"memory": "Tea", "metadata": dict.fromkeys(k, 1)}]) for k in ("ab", "ba")
+    )
+    assert first.records == again.records
 
 
 def test_a_notes_properties_and_suffix_may_be_in_another_case():

@@ -240,7 +240,7 @@ def test_a_terminal_gets_a_progress_bar_and_a_readable_report(me):
     with subprocess.Popen(line, stdout=terminal, stderr=terminal, env=variables) as process:
         os.close(terminal)
         shown = b""
-        with open(screen, "rb", buffering=0) as output, suppress(OSError):
+        with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):
             while chunk := output.read(4096):
                 shown += chunk
     assert process.returncode == 0, shown
