@@ -1,0 +1,202 @@
+"""An approver's side: it attests devices, and seals only to those that it attested."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from center.access.chain import Point
+from center.client import CenterClient
+from center.devices.identity import Identity, seal
+from center.devices.keeping import KeyStore, StateFile, stored_identity
+from center.devices.records import Attestation, Envelope, Realm, Revocation, Rotation, check_card
+from center.devices.replies import Pairing, SealedCard
+from center.devices.scanning import read_code
+from center.devices.trust import KeyChain, VerifiedLog
+from center.errors import Conflict, Forbidden, NotFound, Untrusted
+from center.ports import Clock
+
+SEED, _NEXT_SEED = "approver-seed", "approver-next-seed"
+DEFAULT_DAYS = 90
+
+
+class ApproverTrust(msgspec.Struct):
+    realm: Realm | None = None
+    head: Point = Point()
+    revoked: set[str] = set()
+    versions: dict[str, int] = {}
+    """The last that it signed, by card."""
+
+
+@dataclass(frozen=True)
+class Attested:
+    attestation: Attestation
+    status: Literal["active", "expired", "revoked"]
+
+
+class Approver:
+    """One process at a time may use a home. The client's bearer is an admin member's."""
+
+    def __init__(self, home: Path, keys: KeyStore, client: CenterClient, clock: Clock) -> None:
+        identity = stored_identity(keys, SEED)
+        if identity is None:
+            raise NotFound("This approver's seed is not in its key store.")
+        self.identity: Identity = identity
+        self._keys, self._client, self._clock = keys, client, clock
+        self._file = StateFile(home / "approver-trust.json", ApproverTrust)
+        self._trust = self._file.read()
+
+    def inspect(self, text: str, fingerprint: str | None = None) -> Pairing:
+        """Use a code up. With neither QR text nor `fingerprint`, a person must compare the keys."""
+        code, scanned = read_code(text)
+        log, _ = self._sync()
+        if scanned and scanned.center != log.realm.center:
+            raise Untrusted(f"That QR code is for another Center than {log.realm.center}.")
+        pairing = self._client.redeem_pairing_code(code)
+        offer = pairing.offer
+        offer.verify()
+        expected = [scanned.fingerprint] if scanned else []
+        expected += [] if fingerprint is None else [re.sub(r"[\s:-]", "", fingerprint).lower()]
+        if any(each != offer.fingerprint for each in expected):
+            raise Untrusted("The Center served keys with another fingerprint than the device's.")
+        if offer.realm != log.realm or (scanned and scanned.pairing_id != pairing.pairing_id):
+            raise Untrusted("The Center served another pairing than the device's.")
+        attested = {each.device for each in log.records("device.approve", Attestation)}
+        if pairing.pairing_id in attested | self._trust.revoked:
+            raise Untrusted("The Center gave this pairing the id of an earlier device.")
+        return pairing
+
+    def approve(self, pairing: Pairing, days: int = DEFAULT_DAYS) -> Attestation:
+        offer = pairing.offer
+        attestation = Attestation(
+            offer.center,
+            offer.vault,
+            self.identity.key,
+            device=pairing.pairing_id,
+            fingerprint=offer.fingerprint,
+            signing_key=offer.signer,
+            encryption_key=offer.encryption_key,
+            name=offer.name,
+            approver=self._client.session().subject,
+            scope=offer.scope,
+            expiry=int(self._clock()) + days * 86400,
+        ).signed(self.identity.signing)
+        self._client.approve(pairing.request_id, attestation)
+        return attestation
+
+    def reject(self, pairing: Pairing) -> None:
+        self._client.reject(pairing.request_id)
+
+    def devices(self, forget: bool = False) -> list[Attested]:
+        """Those that this key chain attested. `forget` drops the log's last head."""
+        return self._attested(*self._sync(forget))
+
+    def cards(self) -> list[SealedCard]:
+        """As the Center tells it."""
+        return self._client.envelopes().cards
+
+    def cards_to_rotate(self) -> list[SealedCard]:
+        return self._client.cards_to_rotate().cards
+
+    def seal(self, card: str, secret: str, only: Sequence[str] = ()) -> list[Envelope]:
+        """A new version, for the devices named or else for every active one."""
+        check_card(card)
+        active = _active(self.devices())
+        if unknown := [device for device in only if device not in active]:
+            raise Forbidden(f"{unknown[0]} is not an active device that this approver attested.")
+        if not active:
+            raise Conflict("This approver has attested no active device. Approve one first.")
+        stored = [each.version for each in self.cards() if each.card == card]
+        version = max([self._trust.versions.get(card, 0), *stored]) + 1
+        envelopes = [
+            self._envelope(active[device], card, version, secret)
+            for device in dict.fromkeys(only or active)
+        ]
+        self._trust.versions[card] = version
+        self._file.write(self._trust)
+        for envelope in envelopes:
+            self._client.put_envelope(envelope)
+        return envelopes
+
+    def revoke(self, device: str) -> None:
+        """It holds here first, whatever the Center then does."""
+        self._trust.revoked.add(device)
+        self._file.write(self._trust)
+        realm = self._trust.realm or self._sync()[0].realm
+        revocation = Revocation(realm.center, realm.vault, self.identity.key, device)
+        with suppress(Conflict):
+            self._client.revoke_device(device, revocation.signed(self.identity.signing))
+
+    def rotate(self) -> Identity:
+        """The new seed is stored before it is announced, so a second run ends a broken one."""
+        new = stored_identity(self._keys, _NEXT_SEED) or Identity()
+        self._keys.set(_NEXT_SEED, new.seed.hex())
+        announced = self._fetch().successor(self.identity.key)
+        if not (announced and announced.new_key == new.key) and new != self.identity:
+            log, chain = self._sync()
+            kept = self._still_valid(log, chain)
+            rotation = Rotation(log.realm.center, log.realm.vault, self.identity.key, new.key, kept)
+            self._client.rotate_identity(rotation.signed(self.identity.signing, new.signing))
+        self._keys.set(SEED, new.seed.hex())
+        self._keys.delete(_NEXT_SEED)
+        self.identity = new
+        return new
+
+    def _still_valid(self, log: VerifiedLog, chain: KeyChain) -> tuple[str, ...]:
+        active = _active(self._attested(log, chain))
+        kept = {attestation.digest() for attestation in active.values()}
+        for envelope in self._client.envelopes().envelopes:
+            if envelope.device in active:
+                chain.check(envelope)
+                kept.add(envelope.digest())
+        return tuple(sorted(kept))
+
+    def _envelope(self, to: Attestation, card: str, version: int, secret: str) -> Envelope:
+        place = (to.center, to.vault, self.identity.key, card, to.device, to.fingerprint)
+        envelope = Envelope(*place, version, seal(secret, to.encryption_key))
+        return envelope.signed(self.identity.signing)
+
+    def _attested(self, log: VerifiedLog, chain: KeyChain) -> list[Attested]:
+        now, revoked = self._clock(), self._trust.revoked
+        ours = filter(chain.vouches_for, log.records("device.approve", Attestation))
+        return [
+            Attested(
+                each,
+                "expired"
+                if each.expiry <= now
+                else "revoked"
+                if each.device in revoked
+                else "active",
+            )
+            for each in ours
+        ]
+
+    def _fetch(self, forget: bool = False) -> VerifiedLog:
+        trust = self._trust
+        log = VerifiedLog.fetch(self._client, trust.realm, Point() if forget else trust.head)
+        trust.realm, trust.head = log.realm, log.head
+        trust.revoked |= log.revoked
+        self._file.write(trust)
+        return log
+
+    def _sync(self, forget: bool = False) -> tuple[VerifiedLog, KeyChain]:
+        log, key = self._fetch(forget), self.identity.key
+        if log.successor(key):
+            raise Forbidden(
+                "This key was rotated out, and signs nothing new. If `rotate` was interrupted, run "
+                "it again. Otherwise restore from the newer recovery code."
+            )
+        # This key signed the rotation that led to it, so that record needs no other proof.
+        rotations = log.records("identity.rotate", Rotation)
+        kept = next((each.kept for each in rotations if each.new_key == key), ())
+        return log, KeyChain((key,), kept)
+
+
+def _active(devices: Sequence[Attested]) -> dict[str, Attestation]:
+    return {
+        each.attestation.device: each.attestation for each in devices if each.status == "active"
+    }

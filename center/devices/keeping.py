@@ -1,0 +1,69 @@
+"""What a client keeps on its own machine: secrets in a key store, and the rest in files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Generic, Protocol, TypeVar
+
+import msgspec
+
+from center.devices.identity import Identity
+from center.errors import Corrupt
+
+State = TypeVar("State")
+
+
+class KeyStore(Protocol):
+    def get(self, name: str) -> str | None: ...
+
+    def set(self, name: str, secret: str) -> None: ...
+
+    def delete(self, name: str) -> None:
+        """It need not exist."""
+
+
+def stored_identity(keys: KeyStore, name: str) -> Identity | None:
+    if (text := keys.get(name)) is None:
+        return None
+    try:
+        seed = bytes.fromhex(text)
+    except ValueError:
+        seed = b""
+    if len(seed) != 32:
+        raise Corrupt(f"The key store's {name} is damaged.")
+    return Identity(seed)
+
+
+def write_privately(path: Path, content: bytes) -> None:
+    """Whole or not at all, durably, and for the owner alone."""
+    with NamedTemporaryFile(dir=path.parent, prefix=".draft-", delete=False) as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+@dataclass(frozen=True)
+class StateFile(Generic[State]):
+    path: Path
+    shape: type[State]
+
+    def read(self) -> State:
+        """A damaged file is an error, since starting afresh would trust whatever comes next."""
+        try:
+            return msgspec.json.decode(self.path.read_text("utf-8-sig"), type=self.shape)
+        except FileNotFoundError:
+            return self.shape()
+        except ValueError:
+            raise Corrupt(f"{self.path} is damaged. Restore it from a backup.") from None
+
+    def write(self, state: State) -> None:
+        content = msgspec.json.format(msgspec.json.encode(state)) + b"\n"
+        if not self.path.exists() or self.path.read_bytes() != content:
+            write_privately(self.path, content)

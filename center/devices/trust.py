@@ -1,0 +1,90 @@
+"""What a client believes. It takes nothing on the Center's word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+
+from center.access.chain import Point
+from center.client import CenterClient
+from center.devices.log import Action, LogEntry, verify_log
+from center.devices.records import Attestation, Realm, Record, Revocation, Rotation
+from center.errors import Untrusted
+
+Kind = TypeVar("Kind", bound=Record)
+
+
+@dataclass(frozen=True)
+class VerifiedLog:
+    realm: Realm
+    entries: Sequence[LogEntry]
+    head: Point
+
+    @classmethod
+    def fetch(cls, client: CenterClient, realm: Realm | None, seen: Point) -> "VerifiedLog":
+        """With no `realm`, that of the client's bearer."""
+        page = client.device_log()
+        served = Realm(page.center, page.vault_id)
+        if realm not in (None, served):
+            raise Untrusted(
+                "This home belongs to another Center or vault. Give each vault its own --home."
+            )
+        entries = list(page.entries)
+        while page.next and page.entries:
+            if page.next != len(entries):
+                raise Untrusted("The device log cannot be trusted: its pages do not join.")
+            page = client.device_log(after=page.next)
+            entries += page.entries
+        head = verify_log(entries, served.vault, seen)
+        return cls(served, entries, head)
+
+    def records(self, action: Action, kind: type[Kind]) -> list[Kind]:
+        logged = (entry.record for entry in self.entries if entry.action == action)
+        return [each for each in logged if isinstance(each, kind) and each.realm == self.realm]
+
+    @property
+    def revoked(self) -> set[str]:
+        """Anyone's word is enough here: to believe it gives nobody a secret."""
+        ended = (entry.record for entry in self.entries if entry.action == "device.revoke")
+        return {record.device for record in ended if isinstance(record, Attestation | Revocation)}
+
+    def successor(self, key: str) -> Rotation | None:
+        found = {r for r in self.records("identity.rotate", Rotation) if r.signer == key}
+        if len({rotation.digest() for rotation in found}) > 1:
+            raise _fork()
+        return next(iter(found), None)
+
+
+class KeyChain(msgspec.Struct, frozen=True):
+    """An approver's keys, from the pinned one to the current one."""
+
+    keys: tuple[str, ...]
+    kept: tuple[str, ...] = ()
+    """From the last rotation."""
+
+    def followed(self, log: VerifiedLog) -> "KeyChain":
+        walked = KeyChain(self.keys[:1])
+        while rotation := log.successor(walked.keys[-1]):
+            if rotation.new_key in walked.keys:
+                raise _fork()
+            walked = KeyChain((*walked.keys, rotation.new_key), rotation.kept)
+        if any(known != served for known, served in zip(self.keys, walked.keys, strict=False)):
+            raise _fork()
+        return walked if len(walked.keys) > len(self.keys) else self
+
+    def vouches_for(self, record: Record) -> bool:
+        """The signature is for the caller to verify."""
+        return record.signer == self.keys[-1] or record.digest() in self.kept
+
+    def check(self, record: Record) -> None:
+        record.verify()
+        if self.vouches_for(record):
+            return
+        if record.signer in self.keys:
+            raise Untrusted(f"This {record.kind} is from a key that was rotated out.")
+        raise Untrusted(f"This {record.kind} is from a signer that this device does not know.")
+
+
+def _fork() -> Untrusted:
+    return Untrusted("The approver's key chain forks. One of its old keys may have been stolen.")

@@ -1,0 +1,48 @@
+"""A paired device, for a program that serves it: `memories mcp serve`."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from center.client import CenterClient
+from center.devices.device import Held, HostedDevice, trust_file
+from center.devices.otp import totp_code
+from center.errors import Unauthenticated, Unavailable
+from gateway.cli.device.advice import AS_A_DEVICE
+from gateway.cli.device.homes import DeviceHome
+from gateway.errors import CannotStart
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class PairedDevice:
+    """Each call reads the home anew, and every failure is a `CenterError`."""
+
+    home: DeviceHome
+
+    async def envelopes(self) -> list[Held]:
+        return await asyncio.to_thread(self._use, HostedDevice.envelopes)
+
+    async def reveal(self, card: str, otp: bool = False) -> str:
+        secret = await asyncio.to_thread(self._use, lambda device, own: device.reveal(own, card))
+        return totp_code(secret, time.time()) if otp else secret
+
+    def _use(self, work: Callable[[HostedDevice, CenterClient], Result]) -> Result:
+        try:
+            with self.home.device() as device, self.home.own_client(device) as own:
+                return work(device, own)
+        except Unauthenticated:
+            raise Unauthenticated(AS_A_DEVICE[Unauthenticated]) from None
+        except (CannotStart, OSError) as error:
+            raise Unavailable(str(error)) from error
+
+
+@asynccontextmanager
+async def open_paired_device(home: Path) -> AsyncIterator[PairedDevice | None]:
+    """None, unless the device has accepted an attestation. The key store is not opened yet."""
+    yield PairedDevice(DeviceHome(home)) if trust_file(home).read().attestation else None
