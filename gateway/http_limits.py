@@ -1,24 +1,39 @@
-"""Uvicorn's HTTP protocol, with limits on how large and how slow a request may be."""
+"""Uvicorn's HTTP protocol, with limits on how large, how slow and how many requests may be."""
 
 import asyncio
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 MAX_HEAD_BYTES = 64 * 1024
+MAX_HEADERS = 200
 MAX_PATH_BYTES = 2048
+MAX_PIPELINED = 16
+MAX_CONNECTIONS = 900  # Many systems let a process open 1,024 files, and the stores need some.
+MAX_BYTES_IN_FLIGHT = 128 * 1024**2
 PATIENCE_SECONDS = 10.0
 MIN_BYTES_A_SECOND = 1024
+
+_SMALL_BODY_BYTES = 64 * 1024
+_HEAD_TOO_LARGE = f"A request has at most {MAX_HEADERS} headers, of 64 KiB in all."
+_BUSY = "The server is busy. Try again shortly."
 
 
 class LimitedHttp(HttpToolsProtocol):
     """A request that is still arriving must bring 10 KiB in every ten seconds."""
 
     _in_head = _in_request = True
-    _head_bytes = _recent_bytes = 0
+    _body_bytes = _recent_bytes = 0
+    _framing_bytes = 0
+    """Of the head, or of whatever has come since the last byte of the body, such as trailers."""
+    _heard_at = 0.0
     _watch: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._heard_at = self.loop.time()
+        if len(self.connections) > MAX_CONNECTIONS:
+            self._make_room()
         self._keep_watch()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -26,37 +41,79 @@ class LimitedHttp(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if not self._in_request:
-            # Blank lines start no message, yet they have stopped Uvicorn's idle timer.
-            self._in_head = self._in_request = True
+        # Blank lines start no message, yet they stop Uvicorn's idle timer.
+        self._in_request = True
+        self._heard_at = self.loop.time()
+        self._framing_bytes += len(data)
         super().data_received(data)
-        if self._in_head:
-            self._head_bytes += len(data)
-            if self._head_bytes > MAX_HEAD_BYTES:
-                self._refuse(431, "A request's headers are at most 64 KiB.")
-        if self._in_request:
+        if self._framing_bytes > MAX_HEAD_BYTES:
+            self._refuse(431, _HEAD_TOO_LARGE)
+        elif self._in_request and self._has_no_room():
+            self._refuse(503, _BUSY)
+        elif self._in_request:
             self._recent_bytes += len(data)
             self._keep_watch()
 
+    def on_header(self, name: bytes, value: bytes) -> None:
+        # Uvicorn would add a trailer to the headers, where no proxy has vetted it.
+        if self._in_head and len(self.headers) <= MAX_HEADERS:
+            super().on_header(name, value)
+
     def on_headers_complete(self) -> None:
-        self._in_head, self._head_bytes = False, 0
         size = len(self.url) + sum(len(name) + len(value) for name, value in self.headers)
         if len(self.url.partition(b"?")[0]) > MAX_PATH_BYTES:
             self._refuse(414, "A request's path is at most 2 KiB.")
-        elif size > MAX_HEAD_BYTES:
-            self._refuse(431, "A request's headers are at most 64 KiB.")
+        elif size > MAX_HEAD_BYTES or len(self.headers) > MAX_HEADERS:
+            self._refuse(431, _HEAD_TOO_LARGE)
+        elif len(self.pipeline) >= MAX_PIPELINED:
+            self.transport.close()  # A refusal would be taken for the reply to an earlier one.
         elif not self.transport.is_closing():
             super().on_headers_complete()
+        self._in_head, self._in_request = False, True
+        self._framing_bytes = self._body_bytes = 0
 
     def on_body(self, body: bytes) -> None:
+        self._framing_bytes = 0
+        self._body_bytes += len(body)
         if not self.transport.is_closing():
             super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self._in_request = False
+        self._in_head, self._in_request, self._framing_bytes = True, False, 0
         self._stop_watching()
         if not self.transport.is_closing():
             super().on_message_complete()
+
+    @property
+    def _is_answered(self) -> bool:
+        return self.cycle is None or self.cycle.response_complete
+
+    @property
+    def _held_bytes(self) -> int:
+        return 0 if self._is_answered else self._body_bytes
+
+    @property
+    def _waits_for_client(self) -> bool:
+        return self._is_answered or self.cycle.more_body or self.flow.write_paused
+
+    @property
+    def _everyone(self) -> set["LimitedHttp"]:
+        return cast(set[LimitedHttp], self.connections)
+
+    def _has_no_room(self) -> bool:
+        """Small bodies always pass, so that uploads cannot keep out everything else."""
+        held = (each._held_bytes for each in self._everyone)
+        return self._held_bytes > _SMALL_BODY_BYTES and sum(held) > MAX_BYTES_IN_FLIGHT
+
+    def _make_room(self) -> None:
+        """The longest silent goes. Refusing the newest would let idle sockets shut everyone out."""
+        waiting = [each for each in self._everyone if each._waits_for_client and each is not self]
+        leaving = min(waiting, key=lambda each: each._heard_at, default=self)
+        self.connections.discard(leaving)
+        if leaving is self:
+            self._refuse(503, _BUSY)
+        else:
+            leaving.transport.abort()
 
     def _keep_watch(self) -> None:
         if self._watch is None and not self.transport.is_closing():
@@ -76,8 +133,8 @@ class LimitedHttp(HttpToolsProtocol):
             self._refuse(408, "The request was sent too slowly.")
 
     def _refuse(self, status: int, message: str) -> None:
-        is_answering = self.cycle and self.cycle.response_started and not self._in_head
-        if not self.transport.is_closing() and not (status == 408 and is_answering):
+        has_a_reply = not self._in_head and self.cycle and self.cycle.response_started
+        if not self.transport.is_closing() and not has_a_reply:
             head = (
                 f"content-type: text/plain\r\ncontent-length: {len(message)}\r\nconnection: close"
             )
