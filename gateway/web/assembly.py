@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from litestar import Litestar
+from litestar import Litestar, Router
+from litestar.config.compression import CompressionConfig
+from litestar.datastructures import CacheControlHeader
+from litestar.middleware import DefineMiddleware
+from litestar.middleware.compression import CompressionMiddleware
 from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.static_files import create_static_files_router
 from litestar.template import TemplateConfig
@@ -19,10 +23,20 @@ _WEB = Path(__file__).parent
 
 def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
     app = Litestar(
-        [*routes, create_static_files_router("/static", [_WEB / "static"])],
+        [*routes, _static_files()],
         template_config=TemplateConfig(JinjaTemplateEngine, _WEB / "templates"),
         exception_handlers={Exception: respond_to_failure},
         openapi_config=None,
         logging_config=None,
     )
     return Edge(forget_parsed_requests(app), cors)
+
+
+def _static_files() -> Router:
+    """Only these are compressed: a page's compressed size would tell of the secrets in it."""
+    return create_static_files_router(
+        "/static",
+        [_WEB / "static"],
+        cache_control=CacheControlHeader(max_age=3600),
+        middleware=[DefineMiddleware(CompressionMiddleware, config=CompressionConfig("gzip"))],
+    )

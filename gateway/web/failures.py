@@ -11,8 +11,8 @@ from litestar.exceptions import HTTPException, PermissionDeniedException
 from sqlalchemy.exc import DBAPIError
 
 from center.api import failures as center_failures
+from center.api.failures import status_of
 from center.errors import CenterError, LimitReached, Locked, Unauthenticated, Unavailable
-from gateway.web.app.context import status_of
 from gateway.web.pages import AnyRequest, page, see_other
 from gateway.web.sign_in import sign_in_url
 from oauth.errors import BadAuthorization, RateLimited

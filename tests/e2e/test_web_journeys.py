@@ -1,11 +1,14 @@
-"""Connections, Access, importing and registering, as a person does them in a browser."""
+"""The web app, as a person uses it in a browser."""
 
 import json
+import re
 
+import pyotp
 import pytest
 from playwright.sync_api import expect
 
 from center.access.requests import NewRequest
+from tests.support.samples import SECRET
 from tests.support.served_site import serve_site
 from tests.support.site import query_of
 from tests.support.upstream import Reply, Upstream
@@ -48,18 +51,121 @@ def titles(served, assistant):
     return [memory["title"] for memory in served.run(assistant.call, "memory_list")["memories"]]
 
 
+def save(served, assistant, **memory):
+    return served.run(assistant.call, "memory_save", **memory)["memory"]["id"]
+
+
+def follow(within, name):
+    within.get_by_role("link", name=name, exact=True).click()
+
+
+def test_the_owner_finds_edits_compares_and_restores_what_an_assistant_saved(served, tabs):
+    assistant = served.run(served.site.connect, target="notes", client_name="Claude")
+    saved = save(served, assistant, title=HOSTILE, content="Ada likes oolong.")
+    save(served, assistant, title="Bicycle", content="It is red.")
+    page = tabs.signed_in(served, "/app/?vault=notes")
+    expect(page.get_by_role("listitem")).to_have_count(2)
+    page.keyboard.type("/oolo")
+    expect(page.get_by_role("listitem")).to_have_text([re.compile("oolong.*Claude", re.DOTALL)])
+    assert_accessible(page)
+
+    follow(page, HOSTILE)
+    follow(page, "Edit")
+    page.get_by_label("Text").fill("Ada likes sencha.")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+    expect(page).to_have_url(re.compile(f"/{saved}\\?vault=notes$"))
+    assert "sencha" in str(served.run(assistant.call, "memory_get", id=saved))
+
+    follow(page, "History")
+    expect(page.locator(".diff del")).to_have_text("Ada likes oolong.")
+    expect(page.locator(".diff ins")).to_have_text("Ada likes sencha.")
+    assert_accessible(page)
+    follow(page, "Version 1")
+    press(page, "Restore this version")
+    expect(page.get_by_role("article")).to_contain_text("Ada likes oolong.")
+
+
+def test_a_draft_outlasts_a_lost_connection_a_lost_session_and_a_conflict(served, tabs):
+    assistant = served.run(served.site.connect, target="drafts")
+    saved = save(served, assistant, content="The first words")
+    page = tabs.signed_in(served, f"/app/memories/{saved}/edit?vault=drafts", viewport=PHONE)
+    tabs.expected_statuses = {401, 409}
+    tabs.expected_words = {"DISCONNECTED", "htmx:afterRequest", "htmx:sendError", "Error Code 401"}
+
+    def save_fails_because(reason):
+        press(page, "Save")
+        expect(page.get_by_role("alert")).to_contain_text(reason)
+        expect(page.get_by_label("Text")).to_have_value("My words")
+
+    page.get_by_label("Text").fill("My words")
+    page.context.set_offline(True)
+    save_fails_because("cannot be reached")
+    page.context.set_offline(False)
+    cookies = page.context.cookies()
+    page.context.clear_cookies(name=re.compile("session"))
+    save_fails_because("signed out")
+    page.context.add_cookies(cookies)
+    served.run(assistant.call, "memory_update", id=saved, content="Their words")
+    save_fails_because("changed this while you were editing")
+    press(page, "Save")
+    expect(page.get_by_role("article")).to_contain_text("My words")
+
+
+def test_a_file_is_uploaded_and_downloaded(served, tabs):
+    page, data = tabs.signed_in(served, "/app/files"), bytes(range(256))
+    chosen = {"name": "<b>茶.html", "mimeType": "text/html", "buffer": data}
+    page.get_by_label("Add a file").set_input_files(chosen)
+    press(page, "Upload")
+    with page.expect_download() as download:
+        follow(page, "Download <b>茶.html")
+    assert download.value.path().read_bytes() == data
+
+
+def test_a_secret_is_copied_unseen_revealed_and_its_code_read(served, tabs):
+    clipboard = ["clipboard-read", "clipboard-write"]
+    page = tabs.signed_in(served, "/app/secrets/new", permissions=clipboard, color_scheme="dark")
+    for label, text in [("Title", "Forge"), ("Password", HOSTILE), ("One-time code key", SECRET)]:
+        page.get_by_label(label).fill(text)
+    press(page, "Save")
+    password = page.get_by_role("listitem").filter(has_text="password")
+    press(password, "Copy")
+    expect(password).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == HOSTILE
+    assert "onerror" not in page.content()
+
+    press(password, "Reveal")
+    expect(password.get_by_role("code")).to_have_text(HOSTILE)
+    follow(password, "Hide")
+    expect(password.get_by_role("code")).to_have_count(0)
+
+    page.clock.install()
+    page.reload()
+    press(page, "Show code")
+    for _ in range(2):  # The second comes by itself.
+        code = pyotp.TOTP(SECRET).at(int(served.site.clock.now))
+        expect(page.get_by_role("code")).to_have_text(code)
+        page.clock.run_for(500)
+        served.site.clock.advance(30)
+        page.clock.fast_forward(31_000)
+    assert_accessible(page)
+
+
 def test_the_owner_connects_an_assistant_undoes_it_narrows_it_and_cuts_it_off(
     served, tabs, callback
 ):
     page = tabs.signed_in(served, "/app/connections", viewport=PHONE, color_scheme="dark")
     assistant = start_connecting(served, page, callback, HOSTILE)
     allow(served, page, callback, assistant)
-    served.run(assistant.call, "memory_save", title="A mistake", content="Ada hates tea.")
+    save(served, assistant, title="A mistake", content="Ada hates tea.")
 
     page.goto(f"{served.url}/app/connections")
     row = page.get_by_role("listitem").filter(has_text=HOSTILE)
     expect(row).to_contain_text("1 write in 14 days")
     assert_accessible(page)
+    row.get_by_role("link", name="Memories").click()
+    expect(page.get_by_role("listitem")).to_contain_text("Ada hates tea.")
+    page.go_back()
     row.get_by_role("link", name="Undo").click()
     expect(page.get_by_role("listitem")).to_contain_text("A mistake")
     assert_accessible(page)

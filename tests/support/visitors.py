@@ -3,8 +3,12 @@
 import secrets
 from dataclasses import dataclass
 
+from center import wire
+from center.access.caller import Caller
 from center.access.members import NewMember
 from center.access.principal import OPERATOR, Principal
+from center.center import Center
+from center.operations import OPERATIONS
 from tests.support.browser import Browser, form_on
 from tests.support.site import EMAIL, PASSWORD
 
@@ -18,6 +22,15 @@ class Visitor:
     csrf: str
     principal: Principal | None = None
     token: str = ""
+    center: Center | None = None
+
+    async def run(self, op, /, **fields):
+        """A member's own call to the dispatcher, past the pages."""
+        operation = wire.convert(fields, OPERATIONS[op])
+        return await self.center.dispatcher.run(Caller.of(self.principal), operation)
+
+    async def note(self, body="green tea", **content):
+        return await self.run("put", content={"body": body, **content})
 
     async def get(self, path):
         return await self.browser.open(path)
@@ -43,4 +56,5 @@ async def member_of(site, vault, scope, name=None):
     wanted = NewMember(id=name or secrets.token_hex(4), vault=vault, scope=scope)
     token = (await center.members.add(OPERATOR, wanted)).token
     visitor = await _signed_in(site, "/sign-in/token", token=token)
-    return Visitor(visitor.browser, visitor.csrf, await center.bearers.authenticate(token), token)
+    principal = await center.bearers.authenticate(token)
+    return Visitor(visitor.browser, visitor.csrf, principal, token, center)

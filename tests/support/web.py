@@ -35,6 +35,7 @@ class Tabs:
         self.complaints = []
         self.expected_statuses = set()
         """Chromium logs each refusal, also one that a test provokes."""
+        self.expected_words = set()
 
     def open(self, **options):
         """A page in a browser of its own. The options are those of Playwright's `new_context`."""
@@ -55,9 +56,8 @@ class Tabs:
         return page
 
     def _hear(self, message):
-        is_expected = any(
-            f"status of {status}" in message.text for status in self.expected_statuses
-        )
+        expected = self.expected_words | {f"status of {each}" for each in self.expected_statuses}
+        is_expected = any(words in message.text for words in expected)
         if message.type in ("error", "warning") and not is_expected:
             self.complaints.append(message.text)
 

@@ -2,6 +2,7 @@
 
 from center.access.chain import Entry
 from center.errors import Invalid
+from center.vault.assets import ReadMany
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply
 from gateway.web.app.section import Section
@@ -12,6 +13,7 @@ _MANAGERS_TABS = (
     ("Requests", "/app/access"),
     ("Members", "/app/access/members"),
     ("Grants", "/app/access/grants"),
+    ("Devices", "/app/access/devices"),
     ("Audit log", "/app/access/audit"),
 )
 _AUDIT_PAGE, _AUDIT_STRIDE, _AUDIT_STRIDES = 50, 1000, 100
@@ -59,6 +61,20 @@ async def revoke(ctx: Context) -> Reply:
     return ctx.redirect(ctx.url("/app/access/grants"), said)
 
 
+@section.get("/app/access/devices")
+async def devices(ctx: Context) -> Reply:
+    access = await ctx.center.overview.access(ctx.principal, ctx.principal.content_vault().id)
+    cards = access.needs_rotation
+    titles = await _titles(ctx, cards)
+    return _tab(ctx, "devices", devices=access.devices, needs_rotation=cards, titles=titles)
+
+
+@section.post("/app/access/devices/{id:str}/revoke")
+async def revoke_device(ctx: Context) -> Reply:
+    await ctx.center.devices.revoke(ctx.principal, ctx.id)
+    return ctx.redirect(ctx.url("/app/access/devices"), "Revoked.")
+
+
 @section.get("/app/access/audit")
 async def audit(ctx: Context) -> Reply:
     before = (await ctx.center.overview.audit_head(ctx.principal)).sequence + 1
@@ -67,7 +83,15 @@ async def audit(ctx: Context) -> Reply:
             raise Invalid("`before` is the number of an entry.")
         before = min(before, int(asked))
     entries, older = await _entries_before(ctx, before)
-    return _tab(ctx, "audit", entries=entries, older=older)
+    used = [each.object for each in entries if each.object and each.action.startswith("credential")]
+    return _tab(ctx, "audit", entries=entries, older=older, titles=await _titles(ctx, used))
+
+
+async def _titles(ctx: Context, ids: list[str]) -> dict[str, str]:
+    """Outside the vault, a secret is known only by its id."""
+    if not (ids and ctx.may("read")):
+        return {}
+    return {asset.id: asset.title for asset in (await ctx.run(ReadMany(tuple(ids)))).assets}
 
 
 async def _entries_before(ctx: Context, before: int) -> tuple[list[Entry], int | None]:

@@ -7,6 +7,7 @@ from center.cards.typed import CardCreate, CardField, CardFields, Filled
 from center.errors import CenterError, Conflict, NotFound
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import page_of
+from gateway.web.app.seals import seals_of
 from gateway.web.app.section import Section, reads
 
 section = Section("Cards", "/app/cards", "cards", reads)
@@ -18,7 +19,10 @@ _BLANK_ROWS = [{"name": "", "kind": "text", "required": False}] * 4
 @section.get("/app/cards")
 async def browse(ctx: Context) -> Reply:
     types = (await ctx.run(TypeList())).types
-    return ctx.page("cards", types=types, listing=await page_of(ctx, kind="card"))
+    listing = await page_of(ctx, kind="card")
+    return ctx.page(
+        "cards", types=types, listing=listing, seals=await seals_of(ctx, listing.assets)
+    )
 
 
 @section.get("/app/types/new")
@@ -55,7 +59,8 @@ async def delete_type(ctx: Context) -> Reply:
 @section.get("/app/types/{id:str}/card")
 async def blank_card(ctx: Context) -> Reply:
     ctx.require("write")
-    return ctx.page("card", type=await ctx.run(checked(TypeShow, {"type": ctx.id})), values={})
+    card_type = await ctx.run(checked(TypeShow, {"type": ctx.id}))
+    return ctx.page("card", type=card_type, values={})
 
 
 @section.post("/app/types/{id:str}/card", _MAX_FORM_BYTES)

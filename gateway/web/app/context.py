@@ -11,7 +11,7 @@ from center import wire
 from center.access.caller import Author, Caller
 from center.access.principal import Principal
 from center.access.rights import Right
-from center.api.failures import STATUSES
+from center.api.failures import status_of
 from center.center import Center
 from center.errors import CenterError, Forbidden, NotFound
 from center.store.vaults import DEFAULT, VaultName
@@ -145,18 +145,16 @@ class Context:
         cookie = self.web.cookies.set("flash", quote(flash[:_FLASH_LENGTH]), _FLASH_SECONDS)
         return pages.see_other(url, *([cookie] if flash else []))
 
+    def who(self, subject: str) -> str:
+        return "You" if subject == self.principal.subject else wording.person(subject)
+
     def writer(self, author: Author) -> str:
-        is_visitor = self.standing and author.subject == self.standing.subject
-        return author.client or ("You" if is_visitor and not author.grant else author.subject)
+        return author.client or self.who(author.subject) + ", by a grant" * bool(author.grant)
 
 
 def checked(shape: type[Wanted], values: Mapping[str, object]) -> Wanted:
     """A struct's constructor checks no limit, so what a person typed goes through here."""
     return wire.convert(values, shape)
-
-
-def status_of(error: CenterError) -> int:
-    return next((STATUSES[kind] for kind in type(error).mro() if kind in STATUSES), 500)
 
 
 def _segment(text: str) -> str:

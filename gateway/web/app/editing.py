@@ -29,7 +29,7 @@ class Draft:
 
     @classmethod
     def of(cls, asset: Asset) -> "Draft":
-        is_editable = not (asset.has_bytes or asset.e2e or len(asset.body) > _MAX_EDITED)
+        is_editable = not (asset.has_bytes or len(asset.body) > _MAX_EDITED)
         body = re.sub(r"\r\n?", "\n", asset.body) if is_editable else None
         lines = (asset.title, ", ".join(asset.tags), asset.project)
         title, tags, project = (re.sub(r"[\r\n]", "", line) for line in lines)
@@ -65,7 +65,8 @@ async def create(ctx: Context) -> Reply:
         written = await ctx.run(checked(Put, {"content": draft.changes(Draft())}))
     except CenterError as error:
         return ctx.refusal("edit", error, draft=draft)
-    return ctx.redirect(ctx.link(written.asset), "Saved.")
+    then = ctx.link(written.asset) if ctx.may("read") else ctx.url("/app/new")
+    return ctx.redirect(then, "Saved.")
 
 
 @pages.get("/app/memories/{id:str}/edit")
@@ -99,6 +100,7 @@ async def save(ctx: Context) -> Reply:
 
 @pages.post("/app/memories/{id:str}/pin")
 async def pin(ctx: Context) -> Reply:
+    ctx.require("read")
     pinned = bool(await ctx.field("pinned"))
     await ctx.run(checked(Put, {"content": {"pinned": pinned}, "asset": ctx.id}))
     return ctx.redirect(ctx.link(ctx.id), "Pinned." if pinned else "Unpinned.")

@@ -1,6 +1,5 @@
 """Links as a picture: trees that grow from left to right, so that no two names overlap."""
 
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -11,14 +10,12 @@ from gateway.web.app.section import Section, reads
 section = Section("Graph", "/app/graph", "graph", reads)
 
 _MAX_NODES = 80
-_WIDTH, _HEIGHT, _COLUMN, _ROW, _MARGIN = 196, 34, 256, 46, 20
-_LABEL_COLUMNS = 24
+_WIDTH, _HEIGHT, _COLUMN, _ROW, _MARGIN = 142, 46, 174, 56, 12
 
 
 @dataclass(frozen=True)
 class Box:
     node: Summary
-    label: str
     x: int
     y: int
 
@@ -53,7 +50,7 @@ def _placed(links: Links, centre: str | None) -> dict[str, Box]:
     def place(asset: str, column: int, row: int) -> int:
         """Returns the first row that is free below its tree."""
         x, y = _MARGIN + column * _COLUMN, _MARGIN + row * _ROW
-        boxes[asset], free = Box(nodes[asset], _label(nodes[asset].title), x, y), row
+        boxes[asset], free = Box(nodes[asset], x, y), row
         for child in children[asset]:
             free = place(child, column + 1, free)
         return max(free, row + 1)
@@ -77,12 +74,3 @@ def _curve(source: Box, target: Box) -> str:
     y1, y2 = source.y + _HEIGHT // 2, target.y + _HEIGHT // 2
     bend = (x1 + x2) // 2 if x1 != x2 else x1 + 2 * _MARGIN
     return f"M{x1} {y1}C{bend} {y1} {bend} {y2} {x2} {y2}"
-
-
-def _label(title: str) -> str:
-    columns = 0
-    for length, character in enumerate(title):
-        columns += 2 if unicodedata.east_asian_width(character) in "WF" else 1
-        if columns > _LABEL_COLUMNS:
-            return title[: length - 1].rstrip() + "…"
-    return title or "Untitled"

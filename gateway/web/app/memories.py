@@ -9,10 +9,13 @@ from center.vault.listing import List, Summary
 from gateway.web.app import editing, history, reading
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import PAGE, page_of
-from gateway.web.app.section import Section, reads
+from gateway.web.app.seals import seals_of
+from gateway.web.app.section import Section
 
 _ROUTES = [*reading.pages.routes, *editing.pages.routes, *history.pages.routes]
-section = Section("Memories", "/app/", "memories", reads, routes=_ROUTES)
+section = Section(
+    "Memories", "/app/", "memories", lambda ctx: ctx.may("read") or ctx.may("write"), routes=_ROUTES
+)
 
 _FILTERS = ("q", "tag", "project", "kind", "writer")
 _MOST_HITS = 100
@@ -20,6 +23,8 @@ _MOST_HITS = 100
 
 @section.get("/app")
 async def browse(ctx: Context) -> Reply:
+    if not ctx.may("read"):
+        return ctx.redirect(ctx.url("/app/new"))
     asked = {name: ctx.query(name).strip() for name in _FILTERS}
     scope = {"project": asked["project"], "tags": [asked["tag"]] if asked["tag"] else []}
     wanted = scope | {"kind": asked["kind"] or None, "writer": asked["writer"]}
@@ -37,6 +42,7 @@ async def browse(ctx: Context) -> Reply:
         pinned=pinned,
         found=[each for each in found if each not in pinned],
         older=older,
+        seals=await seals_of(ctx, [*pinned, *found]),
         writers=await _writers(ctx, [*pinned, *found]),
     )
 

@@ -13,6 +13,7 @@ from center.errors import Forbidden, NotFound
 from center.vault.assets import Asset, Read, ReadMany
 from gateway.web.app import markdown
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.seals import needing_rotation
 from gateway.web.app.section import Routes
 
 pages = Routes()
@@ -49,19 +50,19 @@ async def show(ctx: Context) -> Reply:
 
 async def asset_page(ctx: Context, **delivered: object) -> Reply:
     asset, card, secrets = await current(ctx), None, {}
-    is_sealed = asset.e2e or asset.protected
-    if (asset.kind, asset.form) == ("card", typed.FORM) and not is_sealed:
+    if (asset.kind, asset.form) == ("card", typed.FORM):
         card = await ctx.run(typed.CardFields(asset.id))
     if asset.kind == "credential":
         secrets = {"": asset.id}
     elif asset.secret_refs:
         secrets = (await ctx.run(CredentialShow(asset.id))).secrets
-    text = "" if is_sealed else _without_fields(asset.body, card)
+    text = "" if asset.protected else _without_fields(asset.body, card)
     return ctx.page(
         "asset",
         asset=asset,
         card=card,
         secrets=secrets,
+        seals={asset.id: asset.id in await needing_rotation(ctx)} if asset.e2e else {},
         html=await markdown.rendered(text),
         text=text[:_MAX_SHOWN],
         is_cut=len(text) > _MAX_SHOWN,

@@ -6,10 +6,12 @@ from litestar import Request, Response, Router
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from center.errors import Forbidden, NotFound, Unauthenticated
+from center.errors import Forbidden, Locked, NotFound, Unauthenticated
+from gateway.web.app import connections
 from gateway.web.app.context import Context, Reply, WebApp
 from gateway.web.app.section import Route, Section
 from gateway.web.app.sections import SECTIONS
+from gateway.web.app.uploads import keep_uploads_off_the_disk
 from gateway.web.pages import AnyRequest, page_routes
 
 
@@ -23,6 +25,7 @@ def app_routes(web: WebApp, csrf_key: bytes) -> Router:
 
         return admit
 
+    keep_uploads_off_the_disk()
     handlers = [_handler(section, route) for section in SECTIONS for route in section.routes]
     pages = page_routes(handlers, web.cookies, csrf_key)
     return Router("/", route_handlers=[pages], middleware=[admitting])
@@ -31,7 +34,7 @@ def app_routes(web: WebApp, csrf_key: bytes) -> Router:
 async def _admit(web: WebApp, request: AnyRequest) -> None:
     visitor = await web.people.visitor(web.cookies.read(request, "session"))
     if visitor is None:
-        raise Unauthenticated("You are signed out.")
+        raise Unauthenticated("You are signed out. Sign in in another tab, then try again.")
     ctx = Context(web, request, visitor)
     if web.center:
         ctx.vaults = await web.people.vaults(visitor)
@@ -39,7 +42,11 @@ async def _admit(web: WebApp, request: AnyRequest) -> None:
         # Looking at a vault must not create it.
         if named and not any(named in (vault.name, vault.id) for vault in ctx.vaults):
             raise NotFound("You have no vault with that name.")
-        ctx.standing = await web.people.principal(visitor, named)
+        try:
+            ctx.standing = await web.people.principal(visitor, named)
+        except Locked:  # The owner's first vault cannot be made. Revoking must work all the same.
+            if not request.scope["path"].startswith(connections.section.path):
+                raise
     ctx.sections = [section for section in SECTIONS if section.is_offered(ctx)]
     request.state.ctx = ctx
 

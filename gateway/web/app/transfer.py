@@ -9,6 +9,7 @@ from litestar.datastructures import UploadFile
 from litestar.response import Stream
 from msgspec import structs
 
+from center.api.failures import status_of
 from center.errors import CenterError, Invalid, LimitReached, TooLarge
 from center.transfer.batches import batches
 from center.transfer.operations import STAYS_BEHIND, Export, Exported, Import
@@ -70,7 +71,7 @@ async def bring_in(ctx: Context) -> Reply:
             report = Report(upload.name, await read_apart(upload), wanted.dry_run)
             await _import(ctx, wanted, report)
     except (Invalid, TooLarge) as error:
-        return await _page(ctx, 400 if isinstance(error, Invalid) else 413, error=str(error))
+        return await _page(ctx, status_of(error), error=str(error))
     return await _page(ctx, report=report)
 
 

@@ -1,7 +1,9 @@
-"""Times, sizes and kinds, as people say them."""
+"""Times, sizes, kinds and names, as people say them."""
 
 import re
 from datetime import UTC, datetime
+
+from center.access.principal import OPERATOR_ID
 
 _SPANS = ((86400, "day"), (3600, "hour"), (60, "minute"))
 _RECENT_SECONDS = 14 * 86400
@@ -20,6 +22,16 @@ _KINDS = {
     "workflow": "Workflow",
     "workflow_template": "Workflow template",
 }
+_PEOPLE = (("owner:", "The owner"), ("g.", "A token's bearer"))
+_SCOPES = {
+    "read": "Read",
+    "write": "Write only",
+    "read_write": "Read and write",
+    "read_write_delete": "Read, write and delete",
+    "allow_all": "Everything",
+}
+_MARKS = re.compile(r"(?m)^ *(#+|[-*>]|```.*|[-|:]{3,})( |$)|\*\*|`")
+_LINK = re.compile(r"!?\[([^]\n]*)]\([^)\n]*\)")
 
 
 def count(number: int, noun: str) -> str:
@@ -52,6 +64,18 @@ def kind(kind: str, form: str) -> str:
     return _KINDS.get(form) or _KINDS[kind]
 
 
+def person(subject: str) -> str:
+    if subject == OPERATOR_ID:
+        return "The operator"
+    return next((name for start, name in _PEOPLE if subject.startswith(start)), subject)
+
+
+def scope(name: str) -> str:
+    return _SCOPES[name]
+
+
 def excerpt(markdown: str) -> str:
-    """How a note starts, without the marks that begin its lines or stress its words."""
-    return re.sub(r"(?m)^ *(#+|[-*>]|```.*)( |$)|\*\*|`", "", markdown[:400])
+    """How a note starts, on one line and without Markdown's marks."""
+    text = _LINK.sub(r"\1", _MARKS.sub("", markdown[:400]))
+    lines = filter(None, (line.strip(" |") for line in text.splitlines()))
+    return " ".join(line if line[-1] in ".!?:;,…。" else f"{line} ·" for line in lines).rstrip(" ·")

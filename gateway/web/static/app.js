@@ -1,7 +1,10 @@
 // What a page cannot do by itself. Every page works without this file.
 
 document.documentElement.classList.add("has-script");
-document.querySelector(".side [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
+htmx.onLoad((loaded) => {
+  loaded.querySelector("nav[aria-label=Main] [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+});
 
 function report(message) {
   const trouble = document.getElementById("trouble");
@@ -10,15 +13,28 @@ function report(message) {
   if (message) trouble.scrollIntoView({ block: "nearest" });
 }
 
+const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
+
 function reasonIn(html) {
-  const page = new DOMParser().parseFromString(html, "text/html");
-  return page.querySelector("[role=alert]:not([hidden])")?.textContent ?? "That did not work.";
+  return parsed(html).querySelector("[role=alert]:not([hidden])")?.textContent ?? "That did not work.";
 }
 
 const UNREACHABLE = "The server cannot be reached. Check your connection, then try again.";
 document.addEventListener("htmx:beforeRequest", () => report(""));
 document.addEventListener("htmx:sendError", () => report(UNREACHABLE));
 document.addEventListener("htmx:responseError", ({ detail }) => report(reasonIn(detail.xhr.response)));
+
+// A refusal replaces the page only if it brings the draft back. Any other is reported above it.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.isError && parsed(detail.xhr.response).querySelector("[data-draft]")) {
+    Object.assign(detail, { shouldSwap: true, isError: false });
+  }
+});
+
+// A preview is of the form as it was sent, so any change to the form takes it away.
+document.addEventListener("input", ({ target }) => {
+  if (target.form?.matches("#import")) document.getElementById("report").replaceChildren();
+});
 
 // A secret is fetched for the clipboard alone, and never enters the page.
 async function secretFrom(form) {

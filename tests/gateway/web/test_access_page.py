@@ -1,25 +1,14 @@
 import re
-import secrets
 
 import pytest
 
 from center.access.grants import NewGrant
 from center.access.requests import NewRequest
 from gateway.web.app import access
-from tests.support.visitors import ESCAPED, HOSTILE, member_of, owner_of
+from tests.support.visitors import ESCAPED, HOSTILE, owner_of
 
 PAGE = "/app/access"
-
-
-@pytest.fixture
-def center(shared_site):
-    return shared_site.services.center
-
-
-@pytest.fixture
-def join(shared_site):
-    vault = secrets.token_hex(4)
-    return lambda scope, vault=vault: member_of(shared_site, vault, scope)
+TABS = ("", "/members", "/grants", "/devices", "/audit")
 
 
 @pytest.mark.parametrize(
@@ -46,12 +35,12 @@ async def test_nobody_sees_or_does_more_than_their_role_allows(shared_site, cent
     for visitor in (editor, reader, stranger, await owner_of(shared_site)):
         for path in changes:
             assert (await visitor.post(path)).status_code == 403, path
-        pages = [await visitor.get(PAGE + tab) for tab in ("", "/members", "/grants", "/audit")]
+        pages = [await visitor.get(PAGE + tab) for tab in TABS]
         shown = "".join(page.text for page in pages)
         assert admin.principal.subject not in shown and grant.id not in shown
         assert ("A private matter" in shown) == (visitor is reader)
         if visitor in (editor, reader):
-            assert [page.status_code for page in pages] == [200, 403, 200, 403]
+            assert [page.status_code for page in pages] == [200, 403, 200, 403, 403]
             assert f"{PAGE}/audit" not in pages[0].text
     for path in changes:
         assert (await admin.browser.http.post(path)).status_code == 403  # No CSRF token.

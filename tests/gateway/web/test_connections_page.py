@@ -4,6 +4,7 @@ import secrets
 import pytest
 
 from center.access.principal import OPERATOR
+from gateway.web.app.sections import SECTIONS
 from tests.support.site import DELETE, READ, WRITE
 from tests.support.upstream import Upstream
 from tests.support.visitors import ESCAPED, HOSTILE, member_of, owner_of
@@ -116,8 +117,11 @@ async def test_with_only_agentmemory_it_is_the_only_page(make_site):
         assistant, owner = await site.connect(), await owner_of(site)
         page, path = await owner.get("/app/"), await path_of(site, assistant)
         assert page.url.path == PAGE and "AgentMemory" in page.text
-        for absent in ("/undo", "/app/access", "/app/transfer"):
-            assert absent not in page.text
+        assert "/undo" not in page.text and "server-readable" not in page.text
+        assert re.findall(r'<a href="(.+?)"', page.text.partition('"Main"')[2]) == [PAGE]
+        for section in SECTIONS:
+            shown = await owner.get(section.path)
+            assert shown.url.path == PAGE or shown.status_code == 403, section.path
         assert (await owner.get(f"{path}/undo")).status_code == 404
         await owner.browser.submit(page, f"{path}/revoke")
         assert not await assistant.has_access()

@@ -1,32 +1,17 @@
 import io
 import json
-import secrets
 import tempfile
 import zipfile
 
 import pytest
 
-from center.access.caller import Caller
-from center.transfer.operations import Export, Import
-from center.transfer.record import Record
 from gateway.web.app.transfer import MAX_UPLOAD_BYTES
-from tests.support.visitors import ESCAPED, HOSTILE, member_of
+from tests.support.visitors import ESCAPED, HOSTILE
 
 IMPORT, EXPORT = "/app/transfer/import", "/app/transfer/export"
 
 
-@pytest.fixture
-def join(shared_site):
-    return lambda scope="rw": member_of(shared_site, secrets.token_hex(4), scope)
-
-
-@pytest.fixture
-def run(shared_site):
-    dispatcher = shared_site.services.center.dispatcher
-    return lambda visitor, operation: dispatcher.run(Caller.of(visitor.principal), operation)
-
-
-async def test_a_preview_changes_nothing_and_no_upload_touches_the_disk(join, run, monkeypatch):
+async def test_a_preview_changes_nothing_and_no_upload_touches_the_disk(join, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", None)
     editor = await join()
     items = json.dumps([{"id": "1", "memory": HOSTILE}, "not an item"]) + " " * 2_000_000
@@ -34,18 +19,18 @@ async def test_a_preview_changes_nothing_and_no_upload_touches_the_disk(join, ru
     preview = await editor.post(IMPORT, files, step="preview")
     assert "Import 1 item" in preview.text and "It is not an object." in preview.text
     assert ESCAPED in preview.text and "<img src=x" not in preview.text
-    assert (await run(editor, Export())).records == []
+    assert (await editor.run("export")).records == []
 
     await editor.post(IMPORT, files, step="import", project="tea", private="on")
-    [record] = (await run(editor, Export())).records
+    [record] = (await editor.run("export")).records
     assert (record.body, record.project, record.private) == (HOSTILE, "tea", True)
 
 
-async def test_a_download_of_several_pages_is_imported_whole(join, run):
-    source, target = await join(), await join()
-    notes = [Record(key=str(number), body=f"note {number}") for number in range(1001)]
+async def test_a_download_of_several_pages_is_imported_whole(join):
+    source, target = await join(), await join("rw", "another")
+    notes = [{"key": str(number), "body": f"note {number}"} for number in range(1001)]
     for batch in (notes[:1000], notes[1000:]):
-        await run(source, Import(tuple(batch)))
+        await source.run("import", records=batch)
     download = await source.post(EXPORT)
     assert download.headers["content-disposition"].startswith("attachment")
     assert "content-length" not in download.headers
@@ -65,11 +50,11 @@ async def test_a_download_of_several_pages_is_imported_whole(join, run):
         (MAX_UPLOAD_BYTES + 1, {}, 413, "at most 16 MiB"),
     ],
 )
-async def test_an_import_fails_because(join, run, file, fields, status, why):
+async def test_an_import_fails_because(join, file, fields, status, why):
     editor, data = await join(), b"x" * file if isinstance(file, int) else file
     refused = await editor.post(IMPORT, data and {"file": ("a.txt", data)}, step="import", **fields)
     assert refused.status_code == status and why in refused.text.partition('id="report"')[2]
-    assert (await run(editor, Export())).records == []
+    assert (await editor.run("export")).records == []
 
 
 async def test_a_small_zip_that_unpacks_to_too_much_is_refused(join):
@@ -81,7 +66,7 @@ async def test_a_small_zip_that_unpacks_to_too_much_is_refused(join):
     assert refused.status_code == 400 and "holds too much" in refused.text
 
 
-async def test_importing_needs_read_and_write_and_exporting_read_and_both_a_csrf_token(join, run):
+async def test_importing_needs_read_and_write_and_exporting_read_and_both_a_csrf_token(join):
     reader, writer, editor = await join("read"), await join("write"), await join()
     assert IMPORT not in (await reader.get("/app/transfer")).text
     for visitor in (reader, writer):
@@ -90,4 +75,4 @@ async def test_importing_needs_read_and_write_and_exporting_read_and_both_a_csrf
     for path in (IMPORT, EXPORT):
         forged = await editor.browser.http.post(path, data={"pasted": "tea", "step": "import"})
         assert forged.status_code == 403
-    assert (await run(editor, Export())).records == []
+    assert (await editor.run("export")).records == []
