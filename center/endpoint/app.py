@@ -23,7 +23,7 @@ from center.endpoint.callers import authenticate_grant, caller_for, pointing_to_
 from center.endpoint.local import OWNER, LocalVault
 from center.endpoint.messages import EndpointStatus
 from center.endpoint.owner import Owner
-from center.errors import Forbidden
+from center.errors import Forbidden, Unauthenticated
 
 
 def socket_app(owner: Owner, content: LocalVault | CenterClient) -> Litestar:
@@ -83,9 +83,12 @@ def _hosted(center: CenterClient) -> Routes:
         body = await request.body()
         # Whatever else was sent, such as a password, must not leave the device.
         rpc.declared(wire.decode(body, rpc.Envelope))
-        return await asyncio.to_thread(
-            lambda: center.call("POST", "/v1/rpc", msgspec.Raw, body=msgspec.Raw(body))
-        )
+        try:
+            return await asyncio.to_thread(
+                lambda: center.call("POST", "/v1/rpc", msgspec.Raw, body=msgspec.Raw(body))
+            )
+        except Unauthenticated as error:
+            raise Unauthenticated(f"{center.url} refuses the daemon's bearer. {error}") from None
 
     return [forward_operation]
 

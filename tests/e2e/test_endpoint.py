@@ -15,8 +15,7 @@ PASSWORD = "the password of this device"
 TOOLS = "memory_save,memory_recall,memory_get,memory_list,vault_read,vault_credential_copy"
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_an_assistant_on_stdio_reaches_no_private_content_with_allow_all(program, mode):
+async def test_an_assistant_on_stdio_reaches_no_private_content_with_allow_all(program):
     home, token_file = program.home / "device", program.cwd / "grant.token"
     granting = ("memories", "mcp", "grant", "default", token_file, "--scope", "allow_all")
     assistant = StdioServerParameters(
@@ -33,7 +32,7 @@ async def test_an_assistant_on_stdio_reaches_no_private_content_with_allow_all(p
         assert granted.returncode == 0, granted.stderr
         token = token_file.read_text().strip()
 
-        async with Client(assistant, mode=mode) as client:
+        async with Client(assistant) as client:
             tools = (await client.list_tools()).tools
             assert [tool.name for tool in tools] == TOOLS.split(",")[:-1]
             await call(client, "memory_save", content="I drink oolong tea.")

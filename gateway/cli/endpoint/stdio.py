@@ -12,9 +12,11 @@ from center.endpoint.callers import ORDINARY
 from center.endpoint.client import EndpointClient
 from center.errors import Invalid
 from center.vault.operation import Operation, Result
+from gateway.cli.device.paired import open_paired_device
 from gateway.cli.endpoint.sockets import connected
 from gateway.cli.endpoint.token_files import read_token
 from gateway.mcp.session import Session
+from mcp_tools.devices import WithDeviceTools
 from mcp_tools.vault.backend import CATALOGUE, VaultTools
 
 Reply = TypeVar("Reply")
@@ -48,4 +50,9 @@ async def open_session(
     if unknown := [name for name in allowlist if name not in CATALOGUE]:
         raise Invalid(f"--tools: there is no tool named {unknown[0]}.")
     holder = GrantHolder(home, token_file)
-    yield Session(await holder.caller(), VaultTools(holder, allowlist, _NO_PAGES))
+    caller, tools = await holder.caller(), VaultTools(holder, allowlist, _NO_PAGES)
+    async with open_paired_device(home) as device:
+        if device is None and allow_reveal:
+            raise Invalid(f"--allow-reveal: {home} is not the home of a paired device.")
+        backend = WithDeviceTools(tools, holder, device, allow_reveal) if device else tools
+        yield Session(caller, backend)

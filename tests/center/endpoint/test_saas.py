@@ -70,6 +70,11 @@ def test_the_bearer_is_never_the_admin_token(machine, hosted, token):
         attach(machine, hosted.url, MEMORIES_CENTER_TOKEN=token, MEMORIES_CENTER_ADMIN_TOKEN=ADMIN)
 
 
+def test_a_refused_bearer_is_said_to_be_the_daemons(machine, hosted):
+    attach(machine, hosted.url, MEMORIES_CENTER_TOKEN=ADMIN)
+    assert "the daemon's bearer. The admin token" in machine.refused("rpc --request -", PUT)
+
+
 def test_the_saas_center_is_the_last_choice_of_url(machine, hosted):
     machine.configure(table(CORP, hosted.url, mode="saas"))
     assert machine.ok("center status", MEMORIES_CENTER_ADMIN_TOKEN=ADMIN)["locked"] is False
