@@ -34,7 +34,7 @@ def test_a_person_registers_by_email_and_connects_an_assistant(tmp_path, tabs):
         assert relay.sent_to(ADA)[0]["Content-Language"] == "fr"
 
         page.goto(relay.link_for(ADA))
-        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("Choose a password").fill(PASSWORD)
         page.get_by_role("button", name="Create account").click()
         expect(page.get_by_role("radio")).to_have_count(1)
         page.get_by_role("button", name="Allow").click()

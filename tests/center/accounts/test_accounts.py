@@ -1,11 +1,12 @@
 import asyncio
 import base64
 import os
+import threading
 
 import pytest
 from sqlalchemy import select
 
-from center.access import grants
+from center.access import grants, sessions
 from center.store import tables
 from gateway.passwords import Hasher
 from tests.support.accounts import (
@@ -130,6 +131,14 @@ async def test_a_session_ends_at_logout_or_after_a_week(host):
     assert not await is_live(host, other["token"])
 
 
+async def test_past_the_limit_the_oldest_session_ends(host, monkeypatch):
+    monkeypatch.setattr(sessions, "MAX_PER_MEMBER", 2)
+    ada = await new_account(host)
+    host.clock.advance(1)
+    tokens = [ada.token, *[(await ada.login()).json()["token"] for _ in range(2)]]
+    assert [await is_live(host, token) for token in tokens] == [False, True, True]
+
+
 async def test_changing_the_password_ends_the_other_sessions(host):
     ada, bob = await new_account(host), await new_account(host)
     other = (await ada.login()).json()["token"]
@@ -234,6 +243,29 @@ async def test_accounts_known_browsers_share_60_a_minute_even_when_they_succeed(
     form = {"_csrf_token": visitor.csrf, "email": ada.identity, "password": PASSWORD}
     posts = [await visitor.browser.http.post("/sign-in", data=form) for _ in range(61)]
     assert [response.status_code for response in posts] == [303] * 60 + [429]
+
+
+async def test_mcp_answers_while_sign_ins_wait_for_their_two_hashing_threads(host, monkeypatch):
+    assistant, release, hashing = await host.connect(), threading.Event(), asyncio.Queue()
+    loop, hasher = asyncio.get_running_loop(), host.services.oauth.owner.hasher
+    run = hasher._run
+
+    def held(work):
+        loop.call_soon_threadsafe(hashing.put_nowait, None)
+        assert release.wait(60)
+        return work()
+
+    monkeypatch.setattr(hasher, "_run", lambda work: run(lambda: held(work)))
+    logins = [auth(host, "login", identity=f"stranger-{n}", password="wrong") for n in range(8)]
+    burst = asyncio.gather(*logins)
+    try:
+        await asyncio.wait_for(asyncio.gather(hashing.get(), hashing.get()), 60)
+        await assistant.call("memory_save", content="Saved during a burst.")
+        assert (await assistant.call("memory_recall", query="burst"))["results"]
+        assert hashing.empty()
+    finally:
+        release.set()
+    assert {response.status_code for response in await burst} == {401}
 
 
 async def test_an_account_holds_at_most_100_active_grants(host, monkeypatch):
