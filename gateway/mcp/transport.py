@@ -19,8 +19,10 @@ from mcp.shared.exceptions import NoBackChannelError
 from mcp.shared.transport_context import TransportContext
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
+from center.json_limit import has_too_many_parts
 from gateway.mcp.server import sdk_server
 from gateway.mcp.session import Session
+from mcp_tools.vault.arguments import MAX_PARTS
 
 MAX_BATCH = 50
 _BATCHING_VERSION = "2025-03-26"  # Also what a request with no version header is taken to speak.
@@ -79,6 +81,8 @@ async def exchange(
 
 
 def _read_post(body: bytes, headers: Mapping[str, str]) -> Post:
+    if has_too_many_parts(body, MAX_PARTS):
+        raise Rejected(types.INVALID_REQUEST, f"A request's JSON has at most {MAX_PARTS:,} parts")
     try:
         decoded = pydantic_core.from_json(body, allow_inf_nan=False)
     except ValueError:

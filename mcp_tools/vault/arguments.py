@@ -6,10 +6,14 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from center.json_limit import has_too_many_parts
 from mcp_tools.backend import Arguments, ToolError
 
 Declared = TypeVar("Declared", bound=msgspec.Struct)
 Schema = dict[str, Any]
+
+MAX_PARTS = 200_000
+"""Of a request's JSON, and of a list or of JSON that it holds as text."""
 
 _ANY_JSON = "Text, or a JSON object or array written as text."
 _LEFT_OUT = ("pattern", "propertyNames", "prefixItems")
@@ -73,12 +77,16 @@ def checked(declared: type[Declared], arguments: Arguments, *, strict: bool) -> 
 def _as_meant(value: object, schema: Schema) -> object:
     """A list may come as a comma-separated string, and free-form JSON as text."""
     if schema.get("type") == "array":
+        if isinstance(value, str) and value.count(",") > MAX_PARTS:
+            raise ToolError(f"A list is at most {MAX_PARTS:,} items.")
         items = value.split(",") if isinstance(value, str) else value
         if isinstance(items, list):
             trimmed = (item.strip() if isinstance(item, str) else item for item in items)
             return [item for item in trimmed if item != ""]
     is_free_form = schema.get("type") == "object" or _ANY_JSON in schema.get("description", "")
     if is_free_form and isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        if has_too_many_parts(value.encode(), MAX_PARTS):
+            raise ToolError(f"JSON that is given as text has at most {MAX_PARTS:,} parts.")
         with suppress(msgspec.DecodeError, RecursionError):
             return msgspec.json.decode(value)
     return value
