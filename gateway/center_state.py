@@ -56,7 +56,8 @@ async def open_center(
         embedder = Embedder(store, model) if model else None
         admin_token = settings.memories_center_admin_token
         is_connection_live = gateway.is_connection_live if gateway else None
-        center = Center(store, poster, admin_token, is_connection_live, embedder)
+        center_id = settings.memories_center_id
+        center = Center(store, poster, admin_token, is_connection_live, embedder, center_id)
         center.registration = _registration(settings, center, hasher, gateway)
         try:
             await center.start(list(map(StaticGrant.parse, settings.memories_center_grants)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from litestar import Request, Response
-from litestar.exceptions import HTTPException, ValidationException
+from litestar.exceptions import HTTPException, InternalServerException, ValidationException
 from sqlalchemy.exc import DBAPIError
 
 from center import errors
@@ -65,6 +65,8 @@ def _in_our_terms(request: Request[Any, Any, Any], error: Exception) -> Exceptio
         case HTTPException(status_code=413):
             limit = request.route_handler.resolve_request_max_body_size()
             return errors.TooLarge(f"A request to this route is at most {limit:,} bytes.")
+        case InternalServerException(detail="client disconnected prematurely"):
+            return errors.Invalid("The body ended early.")
         case DBAPIError() | OSError():
             unavailable = errors.Unavailable("The vault's storage failed. Try again later.")
             unavailable.__cause__ = error

@@ -8,16 +8,19 @@ from litestar import Router
 
 from center import wire
 from center.access.caller import Caller
+from center.access.rights import Right
 from center.api.calls import Call, post
 from center.center import Center
-from center.errors import Forbidden
+from center.errors import Forbidden, TooLarge
+from center.json_limit import has_too_many_parts
 from center.operations import OPERATIONS
 from center.vault.operation import Operation
 
 MAX_BODY_BYTES = 24 * 1024 * 1024
+MAX_PARTS = 1_000_000
 
 
-class _Envelope(msgspec.Struct, frozen=True):
+class Envelope(msgspec.Struct, frozen=True):
     op: str
     vault: str | None = None
 
@@ -35,6 +38,23 @@ def on_the_wire(operation: type[Operation[Any]]) -> type[msgspec.Struct]:
     )
 
 
+def declared(envelope: Envelope) -> type[Operation[Any]]:
+    if envelope.op not in OPERATIONS:
+        raise Forbidden("That is not a vault operation.")
+    return OPERATIONS[envelope.op]
+
+
+def read_operation(body: bytes, envelope: Envelope, rights: Right) -> Operation[Any]:
+    operation = declared(envelope)
+    # The dispatcher decides. Asked here too, since no mended field would get past it.
+    if operation.needs not in rights:
+        raise Forbidden(f"`{operation.op()}` needs {operation.needs.describe()} rights.")
+    if has_too_many_parts(body, MAX_PARTS):
+        raise TooLarge(f"A request's JSON has at most {MAX_PARTS:,} parts. Send less at a time.")
+    given = wire.decode(body, on_the_wire(operation))
+    return operation(**{name: getattr(given, name) for name in operation.__struct_fields__})
+
+
 def rpc_routes(center: Center) -> Router:
     @post("/rpc", request_max_body_size=MAX_BODY_BYTES)
     async def run_operation(request: Call) -> Any:
@@ -42,16 +62,8 @@ def rpc_routes(center: Center) -> Router:
         caller = Caller.of(request.user)
         await center.store.require_unlocked()
         body = await request.body()
-        envelope = wire.decode(body, _Envelope)
+        envelope = wire.decode(body, Envelope)
         request.user.content_vault(envelope.vault)
-        operation = OPERATIONS.get(envelope.op)
-        if operation is None:
-            raise Forbidden("That is not a vault operation.")
-        # The dispatcher decides. Asked here too, since no mended field would get past it.
-        if operation.needs not in caller.rights:
-            raise Forbidden(f"`{operation.op()}` needs {operation.needs.describe()} rights.")
-        given = wire.decode(body, on_the_wire(operation))
-        fields = {name: getattr(given, name) for name in operation.__struct_fields__}
-        return await center.dispatcher.run(caller, operation(**fields))
+        return await center.dispatcher.run(caller, read_operation(body, envelope, caller.rights))
 
     return Router("/", route_handlers=[run_operation], tags=["Content"])

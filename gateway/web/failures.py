@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from litestar import Response
-from litestar.exceptions import HTTPException, PermissionDeniedException
+from litestar.exceptions import HTTPException, InternalServerException, PermissionDeniedException
 from sqlalchemy.exc import DBAPIError
 
 from center.api import failures as center_failures
@@ -50,6 +50,8 @@ def _failure(error: Exception) -> _Failure:
             return _Failure(status_of(error), error.code, str(error))
         case PermissionDeniedException():
             return _Failure(403, "forbidden", "This form has expired. Go back, reload, and retry.")
+        case InternalServerException(detail="client disconnected prematurely"):
+            return _Failure(400, "invalid_request", "The body ended early.")
         case HTTPException() if error.status_code < 500:
             status = HTTPStatus(error.status_code)
             return _Failure(status, status.name.lower(), f"{status.phrase}.", error.headers or {})

@@ -15,6 +15,7 @@ from litestar.types import ControllerRouterHandler
 
 from center.api.failures import status_of
 from center.errors import CenterError, LimitReached
+from gateway.web.form_limit import limit_encoded_forms
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -98,7 +99,7 @@ def page_routes(
     return Router(
         "/",
         route_handlers=handlers,
-        middleware=[DefineMiddleware(_Csrf, config=csrf)],
+        middleware=[limit_encoded_forms, DefineMiddleware(_Csrf, config=csrf)],
         request_max_body_size=_MAX_FORM_BYTES,
         opt={"cookies": cookies},
         include_in_schema=False,

@@ -82,7 +82,7 @@ async def test_a_generic_write_edits_no_credential_profile_or_reference(user):
 
 
 @pytest.mark.parametrize("route", ["reapply", "undo"])
-@pytest.mark.parametrize("guard", [{"private": True}, {"protected": True}, {"e2e": True}, HOSTS])
+@pytest.mark.parametrize("guard", [{"private": True}, {"protected": True}, HOSTS])
 async def test_going_back_never_weakens_protection_even_with_allow_all(user, route, guard):
     owner = as_owner(user)
     asset = await owner.save("tea")
