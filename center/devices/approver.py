@@ -13,7 +13,15 @@ from center.access.chain import Point
 from center.client import CenterClient
 from center.devices.identity import Identity, seal
 from center.devices.keeping import KeyStore, StateFile, stored_identity
-from center.devices.records import Attestation, Envelope, Realm, Revocation, Rotation, check_card
+from center.devices.records import (
+    MAX_NUMBER,
+    Attestation,
+    Envelope,
+    Realm,
+    Revocation,
+    Rotation,
+    check_card,
+)
 from center.devices.replies import Pairing, SealedCard
 from center.devices.scanning import read_code
 from center.devices.trust import KeyChain, VerifiedLog
@@ -112,6 +120,8 @@ class Approver:
             raise Conflict("This approver has attested no active device. Approve one first.")
         stored = [each.version for each in self.cards() if each.card == card]
         version = max([self._trust.versions.get(card, 0), *stored]) + 1
+        if version > MAX_NUMBER:
+            raise Untrusted(f"The Center says that {card} has used up its versions.")
         envelopes = [
             self._envelope(active[device], card, version, secret)
             for device in dict.fromkeys(only or active)
@@ -150,9 +160,11 @@ class Approver:
         active = _active(self._attested(log, chain))
         kept = {attestation.digest() for attestation in active.values()}
         for envelope in self._client.envelopes().envelopes:
-            if envelope.device in active:
+            # A false envelope must not be able to hold a rotation up.
+            with suppress(Untrusted):
                 chain.check(envelope)
-                kept.add(envelope.digest())
+                if envelope.device in active:
+                    kept.add(envelope.digest())
         return tuple(sorted(kept))
 
     def _envelope(self, to: Attestation, card: str, version: int, secret: str) -> Envelope:

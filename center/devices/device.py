@@ -31,7 +31,7 @@ class DeviceTrust(msgspec.Struct):
     attestation: Attestation | None = None
     approver: KeyChain | None = None
     seen: dict[str, Seen] = {}
-    """By card."""
+    """By device id and card, so that going back to an earlier pairing forgets nothing."""
 
 
 class Held(msgspec.Struct, frozen=True):
@@ -80,8 +80,9 @@ class HostedDevice:
         qr = PairingQr(pairing.qr.pairing_id, offer.fingerprint, realm.center)
         if pairing.qr != qr:
             raise Untrusted("The Center answered with another device's fingerprint.")
+        # Only a key that is not active may pair, and the old token is not for another Center.
+        self._keys.delete(_TOKEN)
         if trust.approver is None:
-            self._keys.delete(_TOKEN)
             self._head_file.write(Point())
         trust.realm = realm
         pairings = [*trust.pairings.items(), (pairing.request_id, qr.pairing_id)]
@@ -120,7 +121,7 @@ class HostedDevice:
                 "intended, revoke it, and run `memories device hosted pair --forget`."
             )
         trust.approver = trust.approver or KeyChain((found.signer,)).followed(log)
-        trust.attestation, trust.seen = found, {}
+        trust.attestation = found
         self._trust_file.write(trust)
         return found
 
@@ -171,10 +172,11 @@ class HostedDevice:
         if (envelope.realm, envelope.card, envelope.device, envelope.recipient) != mine:
             raise Untrusted("This envelope was sealed for another card, device or vault.")
         served = Seen(envelope.version, envelope.digest())
-        before = self.trust.seen.get(card, served)
+        place = f"{envelope.device}/{card}"
+        before = self.trust.seen.get(place, served)
         if served.version <= before.version and served != before:
             raise Untrusted(
                 f"This envelope of {card} is a replay: it is not newer than version "
                 f"{before.version}, which this device has seen."
             )
-        self.trust.seen[card] = served
+        self.trust.seen[place] = served

@@ -14,6 +14,7 @@ from center.errors import Invalid, Untrusted
 
 MAX_SECRET_BYTES = 8192
 MAX_KEPT = 4096
+MAX_NUMBER = 2**53
 _SEALED_BOX_OVERHEAD = 48
 
 # Lower-case hex has one spelling for each value. `(?!\n)` is there since `$` allows a line end.
@@ -28,7 +29,7 @@ Ciphertext = Annotated[
 ]
 Label = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,128}$(?!\n)")]
 Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$(?!\n)")]
-Number = Annotated[int, Meta(ge=1, le=2**53)]
+Number = Annotated[int, Meta(ge=1, le=MAX_NUMBER)]
 
 
 def framed(label: str, fields: Iterable[str | int]) -> bytes:

@@ -12,15 +12,15 @@ class PairingQr(msgspec.Struct, frozen=True):
 
 
 class NewPairing(msgspec.Struct, frozen=True):
-    code: str
-    request_id: str
+    code: Id
+    request_id: Id
     qr: PairingQr
     expiry: int
 
 
 class Pairing(msgspec.Struct, frozen=True):
     pairing_id: Id
-    request_id: str
+    request_id: Id
     offer: Offer
 
 

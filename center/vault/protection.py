@@ -28,8 +28,9 @@ def check_change(caller: Caller, before: Content, after: Content) -> None:
             raise Forbidden("Widening `allowed_hosts` needs allow_all.")
     if (before.e2e or after.e2e) and (after.secret_refs or after.has_bytes):
         raise Malformed("An e2e card holds no secret that this server could read.")
+    # A device's grant never has this role.
     if before.e2e and not after.e2e and caller.role is not Role.OWNER:
-        raise Malformed("Only an owner can clear `e2e`.")
+        raise Malformed("Only an owner that is not a device can clear `e2e`.")
 
 
 def widens(before: Collection[str], after: Collection[str]) -> bool:
@@ -43,12 +44,13 @@ def host_key(host: str) -> str:
 
 def no_weaker(old: Content, head: Content) -> Content:
     """An old revision's content, under all the protection that the head has."""
+    if head.e2e and not old.e2e:
+        raise Malformed("This card is `e2e`, so it cannot go back to content from before that.")
     is_wider = widens(head.allowed_hosts, old.allowed_hosts)
     return structs.replace(
         old,
         private=old.private or head.private,
         protected=old.protected or head.protected,
-        e2e=old.e2e or head.e2e,
         allowed_hosts=head.allowed_hosts if is_wider else old.allowed_hosts,
         secret_refs=tuple(dict.fromkeys((*old.secret_refs, *head.secret_refs))),
     )

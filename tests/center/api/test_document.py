@@ -49,7 +49,7 @@ def test_no_request_gets_a_server_error_or_an_undocumented_reply(tmp_path):
         schema.validate()
         schema.config.generation.update(with_security_parameters=False)
         operations = [result.ok() for result in schema.get_all_operations()]
-        assert len(operations) >= 29
+        assert len(operations) >= 39
         # Last, since a locked store would turn the others away unread.
         operations.sort(key=lambda operation: operation.path == "/v1/admin/lock")
         for operation in operations:

@@ -8,7 +8,7 @@ from center.devices import identity
 from center.devices.identity import Identity
 from center.devices.records import Offer, Rotation
 from center.devices.scanning import qr_text
-from center.errors import Forbidden, Invalid, Untrusted
+from center.errors import Forbidden, Invalid, Unavailable, Untrusted
 from tests.center.devices.world import resigned
 
 THE_CENTER = Identity(b"c" * 32)
@@ -55,6 +55,13 @@ def test_the_device_catches_a_swapped_key_before_it_shows_a_qr_code(world):
     swapped = {"fingerprint": THE_CENTER.device_fingerprint}
     world.lies["POST /v1/devices/pairings"] = lambda reply: reply | {"qr": reply["qr"] | swapped}
     with pytest.raises(Untrusted, match="fingerprint"):
+        world.machine().ask()
+
+
+def test_the_center_cannot_write_a_line_of_its_own_on_the_devices_screen(world):
+    line = {"code": "AAAAA-AAAAA\nDevice fingerprint  0000"}
+    world.lies["POST /v1/devices/pairings"] = lambda reply: reply | line
+    with pytest.raises(Unavailable, match="as a Center does"):
         world.machine().ask()
 
 
@@ -173,6 +180,26 @@ def test_a_stolen_old_key_seals_nothing_new_even_for_a_card_never_seen(world):
     serve_envelope(world, resigned(real, old, card="mail"))
     with pytest.raises(Untrusted, match="rotated out"):
         laptop.read("mail")
+
+
+def test_a_false_envelope_neither_stops_a_rotation_nor_is_vouched_for_by_it(world):
+    world.paired()
+    [real] = world.approver.seal("db", "one")
+    forged = structs.replace(real, card="mail")
+    world.lies["GET /v1/sealed"] = lambda reply: reply | {"envelopes": [forged, real]}
+    world.approver.rotate()
+    kept = world.ann.device_log().entries[-1].record.kept
+    assert (real.digest() in kept, forged.digest() in kept) == (True, False)
+
+
+def test_a_false_version_does_not_use_a_card_up(world):
+    world.paired()
+    last = {"card": "db", "version": 2**53, "needs_rotation": False}
+    world.lies["GET /v1/sealed"] = lambda reply: reply | {"cards": [last]}
+    with pytest.raises(Untrusted, match="versions"):
+        world.approver.seal("db", "one")
+    world.lies.clear()
+    assert world.approver.seal("db", "one")[0].version == 1
 
 
 @pytest.mark.parametrize("keeps_the_true_one", [True, False])
