@@ -55,18 +55,18 @@ class SealedReveal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {"card": self.card, "code" if self.otp else "secret": revealed}
 
 
-class WithDeviceTools:
-    def __init__(self, vault: Backend, runner: Runner, device: Device, allow_reveal: bool) -> None:
-        self._vault, self._runner, self._device = vault, runner, device
+class DeviceTools:
+    def __init__(self, device: Device, allow_reveal: bool) -> None:
+        self._device = device
         self._tools: dict[str, type[DeviceList | SealedReveal]] = {DeviceList.name: DeviceList}
         if allow_reveal:
             self._tools[SealedReveal.name] = SealedReveal
 
     def needs(self, name: str) -> Right | None:
-        return Right.READ if name in self._tools else self._vault.needs(name)
+        return Right.READ if name in self._tools else None
 
     async def describe(self) -> list[Description]:
-        return await self._vault.describe() + [
+        return [
             Description(
                 name,
                 " ".join((tool.__doc__ or "").split()),
@@ -79,15 +79,34 @@ class WithDeviceTools:
         ]
 
     async def call(self, caller: Caller, name: str, arguments: Arguments) -> CallToolResult:
-        if name not in self._tools:
-            return await self._vault.call(caller, name, arguments)
         tool = checked(self._tools[name], arguments, strict=False)
         try:
-            # It reads nothing, and fails once the grant has ended or the vault is locked.
-            await self._runner.run(caller, ReadMany(()))
             text = msgspec.json.encode(await tool.run(self._device))
         except CenterError as error:
             raise ToolError(str(error)) from error
         return CallToolResult(
             content=[TextContent(text=text.decode())], structured_content=msgspec.json.decode(text)
         )
+
+
+class WithDeviceTools:
+    """Beside a vault's tools, a device's work only while the vault's do."""
+
+    def __init__(self, vault: Backend, runner: Runner, device: DeviceTools) -> None:
+        self._vault, self._runner, self._device = vault, runner, device
+
+    def needs(self, name: str) -> Right | None:
+        return self._device.needs(name) or self._vault.needs(name)
+
+    async def describe(self) -> list[Description]:
+        return await self._vault.describe() + await self._device.describe()
+
+    async def call(self, caller: Caller, name: str, arguments: Arguments) -> CallToolResult:
+        if self._device.needs(name) is None:
+            return await self._vault.call(caller, name, arguments)
+        try:
+            # It reads nothing, and fails once the grant has ended or the vault is locked.
+            await self._runner.run(caller, ReadMany(()))
+        except CenterError as error:
+            raise ToolError(str(error)) from error
+        return await self._device.call(caller, name, arguments)

@@ -45,7 +45,9 @@ def socket_app(owner: Owner, content: LocalVault | CenterClient) -> Litestar:
             connection.scope["user"] = OWNER
 
     routes = _hosted(content) if isinstance(content, CenterClient) else _local(owner, content)
-    owners = Router("/", route_handlers=_managing(owner), guards=[_owner_only])
+    owners = Router(
+        "/", route_handlers=[*_managing(owner), *_granting(owner)], guards=[_owner_only]
+    )
     return Litestar(
         [Router("/v1", route_handlers=[*routes, get_session, owners], guards=[identify])],
         request_class=Call,
@@ -142,7 +144,12 @@ def _managing(owner: Owner) -> Routes:
         await owner.end_sudo()
         return await owner.status()
 
-    return [get_status, check, init, restore, unlock, lock, sudo, end_sudo, *_granting(owner)]
+    @post("/rekey")
+    async def rekey(data: JSONBody[messages.NewPassword]) -> EndpointStatus:
+        await owner.rekey(data.password, data.new_password)
+        return await owner.status()
+
+    return [get_status, check, init, restore, unlock, lock, sudo, end_sudo, rekey]
 
 
 def _granting(owner: Owner) -> Routes:

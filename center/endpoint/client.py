@@ -41,6 +41,9 @@ class EndpointClient(CenterClient):
     def end_sudo(self) -> EndpointStatus:
         return self.call("DELETE", "/v1/sudo", EndpointStatus)
 
+    def rekey_vault(self, password: str, new_password: str) -> EndpointStatus:
+        return self._post("/v1/rekey", messages.NewPassword(password, new_password))
+
     def import_grant(self, ticket: str) -> IssuedGrant:
         body = messages.WithTicket(ticket)
         return self.call("POST", "/v1/tickets/mcp-grant", IssuedGrant, body=body)

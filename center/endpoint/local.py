@@ -1,7 +1,8 @@
 """The local vault's life: created, unlocked, elevated, and locked again."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import select
@@ -10,7 +11,7 @@ from center.access.audit import AuditLog
 from center.access.bearers import Bearers
 from center.access.chain import Event
 from center.access.grants import Grants, revoke_grants
-from center.access.locking import Locking, Unlock
+from center.access.locking import Locking, Rekey, Unlock
 from center.access.principal import Principal
 from center.access.scopes import Role, Scope
 from center.center import Center
@@ -60,9 +61,7 @@ class LocalVault:
         return await _has_a_key(self.store)
 
     async def create(self, password: str) -> None:
-        if len(password) < MIN_PASSWORD_LENGTH:
-            raise Invalid(f"A device password has at least {MIN_PASSWORD_LENGTH} characters.")
-        await self.store.open(password)
+        await self.store.open(_long_enough(password))
         self.store.reopen_with("")
         await self._start()
         await self.vault_named(vaults.DEFAULT)
@@ -71,10 +70,8 @@ class LocalVault:
         async def prepare(copy: Store) -> None:
             if not await _has_a_key(copy):
                 raise Invalid(f"{backup} holds no vault.")
-            try:
+            with _password_of("backup"):
                 await copy.open(password)
-            except WrongPassword:
-                raise WrongPassword("That is not this backup's password.") from None
             await AuditLog(copy).verify()
             async with Grants(copy, Bearers(copy, "")).change(OWNER) as change:
                 # Any of them may have been revoked since the backup was made.
@@ -86,11 +83,19 @@ class LocalVault:
         await self.unlock(password)
 
     async def unlock(self, password: str) -> None:
-        try:
+        with _password_of("device"):
             await self._locking.unlock(OWNER, Unlock(password))
-        except WrongPassword:
-            raise WrongPassword("That is not this device's password.") from None
         await self._start()
+
+    async def rekey(self, password: str, new_password: str) -> None:
+        try:
+            with _password_of("device"):
+                await self._locking.rekey(OWNER, Rekey(password, _long_enough(new_password)))
+        finally:
+            # A server's store keeps the new password, and may have opened itself with it.
+            self.store.reopen_with("")
+            if self._center is None:
+                self.store.locked_here()
 
     async def elevate(self, password: str) -> None:
         await self.unlock(password)
@@ -159,6 +164,20 @@ class LocalVault:
     def _has_passed(self, seconds: int, since: float) -> bool:
         """In either direction, since a clock that was set back must not prolong a session."""
         return abs(self.store.clock() - since) >= seconds
+
+
+def _long_enough(password: str) -> str:
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise Invalid(f"A device password has at least {MIN_PASSWORD_LENGTH} characters.")
+    return password
+
+
+@contextmanager
+def _password_of(what: str) -> Iterator[None]:
+    try:
+        yield
+    except WrongPassword:
+        raise WrongPassword(f"That is not this {what}'s password.") from None
 
 
 async def _has_a_key(store: Store) -> bool:

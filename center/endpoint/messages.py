@@ -36,6 +36,10 @@ class WithBoth(WithPassword, frozen=True):
     ticket: TicketText
 
 
+class NewPassword(WithPassword, frozen=True):
+    new_password: Password
+
+
 class Restore(WithPassword, frozen=True):
     backup: Annotated[str, Meta(pattern=r"^/[^\x00]*$")]
 

@@ -11,6 +11,7 @@ Action = Literal[
     "unlock",
     "lock",
     "sudo",
+    "rekey",
     "mcp grant",
     "mcp list",
     "mcp revoke",

@@ -8,17 +8,25 @@ from pathlib import Path
 from center import wire
 from center.access.chain import Event
 from center.access.changes import Change
-from center.access.grants import GrantList, IssuedGrant, NewGrant, Revoked, Terms, create_grant
+from center.access.grants import (
+    GrantList,
+    IssuedGrant,
+    NewGrant,
+    Revoked,
+    Terms,
+    create_grant,
+    revoke_grants,
+)
 from center.access.principal import Principal
 from center.access.scopes import Scope
 from center.access.tickets import Claims, Kind, verify_ticket
-from center.endpoint.config import Config
+from center.endpoint.config import FILE_NAME, Config
 from center.endpoint.local import OWNER, LocalVault
 from center.endpoint.messages import EndpointStatus, Intent
 from center.endpoint.modes import Action, check_allowed
 from center.endpoint.spending import check_unspent, spend
 from center.errors import Conflict, NotFound
-from center.store import vaults
+from center.store import tables, vaults
 
 _TICKET_KINDS: dict[Action, Kind] = {
     "center enroll": "bootstrap",
@@ -81,8 +89,9 @@ class Owner:
             await local.create(password)
             async with local.grants.change(OWNER) as change:
                 await spend(change, claims)
+                by = _issuer(self.config, claims.iss)
                 await change.record(
-                    Event("device.enroll", subject=claims.device_name, issued_by=_issuer(claims))
+                    Event("device.enroll", subject=claims.device_name, issued_by=by)
                 )
 
     async def unlock(self, password: str, ticket: str | None = None) -> None:
@@ -102,6 +111,10 @@ class Owner:
         async with self._turn(Intent("sudo")) as local:
             local.end_elevation()
 
+    async def rekey(self, password: str, new_password: str) -> None:
+        async with self._turn(Intent("rekey")) as local:
+            await local.rekey(password, new_password)
+
     async def grant(self, wanted: NewGrant) -> IssuedGrant:
         """It needs no elevation, since a grant reaches nothing that elevation guards."""
         local = await self.admit(Intent("mcp grant"))
@@ -116,7 +129,8 @@ class Owner:
         wanted = wire.convert({name: v for name, v in terms.items() if v is not None}, NewGrant)
         async with (await local.use()).grants.change(OWNER, issues=True) as change:
             await spend(change, claims)
-            return await _issue(local, change, replace(OWNER, subject=_issuer(claims)), wanted)
+            by = replace(OWNER, subject=_issuer(self.config, claims.iss))
+            return await _issue(local, change, by, wanted)
 
     async def grants(self) -> GrantList:
         return await (await self.admit(Intent("mcp list"))).grants.find(OWNER)
@@ -145,5 +159,15 @@ async def _issue(local: LocalVault, change: Change, by: Principal, wanted: NewGr
     return await create_grant(change, Terms(by, None, vault, scope, expiry))
 
 
-def _issuer(claims: Claims) -> str:
-    return f"center:{claims.iss}"
+async def revoke_untrusted_grants(config: Config, local: LocalVault) -> None:
+    """A grant lasts only while its issuer could issue it again."""
+    trusted = [_issuer(config, center.id) for center in config.centers] or [OWNER.subject]
+    async with local.grants.change(None) as change:
+        await revoke_grants(
+            change, tables.grants.c.issued_by.not_in(trusted), f"{FILE_NAME} changed"
+        )
+
+
+def _issuer(config: Config, center_id: str) -> str:
+    """With the start of its key, so that a Center whose key was replaced is another issuer."""
+    return f"center:{center_id}:{config.public_keys[center_id][:8]}"

@@ -21,6 +21,7 @@ _COMMANDS = {
     "unlock": "endpoint.vault",
     "lock": "endpoint.vault",
     "sudo": "endpoint.vault",
+    "rekey": "endpoint.vault",
     "status": "endpoint.vault",
     "rpc": "endpoint.vault",
     "mcp": "endpoint.mcp",

@@ -13,7 +13,7 @@ from center.client import CenterClient
 from center.endpoint.app import socket_app
 from center.endpoint.config import TrustedCenter, read_config
 from center.endpoint.local import LocalVault
-from center.endpoint.owner import Owner
+from center.endpoint.owner import Owner, revoke_untrusted_grants
 from center.errors import Invalid
 from center.ports import Clock, Hasher
 from center.search.embedder import Embedder
@@ -59,6 +59,7 @@ async def open_daemon(
         else:
             opening = _local_vault(endpoint_folder(home), variables, clock, hasher)
             local = await resources.enter_async_context(opening)
+            await revoke_untrusted_grants(config, local)
             app = socket_app(Owner(config, local), local)
             jobs = [
                 Job("the idle lock", _IDLE_CHECK_SECONDS, local.lock_if_idle),

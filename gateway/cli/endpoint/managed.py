@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from center.endpoint.config import FILE_NAME, read_config
+from center.endpoint.config import read_config
 from center.errors import Unavailable
 from gateway.cli.center.replies import show_bearer, show_list
 from gateway.cli.endpoint.mcp import show_saved
 from gateway.cli.endpoint.token_files import save_grant
-from gateway.cli.endpoint.vault import DEVICE_PASSWORD, as_owner, show_status
+from gateway.cli.endpoint.vault import DEVICE_PASSWORD, as_owner, ask_new_password, show_status
 from gateway.cli.home import home_option
 from gateway.cli.prompts import ask_password
 
@@ -23,9 +23,8 @@ def list_centers(home: Path) -> None:
     """List the Centers in this machine's config.toml."""
     centers = read_config(home).centers
     show_list({"centers": centers}, centers, ("id", "mode", "url", "public_key"))
-    with suppress(Unavailable), as_owner(home) as daemon:
-        if daemon.endpoint_status().centers != centers:
-            click.echo(f"The daemon read {FILE_NAME} before it changed. Restart it.", err=True)
+    with suppress(Unavailable), as_owner(home):
+        pass  # It warns if a daemon is running with other Centers.
 
 
 @click.command()
@@ -38,8 +37,7 @@ def enroll(ticket: str, home: Path) -> None:
     """
     with as_owner(home) as daemon:
         daemon.check("center enroll", ticket)
-        password = ask_password(f"New {DEVICE_PASSWORD.lower()}", twice=True)
-        show_status(daemon.enroll(ticket, password))
+        show_status(daemon.enroll(ticket, ask_new_password()))
 
 
 @click.command("import-grant")

@@ -73,7 +73,6 @@ def revoke(grant_id: str, home: Path) -> None:
 @click.option(
     "--token-file",
     type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
     help="It is read for each call, so a renewed grant needs no restart.",
 )
 @click.option(
@@ -90,8 +89,12 @@ def revoke(grant_id: str, home: Path) -> None:
 )
 @home_option
 @runs
-async def serve(token_file: Path, tools: str, allow_reveal: bool, home: Path) -> None:
-    """Offer the vault tools on standard input and output."""
+async def serve(token_file: Path | None, tools: str, allow_reveal: bool, home: Path) -> None:
+    """Offer the vault tools on standard input and output.
+
+    A paired device adds its own tools. Without --token-file it offers only those, and needs no
+    daemon.
+    """
     from gateway import logs
     from gateway.cli.endpoint.stdio import open_session
     from gateway.mcp.server import serve_stdio

@@ -1,4 +1,4 @@
-"""What `memories mcp serve` offers. It holds no key: the daemon judges every call."""
+"""What `memories mcp serve` offers. It holds no vault's key: the daemon judges those calls."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from center.access.caller import Author, Caller
+from center.access.rights import Right
 from center.endpoint.callers import ORDINARY
 from center.endpoint.client import EndpointClient
 from center.errors import Invalid
@@ -16,11 +17,12 @@ from gateway.cli.device.paired import open_paired_device
 from gateway.cli.endpoint.sockets import connected
 from gateway.cli.endpoint.token_files import read_token
 from gateway.mcp.session import Session
-from mcp_tools.devices import WithDeviceTools
+from mcp_tools.devices import DeviceTools, WithDeviceTools
 from mcp_tools.vault.backend import CATALOGUE, VaultTools
 
 Reply = TypeVar("Reply")
 _NO_PAGES = "memories://local"  # What a citation starts with, where there is no web app.
+_WITHOUT_A_VAULT = Caller(Author("device"), "", Right.READ)
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,20 @@ class GrantHolder:
 
 @asynccontextmanager
 async def open_session(
-    home: Path, token_file: Path, allowlist: Sequence[str], allow_reveal: bool
+    home: Path, token_file: Path | None, allowlist: Sequence[str], allow_reveal: bool
 ) -> AsyncIterator[Session]:
     if unknown := [name for name in allowlist if name not in CATALOGUE]:
         raise Invalid(f"--tools: there is no tool named {unknown[0]}.")
-    holder = GrantHolder(home, token_file)
-    caller, tools = await holder.caller(), VaultTools(holder, allowlist, _NO_PAGES)
     async with open_paired_device(home) as device:
         if device is None and allow_reveal:
             raise Invalid(f"--allow-reveal: {home} is not the home of a paired device.")
-        backend = WithDeviceTools(tools, holder, device, allow_reveal) if device else tools
-        yield Session(caller, backend)
+        added = DeviceTools(device, allow_reveal) if device else None
+        if token_file:
+            holder = GrantHolder(home, token_file)
+            tools = VaultTools(holder, allowlist, _NO_PAGES)
+            backend = WithDeviceTools(tools, holder, added) if added else tools
+            yield Session(await holder.caller(), backend)
+        elif added:
+            yield Session(_WITHOUT_A_VAULT, added)
+        else:
+            raise Invalid("Give --token-file, with a file that `memories mcp grant` wrote.")

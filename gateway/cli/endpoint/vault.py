@@ -1,12 +1,14 @@
 """The commands that create, open and use the daemon's vault."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 import msgspec
 
+from center.errors import CenterError, Invalid
 from gateway.cli.center import options
 from gateway.cli.center.rpc_files import read_request, show_result
 from gateway.cli.home import home_option
@@ -21,10 +23,28 @@ if TYPE_CHECKING:
 DEVICE_PASSWORD = "Device password"
 
 
-def as_owner(home: Path) -> AbstractContextManager["EndpointClient"]:
+@contextmanager
+def as_owner(home: Path) -> Iterator["EndpointClient"]:
     from gateway.cli.endpoint.sockets import connected
 
-    return connected(home)
+    with connected(home) as daemon:
+        if _has_an_older_config(daemon, home):
+            click.echo("The daemon read config.toml before it changed. Restart it.", err=True)
+        yield daemon
+
+
+def _has_an_older_config(daemon: "EndpointClient", home: Path) -> bool:
+    """It never fails, since nothing may stand in the way of `memories lock`."""
+    from center.endpoint.config import read_config
+
+    try:
+        return daemon.endpoint_status().centers != read_config(home).centers
+    except CenterError as error:
+        return isinstance(error, Invalid)  # No daemon starts with a faulty file.
+
+
+def ask_new_password() -> str:
+    return ask_password("New device password", twice=True)
 
 
 def show_status(status: "EndpointStatus") -> None:
@@ -50,7 +70,7 @@ def init(home: Path) -> None:
     """
     with as_owner(home) as daemon:
         daemon.check("init")
-        show_status(daemon.init(ask_password(f"New {DEVICE_PASSWORD.lower()}", twice=True)))
+        show_status(daemon.init(ask_new_password()))
 
 
 @click.command()
@@ -104,6 +124,19 @@ def sudo(end: bool, home: Path) -> None:
     with as_owner(home) as daemon:
         daemon.check("sudo")
         show_status(daemon.end_sudo() if end else daemon.sudo(ask_password(DEVICE_PASSWORD)))
+
+
+@click.command()
+@home_option
+@reporting_errors()
+def rekey(home: Path) -> None:
+    """Change the device password.
+
+    The current and the new one are asked for, or read as two lines of standard input.
+    """
+    with as_owner(home) as daemon:
+        daemon.check("rekey")
+        show_status(daemon.rekey_vault(ask_password(DEVICE_PASSWORD), ask_new_password()))
 
 
 @click.command()

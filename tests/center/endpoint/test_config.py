@@ -72,11 +72,15 @@ def test_a_file_that_cannot_be_read_does_not_make_the_endpoint_standalone(tmp_pa
         read_config(tmp_path)
 
 
-def test_center_list_shows_the_file_and_notices_a_stale_daemon(machine):
+def test_center_list_shows_the_file_and_commands_notice_a_stale_daemon(machine):
     machine.trust(CORP)
     listed = {"id": "corp", "url": "https://center.example.com", "mode": "ticket"}
     assert machine.ok("center list") == {"centers": [listed | {"public_key": CORP.public_key}]}
     machine.start()
     assert machine.run("center list").stderr == ""
     machine.trust(CORP, TEAM)
-    assert "Restart it" in machine.run("center list").stderr
+    for line in ("center list", "status", "rpc --request -"):
+        assert "Restart it" in machine.run(line, '{"op": "list"}').stderr, line
+    machine.configure("not TOML")
+    status = machine.run("status")
+    assert status.exit_code == 0 and "Restart it" in status.stderr

@@ -40,8 +40,8 @@ def paired(standalone, tmp_path):
 
 
 @asynccontextmanager
-async def serving(machine, allow_reveal=False):
-    token_file = machine.home.parent / "grant.token"
+async def serving(machine, allow_reveal=False, granted=True):
+    token_file = machine.home.parent / "grant.token" if granted else None
     async with open_session(machine.home, token_file, [], allow_reveal) as session:
 
         async def call(name, **arguments):
@@ -82,3 +82,10 @@ async def test_revealing_needs_the_flag_the_intent_a_reason_and_a_usable_grant(p
         paired.grant("write")
         with pytest.raises(ToolError, match="needs read"):
             await call("sealed_reveal", **ASKED)
+
+    # As with a SaaS Center, where no grant can be made.
+    paired.stop()
+    async with serving(paired, granted=False) as (tools, call):
+        assert list(tools) == ["device_list"] and len((await call("device_list"))["envelopes"]) == 2
+    async with serving(paired, allow_reveal=True, granted=False) as (tools, call):
+        assert (await call("sealed_reveal", **ASKED))["secret"] == "hunter2"

@@ -65,9 +65,11 @@ def test_a_grant_manages_nothing(standalone):
         "unlock",
         "lock",
         "sudo",
+        "rekey",
         "grants",
         "tickets/bootstrap",
         "tickets/unlock",
+        "tickets/mcp-grant",
     ]
     routes = [("POST", name) for name in posted] + [("GET", "status"), ("GET", "grants")]
     with connected(standalone.home, standalone.grant("allow_all")) as daemon:
@@ -101,6 +103,7 @@ def test_a_token_file_replaces_only_a_grant(standalone, tmp_path):
 
 def test_serve_needs_a_live_grant_and_known_tools(standalone, tmp_path):
     causes = {"": "holds no MCP grant", "\n": "holds no MCP grant", "mgr_old": "expired or revoked"}
+    assert "Give --token-file" in standalone.refused("mcp serve")
     assert "cannot be read" in standalone.refused("mcp serve --token-file t")
     for saved, cause in (causes | {"\ufeffmgr_old\r\n": "expired or revoked"}).items():
         (tmp_path / "t").write_text(saved)

@@ -58,6 +58,22 @@ def test_a_wrong_password_opens_nothing_and_doubles_the_wait(standalone):
     assert standalone.ok("status")["locked"]
 
 
+def test_the_password_changes_only_with_the_current_one_and_is_not_kept(standalone):
+    asset, new = standalone.save("Oolong"), "a new device password"
+    standalone.start()
+    assert "at least 12" in standalone.refused("rekey", f"{PASSWORD}\nshort")
+    assert "not this device's password" in standalone.refused("rekey", f"a guess\n{new}")
+    assert "Try again in 2 seconds" in standalone.refused("rekey", f"{PASSWORD}\n{new}")
+    standalone.clock.advance(2)
+    assert standalone.ok("rekey", f"{PASSWORD}\n{new}")["locked"]
+    standalone.clock.advance(2)
+    assert "locked" in standalone.refused("mcp grant default grant.token")
+    assert "not this device's password" in standalone.refused("unlock")
+    standalone.clock.advance(2)
+    assert not standalone.ok("unlock", new)["elevated"]
+    assert standalone.rpc("read", asset=asset)["body"] == "Oolong"
+
+
 def test_the_vault_locks_after_15_idle_minutes(standalone):
     for _ in range(2):
         standalone.clock.advance(15 * MINUTE - 1)

@@ -41,7 +41,16 @@ def test_a_saas_center_refuses_all_that_concerns_a_local_vault(machine, hosted):
         "unlock": UnlockTicket(),
     }
     lines = [f"center {name} --ticket {machine.ticket(t, TEAM)}" for name, t in tickets.items()]
-    for line in ("init", "restore b.zip", "mcp grant default g", "unlock", "lock", "sudo", *lines):
+    for line in (
+        "init",
+        "restore b.zip",
+        "mcp grant default g",
+        "unlock",
+        "lock",
+        "sudo",
+        "rekey",
+        *lines,
+    ):
         assert "uses the SaaS Center corp" in machine.refused(line), line
     with connected(machine.home) as daemon, pytest.raises(Forbidden, match="SaaS"):
         daemon.init(PASSWORD)

@@ -92,7 +92,7 @@ def test_a_grant_ticket_works_once_also_across_a_restart(enrolled):
     line = f"center import-grant --ticket {enrolled.ticket(GrantTicket('Work', 'rw', minutes=5))}"
     grant = enrolled.ok(line)
     assert (grant["vault"], grant["scope"]) == ("work", "read_write")
-    assert grant["issued_by"] == "center:corp"
+    assert grant["issued_by"] == f"center:corp:{CORP.public_key[:8]}"
     assert "already been used" in enrolled.refused(line)
     enrolled.start()
     enrolled.ok("unlock")
@@ -132,3 +132,29 @@ def test_an_unlock_ticket_needs_the_password_elevates_nothing_and_is_reusable(en
         enrolled.ok("lock")
     enrolled.clock.advance(2)
     assert "has expired" in enrolled.refused(line)
+
+
+def test_a_grant_ends_for_good_once_its_issuer_is_no_longer_trusted(standalone):
+    def restart_with(*signers):
+        standalone.trust(*signers)
+        standalone.start()
+        standalone.ok("unlock")
+
+    def imported(signer):
+        ticket = standalone.ticket(GrantTicket(), signer)
+        return standalone.ok(f"center import-grant --ticket {ticket}")["token"]
+
+    def assert_ended(token):
+        with pytest.raises(Unauthenticated):
+            standalone.rpc("list", token)
+
+    owners = standalone.grant("read")
+    restart_with(CORP, TEAM)
+    assert_ended(owners)
+    corps, teams = imported(CORP), imported(TEAM)
+    restart_with(Signer("corp", b"n" * 32), TEAM)
+    assert_ended(corps)
+    standalone.rpc("list", teams)
+    restart_with()
+    assert_ended(teams)
+    assert_ended(owners)
