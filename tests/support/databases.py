@@ -6,21 +6,36 @@
 import itertools
 import re
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 
 from gateway import center_state, oauth_state
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import StoreFile, open_store
-from tests.support.postgres import blocking, in_postgres, new_database
+from tests.support.postgres import new_database
 
 # These run on both by default. None may use a fixture that opens a store for a whole module.
-ON_BOTH = ("tests/center/test_store.py",)
+ON_BOTH = (
+    "tests/center/test_store.py",
+    "tests/center/test_dispatcher.py::test_of_writers_that_expect_one_revision",
+    "tests/center/access/test_changes.py",
+    "tests/center/access/test_locking.py::test_of_parallel_guesses",
+    "tests/center/credentials/test_codes.py::test_hotp_matches_rfc_4226_and_parallel_calls",
+)
 # These are about SQLite's files or its dialect, and say nothing about PostgreSQL.
-SQLITE_ONLY = ("test_no_content_or_key_is_readable_on_disk",)
+SQLITE_ONLY = (
+    "test_a_password_is_stored_as_argon2id_and_no_secret_is_on_disk",
+    "test_an_export_has_every_page_unless_it_is_limited",
+    "test_no_credential_can_be_read_from_the_data_folder_or_the_log",
+    "test_a_full_disk_locks_the_store_until_a_restart_and_the_operator_can_read",
+    "test_no_content_or_key_is_readable_on_disk",
+    "test_rekey_rewrites_no_content_and_leaves_no_old_wrapped_key_in_the_files",
+)
 
 STAND_INS = {}
-"""The URL of the database that stands in for each store's file."""
+"""The database that stands in for each store's file."""
 
 # Emptying a used database is far quicker than making one and migrating it.
 _SPARE = []
@@ -32,6 +47,23 @@ _EMPTY = """DO $do$ DECLARE name text; BEGIN
     CREATE OR REPLACE FUNCTION public.randomblob(size int) RETURNS bytea LANGUAGE sql AS
         $$ SELECT substr(decode(repeat(md5(random()::text), size), 'hex'), 1, size) $$;
 END $do$"""
+
+
+class StandIn:
+    """A database, with a connection on a loop of its own, for callers that cannot await."""
+
+    def __init__(self, cluster, portal):
+        import asyncpg
+
+        self.url, self._portal = portal.call(new_database, cluster), portal
+        url = f"{self.url}?search_path={CENTER.name},public"
+        self._connect = partial(asyncpg.connect, url, statement_cache_size=0)
+        self._connection = None
+
+    def run(self, statement, *parameters):
+        if self._connection is None or self._connection.is_closed():
+            self._connection = self._portal.call(self._connect)
+        return self._portal.call(self._connection.fetch, statement, *parameters)
 
 
 def pytest_addoption(parser):
@@ -51,22 +83,28 @@ def pytest_runtest_setup(item):
         pytest.skip("it is about SQLite")
 
 
+@pytest.fixture(scope="session")
+def _portal():
+    with start_blocking_portal() as portal:
+        yield portal
+
+
 @pytest.fixture(scope="module", autouse=True)
 def on_database(request):
     name = getattr(request, "param", request.config.option.database or "sqlite")
     if name == "sqlite":
         yield name
         return
-    cluster = request.getfixturevalue("postgres_cluster")
+    portal, cluster = map(request.getfixturevalue, ["_portal", "postgres_cluster"])
 
     @asynccontextmanager
     async def open_stand_in(settings, schema):
         if not settings.database_url:
             path = StoreFile.of(settings, schema).path
             if path not in STAND_INS:
-                STAND_INS[path] = _SPARE.pop() if _SPARE else await new_database(cluster)
-                await in_postgres(STAND_INS[path], _EMPTY)
-            settings = settings.model_copy(update={"database_url": STAND_INS[path]})
+                STAND_INS[path] = _SPARE.pop() if _SPARE else StandIn(cluster, portal)
+                STAND_INS[path].run(_EMPTY)
+            settings = settings.model_copy(update={"database_url": STAND_INS[path].url})
         async with open_store(settings, schema) as database:
             yield database
 
@@ -93,5 +131,4 @@ def in_stand_in(path, statement, *parameters):
     """Run a statement for SQLite's Center store on the database that stands in for it."""
     numbers = itertools.count(1)
     statement = re.sub(r"\?", lambda _: f"${next(numbers)}", statement)
-    url = f"{STAND_INS[path]}?search_path={CENTER.name},public"
-    return [tuple(row) for row in blocking(in_postgres(url, statement, *parameters))]
+    return [tuple(row) for row in STAND_INS[path].run(statement, *parameters)]
