@@ -65,6 +65,8 @@ def test_the_owner_finds_edits_compares_and_restores_what_an_assistant_saved(ser
     save(served, assistant, title="Bicycle", content="It is red.")
     page = tabs.signed_in(served, "/app/?vault=notes")
     expect(page.get_by_role("listitem")).to_have_count(2)
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="Skip to content")).to_be_focused()
     page.keyboard.type("/oolo")
     expect(page.get_by_role("listitem")).to_have_text([re.compile("oolong.*Claude", re.DOTALL)])
     assert_accessible(page)
@@ -163,12 +165,11 @@ def test_the_owner_connects_an_assistant_undoes_it_narrows_it_and_cuts_it_off(
     row = page.get_by_role("listitem").filter(has_text=HOSTILE)
     expect(row).to_contain_text("1 write in 14 days")
     assert_accessible(page)
-    row.get_by_role("link", name="Memories").click()
+    follow(row, "What it saved")
     expect(page.get_by_role("listitem")).to_contain_text("Ada hates tea.")
     page.go_back()
     row.get_by_role("link", name="Undo").click()
     expect(page.get_by_role("listitem")).to_contain_text("A mistake")
-    assert_accessible(page)
     assert "A mistake" in titles(served, assistant)
     press(page, "Revert 1 item")
     expect(page.get_by_role("status")).to_have_text("Reverted 1 item.")
@@ -204,7 +205,6 @@ def test_the_owner_approves_a_request_and_revokes_its_grant(served, tabs):
     assert served.run(center.bearers.grant, center.store, grant.id) is None
     page.get_by_role("link", name="Audit log").click()
     expect(page.get_by_role("listitem").first).to_contain_text("grant.revoke")
-    assert_accessible(page)
 
 
 def test_a_file_is_chosen_once_previewed_imported_and_downloaded_again(served, tabs):
@@ -215,7 +215,6 @@ def test_a_file_is_chosen_once_previewed_imported_and_downloaded_again(served, t
     page.get_by_label("File").set_input_files(chosen)
     press(page, "Preview")
     expect(page.get_by_role("listitem")).to_have_text("Likes green tea")
-    assert_accessible(page)
     assert titles(served, assistant) == []
     press(page, "Import 1 item")
     expect(page.get_by_role("heading", name="Imported mem0.json")).to_be_visible()

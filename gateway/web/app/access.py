@@ -22,7 +22,8 @@ _AUDIT_PAGE, _AUDIT_STRIDE, _AUDIT_STRIDES = 50, 1000, 100
 @section.get("/app/access")
 async def requests(ctx: Context) -> Reply:
     found = (await ctx.center.requests.find(ctx.principal)).requests
-    return _tab(ctx, "requests", requests=found)
+    waiting_first = sorted(found, key=lambda request: request.status != "pending")
+    return _tab(ctx, "requests", requests=waiting_first)
 
 
 @section.post("/app/access/requests/{id:str}/approve")

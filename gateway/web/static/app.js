@@ -2,8 +2,10 @@
 
 document.documentElement.classList.add("has-script");
 
+// On a phone the navigation scrolls. `scrollIntoView` would also move where the Tab key starts.
 htmx.onLoad((loaded) => {
-  loaded.querySelector("nav[aria-label=Main] [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  const current = loaded.querySelector(".side [aria-current=page]");
+  current?.parentNode.scrollTo(current.offsetLeft - (innerWidth - current.offsetWidth) / 2, 0);
 });
 
 function report(message) {

@@ -6,6 +6,8 @@ from httpx2 import Cookies
 from center.access.members import MemberChange
 from center.access.principal import OPERATOR
 from gateway.web.app.sections import SECTIONS
+from tests.support.api import open_api
+from tests.support.browser import Browser
 from tests.support.samples import SECRET as SEED
 from tests.support.visitors import ESCAPED, HOSTILE, owner_of
 
@@ -108,7 +110,8 @@ async def test_a_member_does_what_its_scope_allows_and_markup_stays_text(join, s
         if not is_allowed:
             assert await author.run("list") == before, route
         if "r" not in HELD[scope]:
-            assert "onerror" not in reply.text or route.startswith("POST /app/memories"), route
+            is_own_draft = route == "POST /app/memories/{id}/edit"
+            assert "onerror" not in reply.text or is_own_draft, route
         elif route.endswith("/download"):
             assert reply.headers["content-disposition"].startswith("attachment")
         else:
@@ -159,3 +162,11 @@ async def test_rights_are_rechecked_on_every_request(center, join):
     for route in ROUTES:
         reply = await request(member, route, note)
         assert reply.url.path == "/sign-in" if route.startswith("GET") else reply.status_code == 401
+
+
+async def test_a_center_alone_has_every_page_but_connections(tmp_path):
+    async with open_api(tmp_path) as api:
+        browser, token = Browser(api.http), await api.member("ada", "allow_all")
+        await browser.submit(await browser.open("/sign-in/token"), token=token)
+        statuses = {each.title: (await browser.open(each.path)).status_code for each in SECTIONS}
+    assert statuses == dict.fromkeys(statuses, 200) | {"Connections": 403}
