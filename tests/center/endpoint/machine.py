@@ -1,12 +1,15 @@
 """A daemon on its real socket, in a thread and with a clock that stands still, and its commands."""
 
+import asyncio
 import json
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 
 import uvicorn
 from anyio.from_thread import start_blocking_portal
 from click.testing import CliRunner
+from uvicorn.server import ServerState
 
 from center.access.tickets import Signer
 from gateway.cli.endpoint.building import open_daemon
@@ -22,6 +25,16 @@ CORP, TEAM = Signer("corp", b"c" * 32), Signer("team", b"t" * 32)
 def table(signer, url="https://center.example.com", **more):
     fields = {"id": signer.center_id, "url": url, "public_key": signer.public_key} | more
     return "[[centers]]\n" + "".join(f'{name} = "{value}"\n' for name, value in fields.items())
+
+
+@asynccontextmanager
+async def serving(app, listener):
+    """Uvicorn's protocol without its server, which sleeps for 0.2 s to stop."""
+    config, state = uvicorn.Config(app, lifespan="off", ws="none", log_config=None), ServerState()
+    config.load()
+    protocol = partial(config.http_protocol_class, config, state, {})
+    async with await asyncio.get_running_loop().create_server(protocol, sock=listener):
+        yield
 
 
 class Machine:
@@ -42,9 +55,7 @@ class Machine:
         listener, self.portal = enter(listening(self.home)), enter(start_blocking_portal())
         opening = open_daemon(self.home, variables, self.clock, Hasher(memory_kib=8, passes=1))
         self.daemon = enter(self.portal.wrap_async_context_manager(opening))
-        server = uvicorn.Server(uvicorn.Config(self.daemon.app, lifespan="off", log_config=None))
-        self._running.callback(self.portal.start_task_soon(server.serve, [listener]).result)
-        self._running.callback(setattr, server, "should_exit", True)
+        enter(self.portal.wrap_async_context_manager(serving(self.daemon.app, listener)))
 
     def stop(self):
         self._running.close()

@@ -67,7 +67,9 @@ def test_the_password_changes_only_with_the_current_one_and_is_not_kept(standalo
     standalone.clock.advance(2)
     assert standalone.ok("rekey", f"{PASSWORD}\n{new}")["locked"]
     standalone.clock.advance(2)
-    assert "locked" in standalone.refused("mcp grant default grant.token")
+    store = standalone.daemon.jobs[0].work.__self__.store
+    standalone.portal.call(store.follow_lock)  # With a kept password, this would open it.
+    assert store.is_locked
     assert "not this device's password" in standalone.refused("unlock")
     standalone.clock.advance(2)
     assert not standalone.ok("unlock", new)["elevated"]
