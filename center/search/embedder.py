@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -26,16 +27,26 @@ _BATCH = 32
 _GATHER_SECONDS = 0.25
 _CHUNK, _STRIDE = 900, 750
 _MAX_CHUNKS = 64
+_CACHED_TEXTS = 512
+
+
+def prose(content: Content) -> str:
+    return f"{content.body}\n{content.notes}".strip()
+
+
+def headed(content: Content, part: str) -> str:
+    """A part of a note, as the model reads it."""
+    heading = " ".join((content.title, *content.aliases, *content.tags)).strip()[:200]
+    return f"{heading}\n{part}".strip()
 
 
 def chunks(content: Content) -> list[str]:
     """Overlapping pieces. A very long note is sampled evenly, from its start to its end."""
-    heading = " ".join((content.title, *content.aliases, *content.tags)).strip()[:200]
-    text = f"{content.body}\n{content.notes}".strip()
+    text = prose(content)
     last = max(len(text) - _CHUNK, 0)
     count = min(-(-last // _STRIDE) + 1, _MAX_CHUNKS)
     starts = (last * index // max(count - 1, 1) for index in range(count))
-    return [f"{heading}\n{text[start : start + _CHUNK]}".strip() for start in starts]
+    return [headed(content, text[start : start + _CHUNK]) for start in starts]
 
 
 class Embedder:
@@ -43,6 +54,8 @@ class Embedder:
 
     def __init__(self, store: Store, model: "Model") -> None:
         self.model = model
+        self.encoded = lru_cache(_CACHED_TEXTS)(lambda vault, text: model.encode(text))
+        """Keyed by vault too, or a quick reply would tell what another vault has searched for."""
         self._store = store
         self._waiting: dict[str, int] = {}  # Each vault, with how often it has been woken.
         self._done_until: dict[str, int] = {}

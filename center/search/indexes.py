@@ -24,7 +24,7 @@ class Indexes:
 
         index = self._open.pop(ledger.vault, None)
         if index is None or index.keywords.is_mostly_dead:
-            index = VaultIndex(self._embedder)
+            index = VaultIndex(ledger.vault, self._embedder)
         if len(self._open) >= _MAX_OPEN:
             del self._open[next(iter(self._open))]
         self._open[ledger.vault] = index
@@ -34,7 +34,14 @@ class Indexes:
 
     def evict_idle(self) -> None:
         cutoff = self._clock() - _IDLE_SECONDS
-        self._open = {vault: index for vault, index in self._open.items() if index.used_at > cutoff}
+        used = {vault: index for vault, index in self._open.items() if index.used_at > cutoff}
+        if len(used) < len(self._open):
+            self._keep_only(used)
 
     def drop_all(self) -> None:
-        self._open = {}
+        self._keep_only({})
+
+    def _keep_only(self, kept: dict[str, "VaultIndex"]) -> None:
+        self._open = kept
+        if self._embedder:
+            self._embedder.encoded.cache_clear()

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,26 +11,15 @@ from numpy.typing import NDArray
 from center.search.filter import Filter
 from center.search.neighbours import UNCOMMON, Scores, Slots
 from center.search.postings import Postings
-from center.search.text import Analyzer
 from center.vault.content import Content, project_key
 
 _K1, _B = 1.2, 0.5
 _HEADLINE_WEIGHT = 3
 _NEAR_MISS_WEIGHT = 0.5
 _MIN_QUERY_TERMS, _MAX_QUERY_TERMS, _MAX_POSTINGS = 8, 32, 8000
-_MAX_CORRECTED = 4
+_MAX_COMPLETIONS, _MAX_CORRECTED = 16, 4
 
 Mask = NDArray[np.bool_]
-
-
-def analyzed(analyzer: Analyzer, content: Content) -> tuple[list[str], int]:
-    """A note's terms, each as often as it counts, and its length."""
-    plain = (content.body, content.notes, content.category, content.project, *content.files)
-    terms = analyzer.terms("\n".join(plain))
-    if not (content.title or content.aliases or content.tags):
-        return terms, len(terms)
-    headline = analyzer.terms("\n".join((content.title, *content.aliases, *content.tags)))
-    return terms + headline * _HEADLINE_WEIGHT, len(terms) + len(headline)
 
 
 def _labelled(project: str, tags: Iterable[str]) -> dict[str, str]:
@@ -55,14 +44,16 @@ class KeywordIndex:
     def is_mostly_dead(self) -> bool:
         return len(self.assets) > 1024 + 2 * len(self.slots)
 
-    def add(self, asset: str, content: Content, terms: list[str], length: int) -> None:
+    def add(self, asset: str, content: Content, headline: list[int], plain: list[int]) -> None:
+        """Its terms come by their numbers in the vocabulary."""
+        length = len(headline) + len(plain)
         slot = self.slots[asset] = len(self.assets)
         self.assets.append(asset)
         self._lengths.append(length)
         self._times.append(content.updated_at)
         self._live.append(1)
         self._total_length += length
-        self.postings.stage(terms)
+        self.postings.stage(plain + headline * _HEADLINE_WEIGHT)
         for label, name in _labelled(content.project, content.tags).items():
             labelled = self._labels[label][1] if label in self._labels else array("i")
             labelled.append(slot)
@@ -106,9 +97,11 @@ class KeywordIndex:
         vocabulary, readings, corrected = self.postings.vocabulary, [], 0
         for term, weight in terms.items():
             is_known = self._occurs(term)
-            near = [] if exact or (is_known and len(term) < 4) else vocabulary.completions(term)
+            longer = [] if exact or (is_known and len(term) < 4) else vocabulary.completions(term)
+            # The vocabulary also has the words of notes that are now hidden. They must not count.
+            near = list(islice(filter(self._occurs, longer), _MAX_COMPLETIONS))
             if not exact and not is_known and corrected < _MAX_CORRECTED:
-                near += vocabulary.corrections(term)
+                near += filter(self._occurs, vocabulary.corrections(term))
                 corrected += 1
             meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT)
             if meant := meant | ({term: weight} if is_known else {}):

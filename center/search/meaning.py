@@ -4,7 +4,7 @@ import asyncio
 from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -26,21 +26,22 @@ _FIRST_PASS_WEIGHT = 0.15
 
 
 class Meanings:
-    def __init__(self, embedder: Embedder, keywords: KeywordIndex) -> None:
+    def __init__(self, vault: str, embedder: Embedder, keywords: KeywordIndex) -> None:
         self.embedder = embedder
         self.missing: dict[str, int] = {}
         """Notes whose vectors are not here yet, the oldest first, each with its sequence."""
+        self._vault = vault
         self._keywords = keywords
         self._vectors = array("f")
         self._owners = array("q")
-        self.encode = lru_cache(maxsize=512)(embedder.model.encode)
+        self.encode = partial(embedder.encoded, vault)
 
-    async def await_recent(self, vault: str) -> None:
+    async def await_recent(self) -> None:
         """What was just saved is worth a moment. A whole vault's re-embedding is not."""
         if self.missing:
-            self.embedder.wake(vault)
+            self.embedder.wake(self._vault)
             if len(self.missing) <= _WORTH_WAITING_FOR:
-                await self.embedder.settle(vault, _LONGEST_WAIT)
+                await self.embedder.settle(self._vault, _LONGEST_WAIT)
 
     async def load(self, ledger: Ledger) -> None:
         """Vectors are computed in order, so a batch with none means that the rest have none."""

@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 import msgspec
@@ -9,7 +9,6 @@ from center.access.rights import Right
 from center.search.filter import Filter
 from center.search.indexes import Indexes
 from center.search.snippets import passage
-from center.search.text import query_terms
 from center.vault.assets import Asset
 from center.vault.content import Line, Lines, Time
 from center.vault.operation import Operation
@@ -63,12 +62,15 @@ class Search(Operation[Hits], tag="search", frozen=True):
         if reranks:
             scores = await index.rerank(self.query, scores, list(heads.values()))
         found = [Asset.of(heads[asset]) for asset in scores if asset in heads][: self.limit]
-        if self.snippets and sum(len(asset.body) for asset in found) > _WORTH_A_THREAD:
-            return await asyncio.to_thread(self._hits, found, scores)
-        return self._hits(found, scores)
+        sizes = [len(asset.body) for asset in found if self.snippets]
+        terms = index.meant_by(self.query) if max(sizes, default=0) > _SNIPPET_LENGTH else {}
+        if sum(sizes) > _WORTH_A_THREAD:
+            return await asyncio.to_thread(self._hits, found, scores, terms)
+        return self._hits(found, scores, terms)
 
-    def _hits(self, found: Sequence[Asset], scores: dict[str, float]) -> Hits:
-        terms = query_terms(self.query) if self.snippets else {}
+    def _hits(
+        self, found: Sequence[Asset], scores: Mapping[str, float], terms: Mapping[str, float]
+    ) -> Hits:
         return Hits(
             [
                 Hit(
@@ -107,10 +109,11 @@ class Retrieve(Operation[Passages], tag="retrieve", frozen=True):
     async def run(self, vault: Vault) -> Passages:
         search = Search(self.query, self.limit, self.project, self.tags, snippets=False)
         hits = await search.run(vault)
-        return await asyncio.to_thread(self._passages, hits.results)
+        terms = (await vault.service(Indexes).current(vault.ledger)).meant_by(self.query)
+        return await asyncio.to_thread(self._passages, hits.results, terms)
 
-    def _passages(self, hits: Sequence[Hit]) -> Passages:
-        terms, left, cut = query_terms(self.query), self.budget, False
+    def _passages(self, hits: Sequence[Hit], terms: Mapping[str, float]) -> Passages:
+        left, cut = self.budget, False
         passages: list[Passage] = []
         for rank, hit in enumerate(hits):
             share = min(left, max(left // (len(hits) - rank), _SNIPPET_LENGTH))

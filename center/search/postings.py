@@ -22,9 +22,9 @@ class Postings:
         self._staged: list[int] = []
         self._staged_sizes: list[int] = []
 
-    def stage(self, terms: list[str]) -> None:
-        """The next slot's terms. They are found after `merge`."""
-        self._staged += map(self.vocabulary.__getitem__, terms)
+    def stage(self, terms: list[int]) -> None:
+        """The next slot's terms, by their numbers. They are found after `merge`."""
+        self._staged += terms
         self._staged_sizes.append(len(terms))
         if len(self._staged) >= _MAX_STAGED:
             self.merge()

@@ -10,6 +10,7 @@ import Stemmer
 
 from center.search.english import BASE_FORMS, STOP_WORDS
 
+PIECE = 16 * 1024
 _MAX_WORD = 64
 _MAX_CACHED, _MAX_CACHED_TERMS = 2**18, 4
 _HANGUL = "\uac00-\ud7a3"
@@ -22,6 +23,8 @@ _ASCII_WORD = re.compile(r"\w+(?:'[a-z]{1,2}\b)?", re.ASCII)  # The same, severa
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _IS_HANGUL = re.compile(f"[{_HANGUL}]")
 _IDENTIFIER_BREAK = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_NUMBERED = re.compile(r"([A-Za-z]{2,}+)([0-9]+)")
+_BETWEEN_WORDS = re.compile(r"[\s,。，、]")
 _CLITIC = re.compile(r"['’](s|m|d|re|ve|ll)$")
 _PLAIN_LETTERS = {
     **dict.fromkeys([*range(0x300, 0x370), *range(0x591, 0x5BE), *range(0x64B, 0x660)]),
@@ -34,7 +37,17 @@ _stemmers = threading.local()  # One cannot be shared between threads.
 def words(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text)
-    return WORD.findall(unicodedata.normalize("NFKC", text))
+    return WORD.findall(unicodedata.normalize("NFKC", text).replace("\N{SOFT HYPHEN}", ""))
+
+
+def pieces(text: str) -> Iterator[str]:
+    """Of about `PIECE` characters each, cut between words."""
+    start = 0
+    while start < len(text):
+        gap = _BETWEEN_WORDS.search(text, start + PIECE, start + 2 * PIECE)
+        end = gap.start() if gap else start + 2 * PIECE
+        yield text[start:end]
+        start = end
 
 
 def fold(word: str) -> str:
@@ -115,6 +128,8 @@ def _word_terms(word: str) -> tuple[str, ...]:
     if _IS_UNSPACED.match(word):
         return (*_pairs(word), *(word[0] if _IS_HANGUL.match(word) else word))
     parts = _IDENTIFIER_BREAK.split(word)
+    if numbered := _NUMBERED.fullmatch(word):
+        parts = [*dict.fromkeys((*numbered.groups(), *_IDENTIFIER_BREAK.split(numbered[1])))]
     folded = [fold(word), *(map(fold, parts) if len(parts) > 1 else ())]
     return tuple(stem(part) for part in folded if part)
 

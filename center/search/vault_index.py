@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from center.search.embedder import Embedder
+from center.search.embedder import Embedder, headed, prose
 from center.search.filter import Filter
-from center.search.keywords import KeywordIndex, analyzed, best
+from center.search.keywords import KeywordIndex, best
 from center.search.neighbours import Scores
 from center.search.snippets import passage
-from center.search.text import Analyzer, query_terms
+from center.search.text import PIECE, Analyzer, pieces, query_terms
+from center.vault.content import Content
 from center.vault.ledger import Ledger
 from center.vault.revision import Past, Revision
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from center.search.meaning import Meanings
 
 _BATCH = 256
-_WORTH_A_THREAD = 64 * 1024
 _RERANKED_PASSAGE = 480
 _RERANKED_CHARACTERS = 5000  # About 100 ms of one core.
 
@@ -28,17 +28,18 @@ Ranking = dict[str, float]
 
 
 class VaultIndex:
-    def __init__(self, embedder: Embedder | None) -> None:
+    def __init__(self, vault: str, embedder: Embedder | None) -> None:
         self.keywords = KeywordIndex()
         self.used_at = 0.0
         self._meanings: Meanings | None = None
         self._analyzer = Analyzer()
         self._sequence = 0
+        self._read_this_turn = 0
         self._catching_up = asyncio.Lock()
         if embedder:
             from center.search import meaning  # It needs the `semantic` extra.
 
-            self._meanings = meaning.Meanings(embedder, self.keywords)
+            self._meanings = meaning.Meanings(vault, embedder, self.keywords)
 
     async def catch_up(self, ledger: Ledger) -> None:
         async with self._catching_up:
@@ -55,12 +56,18 @@ class VaultIndex:
             return self.by_keywords(query, wanted, limit, exact=False)
         encoded = await asyncio.to_thread(meanings.encode, query)
         if meanings.missing:
-            await meanings.await_recent(ledger.vault)
+            await meanings.await_recent()
             async with self._catching_up:
                 await meanings.load(ledger)
         scores = self._keyword_scores(query, exact=False)
         trusted = meanings.embedder.model.understands(query)
         return self._ranking(meanings.fused(encoded, scores, trusted=trusted), wanted, limit)
+
+    def meant_by(self, query: str) -> dict[str, float]:
+        """Its terms, and the words that it misspells or leaves unfinished."""
+        terms = query_terms(query)
+        readings = self.keywords.readings(terms, exact=False)
+        return {term: weight for meant in readings for term, weight in meant.items()} | terms
 
     def can_rerank(self, query: str) -> bool:
         return self._meanings is not None and self._meanings.embedder.model.understands(query)
@@ -69,20 +76,16 @@ class VaultIndex:
         """Read as many of the best as the time allows, closely. The rest follow in their order."""
         slots, left, read = self.keywords.slots, _RERANKED_CHARACTERS, []
         for head in heads:
-            left -= min(len(head.content.title) + len(head.content.body), _RERANKED_PASSAGE)
+            left -= min(len(head.content.title) + len(prose(head.content)), _RERANKED_PASSAGE)
             if left >= 0 and head.stamp.asset in slots:
                 read.append(head)
         if self._meanings is None or not read:
             return ranking
-        ids, terms = [head.stamp.asset for head in read], query_terms(query)
+        ids, terms = [head.stamp.asset for head in read], self.meant_by(query)
 
         def texts() -> list[str]:
             contents = (head.content for head in read)
-            return [
-                f"{' '.join((c.title, *c.aliases, *c.tags))[:200]}\n"
-                f"{passage(c.body, terms, _RERANKED_PASSAGE)}".strip()
-                for c in contents
-            ]
+            return [headed(c, passage(prose(c), terms, _RERANKED_PASSAGE)) for c in contents]
 
         first = np.array([ranking[asset] for asset in ids], np.float32)
         encoded = self._meanings.encode(query)
@@ -106,10 +109,22 @@ class VaultIndex:
             self.keywords.remove(stamp.asset)
             missing.pop(stamp.asset, None)
             if content and content.is_ordinary and not stamp.deleted:
-                if len(content.body) > _WORTH_A_THREAD:
-                    terms, length = await asyncio.to_thread(analyzed, self._analyzer, content)
-                else:
-                    terms, length = analyzed(self._analyzer, content)
-                self.keywords.add(stamp.asset, content, terms, length)
+                await self._add(stamp.asset, content)
                 missing[stamp.asset] = stamp.sequence
             self._sequence = stamp.sequence
+
+    async def _add(self, asset: str, content: Content) -> None:
+        headline = await self._numbered(content.title, *content.aliases, *content.tags)
+        plain = content.body, content.notes, content.category, content.project, *content.files
+        self.keywords.add(asset, content, headline, await self._numbered(*plain))
+
+    async def _numbered(self, *texts: str) -> list[int]:
+        """Their terms. However much text there is, other requests get their turns."""
+        number_of, numbers = self.keywords.postings.vocabulary.__getitem__, list[int]()
+        for piece in pieces("\n".join(texts)):
+            numbers += map(number_of, self._analyzer.terms(piece))
+            self._read_this_turn += len(piece)
+            if self._read_this_turn >= PIECE:
+                self._read_this_turn = 0
+                await asyncio.sleep(0)
+        return numbers

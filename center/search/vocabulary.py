@@ -3,7 +3,7 @@
 from center.search.text import is_word, stem
 
 _START = 3
-_MAX_COMPLETIONS = 16
+_MAX_ALIKE = 2048
 _MAX_ALPHABET = 128
 _TYPO_LENGTHS = range(4, 25)
 
@@ -17,16 +17,18 @@ class Vocabulary(dict[str, int]):
 
     def __missing__(self, term: str) -> int:
         if len(term) >= _START and is_word(term):
-            self._by_start.setdefault(term[:_START], []).append(term)
+            alike = self._by_start.setdefault(term[:_START], [])
+            if len(alike) < _MAX_ALIKE:
+                alike.append(term)
             if len(self._alphabet) < _MAX_ALPHABET:
                 self._alphabet.update(term)
         return self.setdefault(term, len(self))
 
     def completions(self, term: str) -> list[str]:
-        """Longer words that start with it: photo finds photography."""
+        """Longer words that start with it, the shortest first: photo finds photography."""
         family = self._by_start.get(term[:_START], ())
         longer = [word for word in family if word.startswith(term) and word != term]
-        return sorted(longer, key=len)[:_MAX_COMPLETIONS]
+        return sorted(longer, key=len)
 
     def corrections(self, term: str) -> list[str]:
         """Words that are one dropped, added, changed or swapped letter away."""
@@ -37,6 +39,6 @@ class Vocabulary(dict[str, int]):
             head, tail = term[:cut], term[cut:]
             edits |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
             edits |= {head + new + rest for new in self._alphabet for rest in (tail, tail[1:])}
-        # A slip in a word's ending kept the stemmer from removing it.
-        stems = {stem(edit) for edit in edits if edit[:_START] == term[:_START]}
+        # The slip may have kept the stemmer from removing the word's ending.
+        stems = {stem(edit) for edit in edits if edit[:_START] in self._by_start}
         return sorted(word for word in edits | stems if word != term and word in self)

@@ -47,8 +47,17 @@ async def test_a_note_is_found_by_its_meaning(user, effort):
 
 async def test_the_end_of_a_long_note_is_found_by_its_meaning(user):
     asset = await user.save("The ledger was reconciled again. " * 200 + f"\n{NOTES['pet']}. " * 9)
-    await user.save(NOTES["work"])
-    assert (await user.find("what dog do we have", effort="thorough"))[0] == asset
+    await user.save("We have a goldfish")
+    for effort in ("quick", "thorough"):
+        assert (await user.find("retriever breeds", effort=effort))[0] == asset
+        assert (await user.find("which dog is ours", effort=effort))[:1] == [asset]
+
+
+async def test_reranking_keeps_a_match_in_the_part_that_it_does_not_read(user):
+    asset = await user.save("Call them on Monday", notes="This is about the dentist.")
+    await user.save("My tooth hurts")
+    assert await user.find("dentist", limit=1) == [asset]
+    assert await user.find("dentist", limit=1, effort="thorough") == [asset]
 
 
 @pytest.mark.parametrize(
@@ -99,8 +108,19 @@ async def test_a_lock_drops_the_index_and_the_vectors(user):
     assert await user.find("dog") == [asset]
     await user.center.locking.lock(OPERATOR)
     assert not user.center._indexes._open
+    assert user.center.embedder.encoded.cache_info().currsize == 0
     await user.center.locking.unlock(OPERATOR, Unlock(PASSWORD))
     assert await user.find("dog") == [asset]
+
+
+async def test_all_vaults_share_one_bound_on_cached_texts_but_no_entry(user):
+    other, cache = await user_of(user.center, "other"), user.center.embedder.encoded
+    for each in (user, other, user):
+        await each.find("dog")
+    assert (cache.cache_info().currsize, cache.cache_info().hits) == (2, 1)
+    user.center.store.clock.advance(3600)
+    await user.center.sweep()
+    assert cache.cache_info().currsize == 0
 
 
 async def test_a_new_model_embeds_in_the_background_while_keywords_work(tmp_path, monkeypatch):

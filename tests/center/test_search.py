@@ -1,7 +1,12 @@
+import asyncio
+from itertools import pairwise, product
+from string import ascii_lowercase
+
 import pytest
 
 from center.access.rights import Right
-from center.search.operations import Search
+from center.search.operations import Retrieve, Search
+from center.search.vocabulary import Vocabulary
 from center.vault.assets import Delete
 from tests.support.center import ORDINARY, center_in, user_of
 
@@ -20,6 +25,8 @@ NOTES = {
     "Rotate AUTH_SECRET yearly": ["auth_secret", "secret", "authSecret"],
     "The pool is in src/db.py": ["db.py", "src/db.py"],
     "Works for the WHO": ["WHO"],
+    "Signs in with OAuth2, hashes with SHA-256": ["oauth", "oauth2", "sha256"],
+    "Die Kranken\xadversicherung": ["Krankenversicherung"],
 }
 
 
@@ -58,6 +65,54 @@ async def test_the_end_of_a_long_note_is_found_and_shown(user):
     [hit] = (await user.run(Search("flowerpot"))).results
     assert hit.id == asset
     assert hit.snippet.endswith("under the flowerpot.") and len(hit.snippet) < 250
+
+
+@pytest.mark.parametrize("query", ["flowrepot", "flower"])
+async def test_a_snippet_shows_the_word_that_a_near_miss_found(user, query):
+    await user.save("filler words here. " * 50 + "The key is under the flowerpot.")
+    assert "flowerpot" in (await user.run(Search(query))).results[0].snippet
+    assert "flowerpot" in (await user.run(Retrieve(query, budget=100))).passages[0].text
+
+
+@pytest.mark.parametrize("notes", [1, 100])
+async def test_indexing_much_text_leaves_turns_for_other_requests(center, user, notes):
+    for note in range(notes):
+        await user.save(" ".join(str(10**6 + n) for n in range(note, 50_000, notes)))
+    search, known = asyncio.create_task(user.find("1049999")), [0]
+    while not search.done():
+        await asyncio.sleep(0)
+        known += (len(ix.keywords.postings.vocabulary) for ix in center._indexes._open.values())
+    assert len(search.result()) == 1 and known[-1] == 50_000
+    assert max(after - before for before, after in pairwise(known)) < 10_000
+
+
+async def test_a_long_note_ranks_the_same_however_it_is_cut(center, user, monkeypatch):
+    body = "green tea, getUserById. 上海出差。" * 9 + "Ada's end"
+    await user.save(body, title="Tea", notes="tea")
+    await user.save("tea")
+    search = Search("green tea user 海出 Ada's end")
+    whole = await user.run(search)
+    monkeypatch.setattr("center.search.text.PIECE", 20)
+    center._indexes.drop_all()
+    assert await user.run(search) == whole
+
+
+def test_words_that_start_alike_do_not_make_every_query_slow():
+    vocabulary = Vocabulary()
+    for letters in product(ascii_lowercase, repeat=3):
+        assert vocabulary["aaa" + "".join(letters)] == len(vocabulary) - 1
+    assert 0 < len(list(vocabulary.completions("aaa"))) <= 2048
+
+
+async def test_words_of_a_hidden_note_do_not_change_what_is_found(user):
+    """Or a guess at them could be tested, by seeing which other results it pushes out."""
+    endings = ["".join(letters) for letters in product("bcdf", repeat=2)]
+    hidden = await user.save(" ".join(f"zorb{end} q{end}xplant u{end}xplant" for end in endings))
+    assert await user.find("zorb") == [hidden]
+    await user.holding(ORDINARY | Right.SECRETS).save("x", hidden, private=True)
+    asset = await user.save("zorbington")
+    guesses = " ".join(f"q{end}x u{end}x" for end in endings)
+    assert await user.find("zorb") == await user.find(f"{guesses} zorbington") == [asset]
 
 
 async def test_filters_apply_before_the_limit(center, user):
@@ -108,6 +163,8 @@ async def test_a_vault_larger_than_one_batch_is_indexed_whole(user, monkeypatch)
         ("Kubernetes runs the cluster", "kuberentes"),
         ("Kubernetes runs the cluster", "cubernetes"),
         ("She likes running", "runnimg"),
+        ("Her children love pasta", "cildren"),
+        ("A hard decision", "dcision"),
         ("Встреча в Москве", "Мосвке"),
     ],
 )
