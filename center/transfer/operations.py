@@ -18,7 +18,7 @@ from center.vault.listing import PageSize
 from center.vault.operation import Operation
 from center.vault.protection import check_change
 from center.vault.revision import Past, Revision
-from center.vault.vault import Vault
+from center.vault.vault import MAX_BYTES_AT_ONCE, Vault
 from center.vault.writing import Draft
 
 STAYS_BEHIND = "History, hooks, chats and credentials stay behind."
@@ -124,6 +124,8 @@ class Import(Operation[Imported], tag="import", frozen=True):
     async def run(self, vault: Vault) -> Imported:
         if any(bool(record.id) == bool(record.key) for record in self.records):
             raise Invalid("Each record needs either an `id` or a `key`.")
+        if self.private:
+            vault.require(Right.SECRETS, "Importing as private")
         outcomes, changes = await self._plan(vault)
         for saved, (_, head) in zip(
             await vault.save_all([] if self.dry_run else changes), changes, strict=False
@@ -142,7 +144,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
         self, vault: Vault
     ) -> tuple[dict[int, Outcome], list[tuple[Draft, Revision | None]]]:
         ids = [record.id or asset_of(vault, record.key or "") for record in self.records]
-        found, seen = await vault.ledger.heads(ids), set[str]()
+        found, seen = await vault.ledger.heads(ids, MAX_BYTES_AT_ONCE), set[str]()
         outcomes, changes = {}, []
         for number, (record, asset) in enumerate(zip(self.records, ids, strict=True)):
             if record.part:

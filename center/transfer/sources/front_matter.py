@@ -10,6 +10,7 @@ from center.errors import Invalid
 _BLOCK = re.compile(
     r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE
 )
+_PRIVATE = re.compile(r"""^["']?private["']?\s*:\s*["']?(true|yes|on|1)\b""", re.I | re.M)
 _MAX_DEPTH = 40
 
 
@@ -17,6 +18,11 @@ def split(text: str) -> tuple[str, str]:
     """The block's YAML, and the text after it."""
     found = _BLOCK.match(text)
     return (found[1], text[found.end() :]) if found else ("", text)
+
+
+def says_private(block: str) -> bool:
+    """By its line alone: a slip elsewhere in the YAML must not expose the note."""
+    return bool(_PRIVATE.search(block))
 
 
 def parse(block: str, *, typed: bool = False) -> dict[str, Any]:

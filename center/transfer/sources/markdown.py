@@ -32,7 +32,7 @@ def read(files: Mapping[str, File], reading: Reading) -> None:
             block, body = front_matter.split(text)
             if own_markdown.is_own(block):
                 described.add(own_markdown.read(path, block, body, files, reading))
-            elif not named:
+            elif not named or block:  # Notion writes no front matter.
                 notes[path] = note.read(path, text, reading)
             elif named[4].lower() == "csv":
                 notes[path] = notion.read_database(named[1], text)

@@ -42,7 +42,7 @@ def read(path: str, text: str, reading: Reading) -> Note:
     note = Note(_scalar(properties, "title") or name, "")
     note.aliases = names_of(properties.get("aliases") or properties.get("alias"))
     note.permalink, note.category = _scalar(properties, "permalink"), _scalar(properties, "type")
-    note.private = _scalar(properties, "private").lower() == "true"
+    note.private = front_matter.says_private(block)
     note.created_at, note.updated_at = dates_of(path, properties, reading)
     note.created_at = note.created_at or (time_of(name[:10]) if name[4:5] == "-" else None)
     # The other properties are often all that a note says, so they stay where a search finds them.

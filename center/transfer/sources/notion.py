@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable
 from io import StringIO
-from itertools import chain, repeat
+from itertools import chain, repeat, takewhile
 
 from center.errors import Invalid
 from center.transfer.sources.note import Note, dates_of, targets_of
@@ -36,7 +36,8 @@ def read_page(path: str, name: str, text: str, reading: Reading) -> Note:
     if body.startswith("# "):  # The file's name is cut short, and has lost its punctuation.
         title, _, body = body[2:].partition("\n")
     body = body.lstrip("\n").rstrip()
-    lines = (_PROPERTY.fullmatch(line) for line in body.partition("\n\n")[0].split("\n"))
+    paragraphs = takewhile(_PROPERTY.match, body.split("\n\n"))
+    lines = (_PROPERTY.fullmatch(line) for each in paragraphs for line in each.split("\n"))
     properties = {line[1].lower(): line[2] for line in lines if line}
     note = Note(title.strip()[:1024] or "Untitled", body, names_of(properties.get("tags")))
     note.created_at, note.updated_at = dates_of(path, properties, reading)

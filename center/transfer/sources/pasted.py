@@ -8,7 +8,11 @@ from center.transfer.sources.reading import Reading, time_of
 
 _HEADING = re.compile(r"#{1,6}\s+(.*)|\*\*([^*]+)\*\*:?")
 _BULLET = re.compile(r"(?:[-*+–—]|\d{1,5}[.)])(?:\s+|$)|[•◦▪·]\s*")
-_DATED = re.compile(r"\[([^\]]{1,40})\]\s*([-–—:]?)\s*(.*)")
+_DAY = r"\d{4}-\d\d-\d\d"
+_DATED = re.compile(
+    rf"\**(?:\[(?P<bracketed>[^\]]{{1,40}})\]|(?P<bare>{_DAY})(?=\**\s*[-–—:]\s+(?!{_DAY})))\**"
+    r"\s*+(?P<dash>[-–—:.]?+)\s*+(?P<text>.+)"
+)
 _RULE = re.compile(r"```\w*|[-*_=\s]{3,}")
 _UNDATED = ("unknown", "no date", "undated", "date unknown", "n/a")
 
@@ -31,11 +35,12 @@ def read(text: str, reading: Reading) -> None:
             line = line[bullet.end() :]
         where, time = f"line {number}", None
         if dated := _DATED.fullmatch(line):
-            time = time_of(dated[1])
-            if time is not None or dated[1].lower() in _UNDATED:
-                line = dated[3]
-            elif dated[2] and dated[1][0].isdigit():
-                reading.time(where, dated[1])
+            date = dated["bracketed"] or dated["bare"]
+            time = time_of(date)
+            if time is not None or date.lower() in _UNDATED:
+                line = dated["text"]
+            elif dated["dash"] and date[0].isdigit():
+                reading.time(where, date)
         # Copying the same list again can change its spaces, and how its accents are spelled.
         plain = " ".join(normalize("NFC", line).split())
         reading.add(

@@ -18,6 +18,7 @@ Item = dict[str, Any]
 """An object of another program's JSON, with its keys in lower case."""
 _DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d")
 _DATE_FORMS = [day + hour for day in _DAYS for hour in (" %I:%M %p", " %H:%M", "")]
+_ZONED = re.compile(r"(.{1,40}) \((?:GMT|UTC)(?:([+-])(\d\d?)(?::(\d\d))?)?\)")
 _MAX_RECORD_BYTES = 24 * 1024 * 1024 - 16 * 1024
 _SAVE_AGAIN = "If it is text, save it again as UTF-8."
 _LATEST = 253402300799
@@ -113,6 +114,9 @@ def time_of(value: object) -> int | None:
 
 
 def _seconds(text: str) -> float | None:
+    if (zoned := _ZONED.fullmatch(text)) and (local := _seconds(zoned[1])) is not None:
+        offset = int(zoned[3] or 0) * 3600 + int(zoned[4] or 0) * 60
+        return local + offset if zoned[2] == "-" else local - offset
     with suppress(ValueError):
         if len(text.partition(".")[0]) in (9, 10, 13):
             return float(text)

@@ -5,7 +5,7 @@ from msgspec import structs
 
 from center import wire
 from center.access.rights import Right
-from center.errors import Invalid, Malformed
+from center.errors import Forbidden, Invalid, Malformed, TooLarge
 from center.operations import OPERATIONS
 from center.transfer.operations import Export, Import
 from center.transfer.record import Record
@@ -76,6 +76,17 @@ async def test_a_dry_run_writes_nothing(user):
     records = [Record(key="a", body="tea"), Record(key="a", body="tea"), Record(key="b")]
     assert await results(user, *records, dry_run=True) == ["added", "skipped", "skipped"]
     assert await exported(user) == []
+
+
+async def test_a_private_import_is_refused_at_once_to_one_who_cannot_hide(user):
+    with pytest.raises(Forbidden, match="private"):
+        await imported(user, private=True)
+
+
+async def test_a_batch_cannot_name_more_than_fits_in_memory(user, monkeypatch):
+    monkeypatch.setattr("center.transfer.operations.MAX_BYTES_AT_ONCE", 1000)
+    with pytest.raises(TooLarge):
+        await imported(user, Record(await user.save("a" * 1000), body="tea"))
 
 
 async def test_export_then_import_gives_the_same_content(owner, center):

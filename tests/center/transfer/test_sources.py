@@ -104,6 +104,18 @@ def test_a_pasted_list_loses_its_bullets_and_keeps_its_dates_and_headings():
     }
 
 
+@pytest.mark.parametrize(
+    "line", ["2024-03-01 - Tea", "- 2024-03-01: Tea", "**[2024-03-01]** - Tea", "[2024-03-01]. Tea"]
+)
+def test_a_lines_date_is_read_as_assistants_write_it(line):
+    assert by_title(read(line, "list.txt"))["Tea"].created_at == MARCH_1
+
+
+def test_a_date_that_is_part_of_a_sentence_stays_in_it():
+    lines = ["2024-03-01 is the launch", "2024-03-01 - 2024-03-09: away", "[2024-03-01]"]
+    assert list(by_title(read("\n".join(lines), "list.txt"))) == lines
+
+
 def test_a_line_copied_again_is_the_same_memory():
     first, again = read("- In Zürich", "a.txt"), read("* In\xa0Zu\u0308rich ", "b.txt")
     assert first.records.keys() == again.records.keys()
@@ -168,6 +180,19 @@ def test_a_zip_from_a_mac_keeps_its_accents():
 def test_unusable_front_matter_stays_as_text(block):
     reading = read(text := f"---\n{block}\n---\nTea", "Note.md")
     assert by_title(reading)["Note"].body == text and "front matter" in reading.warnings[0].why
+
+
+@pytest.mark.parametrize("name", ["Note.md", f"Commit {HOME}.md"])
+@pytest.mark.parametrize("block", ["private: true", "Private: yes", "a: b: c\nprivate: true"])
+def test_a_note_that_says_it_is_private_never_arrives_in_the_open(name, block):
+    (record,) = read(f"---\n{block}\n---\nTea", name).records.values()
+    assert record.private
+
+
+def test_notions_properties_may_have_blank_lines_between_them_and_a_zone():
+    page = "# P\n\nTags: a\n\nCreated: March 1, 2024 1:30 AM (GMT+1:30)\n\nText\n\nTags: b"
+    record = by_title(read(zipped({f"P {HOME}.md": page}), "a.zip"))["P"]
+    assert (record.tags, record.created_at) == (("a",), MARCH_1)
 
 
 @pytest.mark.parametrize("is_wrapped", [False, True])
