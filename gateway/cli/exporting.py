@@ -14,10 +14,11 @@ from center.transfer.record import Record
 from center.transfer.sources import jsonl, own_markdown
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.output import show
-from gateway.cli.transferring import Transfer, progress_bar
+from gateway.cli.progress import progress_bar
+from gateway.cli.running import reporting_errors
 
 
-@click.command(cls=Transfer)
+@click.command()
 @click.argument("path", type=click.Path(path_type=Path))
 @click.option(
     "--format",
@@ -26,6 +27,7 @@ from gateway.cli.transferring import Transfer, progress_bar
     show_default=True,
     help="One file, or a folder of notes.",
 )
+@reporting_errors()
 @connects("member")
 def export(center: Connection, path: Path, format: str) -> None:
     """Write the vault's current content to PATH, unencrypted.

@@ -14,12 +14,13 @@ from center.transfer.sources.detection import FORMATS, read_path
 from center.transfer.sources.reading import Reading, Remark
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.output import printable, show
-from gateway.cli.transferring import Transfer, progress_bar
+from gateway.cli.progress import progress_bar
+from gateway.cli.running import reporting_errors
 
 _SHOWN = 20
 
 
-@click.command("import", cls=Transfer)
+@click.command("import")
 @click.argument("path", type=click.Path(path_type=Path))
 @click.option("--format", type=click.Choice(FORMATS, False), help="[default: told by the content]")
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
@@ -29,6 +30,7 @@ _SHOWN = 20
     "--name",
     help="Tells a folder or a knowledge graph from others. [default: its own name]",
 )
+@reporting_errors()
 @connects("member")
 def import_(
     center: Connection,

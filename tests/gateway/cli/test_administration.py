@@ -5,6 +5,7 @@ import sys
 import pytest
 from joserfc.jwk import ECKey, KeySet
 
+from gateway.cli.main import memories
 from gateway.cli.seed_admin import seed_admin
 from oauth.clients.store import UNUSED_SECONDS
 from tests.support.postgres import in_postgres
@@ -157,6 +158,11 @@ async def test_no_schema_is_created_in_a_mistaken_postgresql(run, make_site, pos
     assistant = await (await make_site(DATABASE_URL=postgres_url)).register()
     [listed] = printed(await run("clients", "list", DATABASE_URL=postgres_url))
     assert listed["id"] == assistant.client_id
+
+
+def test_every_command_in_the_help_exists():
+    for name in memories.list_commands(None):
+        assert memories.get_command(None, name).name == name
 
 
 def test_help_loads_no_heavy_library():
