@@ -18,9 +18,9 @@ def leave_root() -> None:
         return
     # Never from a .env file, which the server's own user might have written.
     mounted = os.environ.get("RAILWAY_VOLUME_MOUNT_PATH", "").strip()
-    volumes = dict.fromkeys([Path(mounted or "/data"), Path("/data")])
+    volumes = list(dict.fromkeys([Path(mounted or "/data"), Path("/data")]))
     try:
-        hand_over(_data_folders(), list(volumes))
+        hand_over([*_data_folders(), *_model_cache(volumes)], volumes)
     except RefusedPath as error:
         raise BadSettings(str(error)) from error
     drop_privileges()
@@ -41,6 +41,13 @@ def _data_folders() -> list[DataFolder]:
     if not settings.database_url:
         folders += [DataFolder(name, file.parent, file.name) for name, file in databases.items()]
     return folders
+
+
+def _model_cache(volumes: list[Path]) -> list[DataFolder]:
+    """On PostgreSQL, nothing else would make any of the volume writable."""
+    cache = Path(os.environ.get("HF_HOME", ""))
+    is_used = os.environ.get("MEMORIES_EMBEDDING_MODEL") and any(map(cache.is_relative_to, volumes))
+    return [DataFolder("HF_HOME", cache)] if is_used else []
 
 
 def main(command: list[str]) -> None:

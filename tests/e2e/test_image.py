@@ -76,13 +76,15 @@ def test_what_the_dockerfile_installs_seeds_and_serves_as_user_10001(folder):
     build(building, folder / "src")
     installed = Path(dict(final)["COPY"].split()[-1])
     packages = {path.name for path in installed.glob("lib/*/site-packages/*")}
-    assert "asyncpg" in packages and "pytest" not in packages
+    assert {"asyncpg", "onnxruntime"} <= packages and "pytest" not in packages
 
     program = Program(folder / "home", installed / "bin")
     program.data.mkdir()
     variables = variables_of(final) | program.settings()
     assert variables.pop("HOST") == "::"  # A test listens on loopback only.
+    assert variables["HF_HOME"] == "/data/models"
     variables |= {
+        "HF_HOME": str(program.data / "models"),
         "HOST": "127.0.0.1",
         "RAILWAY_VOLUME_MOUNT_PATH": str(program.data),
     }
@@ -90,7 +92,7 @@ def test_what_the_dockerfile_installs_seeds_and_serves_as_user_10001(folder):
     # As from a root shell, which does not pass the entry point.
     seeded = program.run("seed-admin", **variables, **SEEDING)
     assert seeded.returncode == 0, seeded.stderr
-    assert (program.data / "oauth.sqlite").stat().st_uid == 10001
+    assert {(program.data / name).stat().st_uid for name in ("oauth.sqlite", "models")} == {10001}
 
     command = [*json.loads(dict(final)["ENTRYPOINT"]), *json.loads(dict(final)["CMD"])]
     log = folder / "log"
