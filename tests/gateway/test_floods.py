@@ -60,7 +60,8 @@ async def count_rows(site):
     return sum([(await database.execute(count)).scalar() for count in counts])
 
 
-def count_allocations():
+async def count_allocations():
+    await asyncio.sleep(0)  # Until the loop turns, it holds the replies that woke this task.
     gc.collect()
     return sys.getallocatedblocks()
 
@@ -100,10 +101,10 @@ async def test_a_flood_is_limited_and_stops_nobody(site, send, usual_status, all
     assert 0 < wait <= 15 * MINUTE
 
     site.clock.advance(15 * MINUTE)
-    rows, allocations = await count_rows(site), count_allocations()
+    rows, allocations = await count_rows(site), await count_allocations()
     await flood()
     assert await count_rows(site) == rows
-    assert count_allocations() - allocations < WAVE * len(PADDING) / 2
+    assert await count_allocations() - allocations < WAVE * len(PADDING) / 2
     await carry_on("Saved after it.")
 
 

@@ -199,7 +199,7 @@ async def test_the_queue_is_bounded_and_says_what_it_dropped(vault, held, monkey
         await vault.call("hook_fire", hook=hook.asset)
     await vault.owner.save("No room")
     while not (await vault.call("hook_list")).hooks[0].failed:
-        pass
+        await asyncio.sleep(0)
     held.released.set()
     (listed,) = await vault.listed()
     assert (listed.delivered, listed.failed) == (2, 1)

@@ -131,5 +131,5 @@ async def test_reading_many_large_notes_at_once_is_refused(assistant, monkeypatc
     monkeypatch.setattr("center.vault.vault.MAX_BYTES_AT_ONCE", 2**20)
     ids = tuple([await assistant.save(letter * 600_000) for letter in "ab"])
     assert len((await assistant.run(ReadMany(ids[:1]))).assets) == 1
-    with pytest.raises(TooLarge, match="over 1 MiB. Ask for fewer"):
+    with pytest.raises(TooLarge, match=r"over 1 MiB\. Ask for fewer"):
         await assistant.run(ReadMany(ids))
