@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 
 from center.errors import Corrupt
 from center.hooks.creators import Creator
@@ -18,6 +18,7 @@ from center.vault.ledger import Ledger
 logger = logging.getLogger(__name__)
 
 Event = Literal["created", "updated", "deleted", "world_changed", "chat_appended", "manual"]
+_ALL = select(hooks).where(hooks.c.vault == bindparam("vault"))  # It runs after every write.
 
 
 class Hook(msgspec.Struct, frozen=True):
@@ -59,15 +60,18 @@ class StoredHook:
 class Hooks:
     def __init__(self, ledger: Ledger) -> None:
         self._sql, self._vault, self._keys = ledger.sql, ledger.vault, ledger.keys
-        self._ours = hooks.c.vault == ledger.vault
+
+    @property
+    def _ours(self) -> ColumnElement[bool]:
+        return hooks.c.vault == self._vault
 
     async def find(self, hook_id: str) -> Hook | None:
-        return next((stored.hook for stored in await self.all(hooks.c.id == hook_id)), None)
+        return next((stored.hook for stored in await self.all(hook_id)), None)
 
-    async def all(self, *which: ColumnElement[bool]) -> list[StoredHook]:
+    async def all(self, only: str | None = None) -> list[StoredHook]:
         """One damaged row must not stop the other hooks, so it is only logged."""
-        found = []
-        for row in await self._sql.execute(select(hooks).where(self._ours, *which)):
+        found, query = [], _ALL if only is None else _ALL.where(hooks.c.id == only)
+        for row in await self._sql.execute(query, {"vault": self._vault}):
             try:
                 plain = unseal(self._keys.content, row.sealed, self._context(row.id))
             except Corrupt:
