@@ -1,6 +1,5 @@
 """An approver's side: it attests devices, and seals only to those that it attested."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,15 +20,18 @@ from center.devices.records import (
     Revocation,
     Rotation,
     check_card,
+    check_device,
 )
 from center.devices.replies import Pairing, SealedCard
-from center.devices.scanning import read_code
+from center.devices.scanning import read_code, read_fingerprint
 from center.devices.trust import KeyChain, VerifiedLog
-from center.errors import Conflict, Forbidden, NotFound, Untrusted
+from center.errors import CenterError, Conflict, Forbidden, Locked, NotFound, Unavailable, Untrusted
 from center.ports import Clock
 
 SEED, _NEXT_SEED = "approver-seed", "approver-next-seed"
 DEFAULT_DAYS = 90
+
+Status = Literal["active", "expired", "revoked"]
 
 
 class ApproverTrust(msgspec.Struct):
@@ -43,7 +45,7 @@ class ApproverTrust(msgspec.Struct):
 @dataclass(frozen=True)
 class Attested:
     attestation: Attestation
-    status: Literal["active", "expired", "revoked"]
+    status: Status
 
 
 class Approver:
@@ -61,14 +63,15 @@ class Approver:
     def inspect(self, text: str, fingerprint: str | None = None) -> Pairing:
         """Use a code up. With neither QR text nor `fingerprint`, a person must compare the keys."""
         code, scanned = read_code(text)
+        expected = [scanned.fingerprint] if scanned else []
+        expected += [] if fingerprint is None else [read_fingerprint(fingerprint)]
         log, _ = self._sync()
         if scanned and scanned.center != log.realm.center:
             raise Untrusted(f"That QR code is for another Center than {log.realm.center}.")
         pairing = self._client.redeem_pairing_code(code)
         offer = pairing.offer
         offer.verify()
-        expected = [scanned.fingerprint] if scanned else []
-        expected += [] if fingerprint is None else [re.sub(r"[\s:-]", "", fingerprint).lower()]
+        seal("probe", offer.encryption_key)  # One unusable key would stop every later seal.
         if any(each != offer.fingerprint for each in expected):
             raise Untrusted("The Center served keys with another fingerprint than the device's.")
         if offer.realm != log.realm or (scanned and scanned.pairing_id != pairing.pairing_id):
@@ -79,6 +82,7 @@ class Approver:
         return pairing
 
     def approve(self, pairing: Pairing, days: int = DEFAULT_DAYS) -> Attestation:
+        """It is void until the log shows it, so the Center cannot keep one for later."""
         offer = pairing.offer
         attestation = Attestation(
             offer.center,
@@ -93,7 +97,12 @@ class Approver:
             scope=offer.scope,
             expiry=int(self._clock()) + days * 86400,
         ).signed(self.identity.signing)
+        self._distrust(attestation.device)
         self._client.approve(pairing.request_id, attestation)
+        if attestation not in self._fetch().records("device.approve", Attestation):
+            raise Untrusted("The Center left this approval out of the log, so it does not count.")
+        self._trust.revoked.remove(attestation.device)
+        self._file.write(self._trust)
         return attestation
 
     def reject(self, pairing: Pairing) -> None:
@@ -134,8 +143,7 @@ class Approver:
 
     def revoke(self, device: str) -> None:
         """It holds here first, whatever the Center then does."""
-        self._trust.revoked.add(device)
-        self._file.write(self._trust)
+        self._distrust(check_device(device))
         realm = self._trust.realm or self._sync()[0].realm
         revocation = Revocation(realm.center, realm.vault, self.identity.key, device)
         with suppress(Conflict):
@@ -143,18 +151,34 @@ class Approver:
 
     def rotate(self) -> Identity:
         """The new seed is stored before it is announced, so a second run ends a broken one."""
-        new = stored_identity(self._keys, _NEXT_SEED) or Identity()
-        self._keys.set(_NEXT_SEED, new.seed.hex())
-        announced = self._fetch().successor(self.identity.key)
-        if not (announced and announced.new_key == new.key) and new != self.identity:
+        unfinished = stored_identity(self._keys, _NEXT_SEED)
+        new = unfinished or Identity()
+        if not self._is_logged(new):
             log, chain = self._sync()
             kept = self._still_valid(log, chain)
             rotation = Rotation(log.realm.center, log.realm.vault, self.identity.key, new.key, kept)
-            self._client.rotate_identity(rotation.signed(self.identity.signing, new.signing))
+            self._keys.set(_NEXT_SEED, new.seed.hex())
+            try:
+                self._client.rotate_identity(rotation.signed(self.identity.signing, new.signing))
+            except CenterError as error:
+                # A seed left beside the old one could be stolen with it, and then rotated to.
+                if not (unfinished or _may_have_arrived(error)):
+                    self._keys.delete(_NEXT_SEED)
+                raise
+            if not self._is_logged(new):
+                raise Untrusted("The Center left this rotation out of the log.")
         self._keys.set(SEED, new.seed.hex())
         self._keys.delete(_NEXT_SEED)
         self.identity = new
         return new
+
+    def _distrust(self, device: str) -> None:
+        self._trust.revoked.add(device)
+        self._file.write(self._trust)
+
+    def _is_logged(self, new: Identity) -> bool:
+        rotations = self._fetch().records("identity.rotate", Rotation)
+        return any(each.new_key == new.key for each in rotations)
 
     def _still_valid(self, log: VerifiedLog, chain: KeyChain) -> tuple[str, ...]:
         active = _active(self._attested(log, chain))
@@ -173,19 +197,19 @@ class Approver:
         return envelope.signed(self.identity.signing)
 
     def _attested(self, log: VerifiedLog, chain: KeyChain) -> list[Attested]:
-        now, revoked = self._clock(), self._trust.revoked
-        ours = filter(chain.vouches_for, log.records("device.approve", Attestation))
-        return [
-            Attested(
-                each,
-                "expired"
-                if each.expiry <= now
-                else "revoked"
-                if each.device in revoked
-                else "active",
-            )
-            for each in ours
-        ]
+        logged = log.records("device.approve", Attestation)
+        # Each once, so that logging an old one again does not make it the latest.
+        ours = {each.digest(): each for each in logged if chain.vouches_for(each)}.values()
+        # A key that paired again had ended before, even if the Center hides that.
+        latest = {each.fingerprint: each.device for each in ours}
+        standing, now = set(latest.values()) - self._trust.revoked, self._clock()
+
+        def status(each: Attestation) -> Status:
+            if each.expiry <= now:
+                return "expired"
+            return "active" if each.device in standing else "revoked"
+
+        return [Attested(each, status(each)) for each in ours]
 
     def _fetch(self, forget: bool = False) -> VerifiedLog:
         trust = self._trust
@@ -206,6 +230,10 @@ class Approver:
         rotations = log.records("identity.rotate", Rotation)
         kept = next((each.kept for each in rotations if each.new_key == key), ())
         return log, KeyChain((key,), kept)
+
+
+def _may_have_arrived(error: CenterError) -> bool:
+    return isinstance(error, Unavailable) and not isinstance(error, Locked)
 
 
 def _active(devices: Sequence[Attested]) -> dict[str, Attestation]:

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import msgspec
 
-from center import wire
 from center.access.chain import Point
 from center.access.scopes import Scope
 from center.client import CenterClient
 from center.devices.identity import Identity
 from center.devices.keeping import KeyStore, StateFile, stored_identity
-from center.devices.records import Attestation, Envelope, Offer, Realm, check_card
+from center.devices.records import Attestation, Envelope, Offer, Realm, check_card, check_name
 from center.devices.replies import NewPairing, PairingQr
 from center.devices.trust import KeyChain, VerifiedLog
 from center.errors import Conflict, NotFound, Untrusted
@@ -73,8 +72,8 @@ class HostedDevice:
             raise Conflict(f"This member's vault is {session.vault}, and not {vault}.")
         realm = VerifiedLog.fetch(member, trust.realm if trust.approver else None, Point()).realm
         me = self.identity
-        terms = (realm.center, realm.vault, me.key, me.encryption_key, session.subject, name, scope)
-        offer = wire.convert(msgspec.to_builtins(Offer(*terms)), Offer)
+        keys = (me.key, me.encryption_key)
+        offer = Offer(realm.center, realm.vault, *keys, session.subject, check_name(name), scope)
         pairing = member.create_pairing(offer.signed(me.signing))
         # The QR code is how the approver learns the true keys, so the Center has no say in it.
         qr = PairingQr(pairing.qr.pairing_id, offer.fingerprint, realm.center)

@@ -39,13 +39,24 @@ def framed(label: str, fields: Iterable[str | int]) -> bytes:
 
 
 def check_card(card: str) -> str:
+    rule = "1 to 128 ASCII letters, digits, _, - or ., and starts with neither of the last two"
+    return _checked(card, Id, f"A sealed card's name is {rule}.")
+
+
+def check_device(device: str) -> str:
+    return _checked(device, Id, "That is not a device's id, which starts with `d.`.")
+
+
+def check_name(name: str) -> str:
+    return _checked(name, Label, "A device's name is 1 to 128 characters of UTF-8, on one line.")
+
+
+def _checked(text: str, kind: object, refusal: str) -> str:
     try:
-        return str(msgspec.convert(card, Id))
+        msgspec.convert(text.encode().decode(), kind)
     except ValueError:
-        raise Invalid(
-            "A sealed card's name is 1 to 128 ASCII letters, digits, _, - or ., "
-            "and starts with neither of the last two."
-        ) from None
+        raise Invalid(refusal) from None
+    return text
 
 
 def device_fingerprint(signing_key: str, encryption_key: str) -> str:

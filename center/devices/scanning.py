@@ -33,3 +33,10 @@ def read_code(text: str) -> tuple[str, Scanned | None]:
     except (ValueError, RecursionError):
         raise Invalid("That is neither a pairing code nor a Memories pairing QR code.") from None
     return scanned.code, scanned
+
+
+def read_fingerprint(text: str) -> str:
+    fingerprint = re.sub(r"[\s:-]", "", text).lower()
+    if not re.fullmatch(r"[0-9a-f]{64}", fingerprint):
+        raise Invalid("A fingerprint is 64 hex digits. Give all of it.")
+    return fingerprint

@@ -54,8 +54,8 @@ def restore(backend: str, home: Path) -> None:
     homes.create(home, "approver", backend, SEED, identity)
     show({"fingerprint": approver_fingerprint(identity.key)})
     click.echo(
-        "Before you seal, run `memories device approver list` and revoke again any device that "
-        "should not be active: this home knows of earlier revocations only from the Center.",
+        "This home knows of earlier revocations only from the Center. Before you seal, run "
+        "`memories device approver rotate`, then `list`, and revoke what should not be active.",
         err=True,
     )
 
@@ -84,6 +84,7 @@ def approve(
     advice: Advice = {
         errors.NotFound: f"Is this the device's Center and vault? {_NEW_CODE}",
         errors.Conflict: _NEW_CODE,
+        errors.Unavailable: f"{_LIST} If this one is there, revoke it, and pair it again.",
         errors.Forbidden: f"{_ADMINS_ONLY}, and not the device's own member's.",
     }
     with _opened(center, home, advice) as me:
@@ -130,13 +131,18 @@ def reseal_all(center: Connection, card: str, otp: bool, home: Path) -> None:
 @connects("member")
 def revoke(center: Connection, device: str, home: Path) -> None:
     """End a device. It keeps whatever it has read already."""
-    with _opened(center, home, {errors.NotFound: _LIST}) as me:
+    advice: Advice = {
+        errors.Invalid: _LIST,
+        errors.NotFound: _LIST,
+        errors.Unavailable: "Nothing more is sealed to it from here. Run this again to end it.",
+    }
+    with _opened(center, home, advice) as me:
         me.revoke(device)
         marked = [card.card for card in me.cards_to_rotate()]
     show({"revoked": device, "needs_rotation": marked})
     if marked:
-        advice = "Change each secret at its source, then: memories device approver reseal-all CARD"
-        click.echo(advice, err=True)
+        step = "Change each secret at its source, then: memories device approver reseal-all CARD"
+        click.echo(step, err=True)
 
 
 @approver.command("list")

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -42,7 +41,6 @@ class PairedDevice:
             raise Unavailable(str(error)) from error
 
 
-@asynccontextmanager
-async def open_paired_device(home: Path) -> AsyncIterator[PairedDevice | None]:
+def paired_device(home: Path) -> PairedDevice | None:
     """None, unless the device has accepted an attestation. The key store is not opened yet."""
-    yield PairedDevice(DeviceHome(home)) if trust_file(home).read().attestation else None
+    return PairedDevice(DeviceHome(home)) if trust_file(home).read().attestation else None

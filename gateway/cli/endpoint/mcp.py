@@ -96,10 +96,10 @@ async def serve(token_file: Path | None, tools: str, allow_reveal: bool, home: P
     daemon.
     """
     from gateway import logs
-    from gateway.cli.endpoint.stdio import open_session
+    from gateway.cli.endpoint.stdio import new_session
     from gateway.mcp.server import serve_stdio
 
     allowlist = tools.replace(",", " ").split()
-    async with open_session(home, token_file, allowlist, allow_reveal) as session:
-        logs.configure()
-        await serve_stdio(session)
+    session = await new_session(home, token_file, allowlist, allow_reveal)
+    logs.configure()
+    await serve_stdio(session)

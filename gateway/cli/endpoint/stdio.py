@@ -1,8 +1,7 @@
 """What `memories mcp serve` offers. It holds no vault's key: the daemon judges those calls."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +12,7 @@ from center.endpoint.callers import ORDINARY
 from center.endpoint.client import EndpointClient
 from center.errors import Invalid
 from center.vault.operation import Operation, Result
-from gateway.cli.device.paired import open_paired_device
+from gateway.cli.device.paired import paired_device
 from gateway.cli.endpoint.sockets import connected
 from gateway.cli.endpoint.token_files import read_token
 from gateway.mcp.session import Session
@@ -45,22 +44,20 @@ class GrantHolder:
         return await asyncio.to_thread(ask)
 
 
-@asynccontextmanager
-async def open_session(
+async def new_session(
     home: Path, token_file: Path | None, allowlist: Sequence[str], allow_reveal: bool
-) -> AsyncIterator[Session]:
+) -> Session:
     if unknown := [name for name in allowlist if name not in CATALOGUE]:
         raise Invalid(f"--tools: there is no tool named {unknown[0]}.")
-    async with open_paired_device(home) as device:
-        if device is None and allow_reveal:
-            raise Invalid(f"--allow-reveal: {home} is not the home of a paired device.")
-        added = DeviceTools(device, allow_reveal) if device else None
-        if token_file:
-            holder = GrantHolder(home, token_file)
-            tools = VaultTools(holder, allowlist, _NO_PAGES)
-            backend = WithDeviceTools(tools, holder, added) if added else tools
-            yield Session(await holder.caller(), backend)
-        elif added:
-            yield Session(_WITHOUT_A_VAULT, added)
-        else:
-            raise Invalid("Give --token-file, with a file that `memories mcp grant` wrote.")
+    device = paired_device(home)
+    if device is None and allow_reveal:
+        raise Invalid(f"--allow-reveal: {home} is not the home of a paired device.")
+    added = DeviceTools(device, allow_reveal) if device else None
+    if token_file:
+        holder = GrantHolder(home, token_file)
+        tools = VaultTools(holder, allowlist, _NO_PAGES)
+        backend = WithDeviceTools(tools, holder, added) if added else tools
+        return Session(await holder.caller(), backend)
+    if added:
+        return Session(_WITHOUT_A_VAULT, added)
+    raise Invalid("Give --token-file, with a file that `memories mcp grant` wrote.")

@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import socket
 
 import keyring.core
 import pyotp
@@ -10,9 +11,8 @@ from keyring.backend import KeyringBackend
 from keyring.errors import KeyringLocked
 
 from center.errors import Unauthenticated
-from gateway.cli.device.paired import open_paired_device
+from gateway.cli.device.paired import paired_device
 from gateway.cli.main import memories
-from tests.support.api import serve_api
 from tests.support.center_cli import cli  # noqa: F401
 
 SEED = "JBSWY3DPEHPK3PXPJBSWY3DPEHPK3PXP"
@@ -107,7 +107,10 @@ def test_each_refusal_names_a_next_step(world, laptop, approver):
     assert "revoked first" in laptop.refused("pair")
     assert "claimed already" in laptop.refused(f"claim --request-id {laptop.pairing['request_id']}")
     assert "approver seal" in laptop.refused("sealed-get db")
-    assert "approver list" in approver.refused("revoke d.nobody")
+    for device in ("d.nobody", "'my laptop'", "\udcff"):
+        assert "approver list" in approver.refused(f"revoke {device}")
+    for name in ("''", "\udcff"):
+        assert "device's name" in laptop.refused(f"pair --name {name}")
     assert "hosted init" in laptop.refused(f"list --home {world.new_home()}")
     assert "another --home" in approver.refused("init --backend owner-file")
     assert "letters, digits" in approver.refused("seal 'a b'", "x")
@@ -132,9 +135,10 @@ def test_otp_prints_a_code_and_never_the_secret(laptop, approver):
     assert pyotp.TOTP(SEED).verify(laptop.run("sealed-get db --otp").stdout.strip(), valid_window=1)
 
 
-def test_a_devices_token_goes_only_to_the_center_that_it_paired_with(laptop, tmp_path):
-    with serve_api(tmp_path / "other") as other:
-        laptop.variables["MEMORIES_CENTER_URL"] = other.url
+def test_a_devices_token_goes_only_to_the_center_that_it_paired_with(laptop):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        laptop.variables["MEMORIES_CENTER_URL"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         assert laptop.ok("log --verify")["entries"] == 2
 
 
@@ -169,13 +173,12 @@ def test_a_store_that_the_system_lacks_is_refused_with_no_fallback(laptop, tmp_p
 
 
 async def test_a_program_can_open_a_paired_home(laptop, approver):
-    async with open_paired_device(approver.home) as unpaired:
-        assert unpaired is None
+    assert paired_device(approver.home) is None
     approver.ok("seal db", SEED)
-    async with open_paired_device(laptop.home) as device:
-        assert [(each.card, each.version) for each in await device.envelopes()] == [("db", 1)]
-        assert await device.reveal("db") == SEED
-        assert pyotp.TOTP(SEED).verify(await device.reveal("db", otp=True), valid_window=1)
-        approver.ok(f"revoke {laptop.id}")
-        with pytest.raises(Unauthenticated, match="hosted pair"):
-            await device.reveal("db")
+    device = paired_device(laptop.home)
+    assert [(each.card, each.version) for each in await device.envelopes()] == [("db", 1)]
+    assert await device.reveal("db") == SEED
+    assert pyotp.TOTP(SEED).verify(await device.reveal("db", otp=True), valid_window=1)
+    approver.ok(f"revoke {laptop.id}")
+    with pytest.raises(Unauthenticated, match="hosted pair"):
+        await device.reveal("db")

@@ -124,6 +124,57 @@ def test_nothing_is_sealed_to_a_revoked_device_whose_revocation_is_hidden(world)
     assert [each.device for each in world.approver.seal("db", "one")] == [laptop.id]
 
 
+def test_revoking_a_device_that_paired_twice_leaves_its_key_no_pairing(world):
+    lost, laptop = world.paired(), world.paired()
+    world.op.revoke_device(lost.id)
+    world.serve_log(lambda log: [each for each in log if each[0] != "device.revoke"])
+    world.approver.revoke(lost.ask().approved().id)
+    world.serve_log(lambda log: [*(each for each in log if each[0] != "device.revoke"), log[1]])
+    assert [each.device for each in world.approver.seal("db", "one")] == [laptop.id]
+
+
+def test_an_approved_device_cannot_be_hidden_from_the_list(world):
+    world.paired()
+    world.serve_log(lambda log: log[:-1])
+    with pytest.raises(Untrusted, match="ends"):
+        world.approver.devices()
+
+
+@pytest.mark.parametrize(
+    ("route", "lie", "error"),
+    [
+        ("POST /v1/requests/", lambda _: "nonsense", Unavailable),
+        ("GET /v1/devices/log", lambda page: page | {"entries": page["entries"][:3]}, Untrusted),
+    ],
+)
+def test_an_approval_that_the_log_did_not_confirm_never_counts(world, route, lie, error):
+    laptop, other = world.paired(), world.machine().ask()
+    world.lies[route] = lie
+    with pytest.raises(error):
+        other.approved()
+    world.lies.clear()
+    assert [each.device for each in world.approver.seal("db", "one")] == [laptop.id]
+
+
+def test_a_rotation_is_not_finished_until_the_log_shows_it(world):
+    laptop, old = world.paired(), world.approver.identity
+    world.serve_log(lambda log: log[:2])
+    with pytest.raises(Untrusted, match="out of the log"):
+        world.approver.rotate()
+    world.lies.clear()
+    assert world.approver.rotate() != old
+    assert [each.device for each in world.approver.seal("db", "one")] == [laptop.id]
+
+
+def test_after_a_rotation_a_restored_approver_is_shown_no_earlier_device(world):
+    laptop, lost = world.paired(), world.paired()
+    restored = world.new_approver(world.approver.identity)
+    world.serve_log(lambda log: log[:2] + log[4:])
+    restored.rotate()
+    world.serve_log(lambda log: log[:2] + log[4:] + [("device.approve", lost.attestation)])
+    assert [each.device for each in restored.seal("db", "one")] == [laptop.id]
+
+
 def test_a_replayed_envelope_is_refused(world):
     laptop = world.paired()
     [first] = world.approver.seal("db", "one")

@@ -90,6 +90,20 @@ def test_an_offer_needs_its_own_signature_member_and_center(world):
             bearer.create_pairing(offer)
 
 
+def test_a_key_that_nothing_can_be_sealed_to_is_not_approved(world):
+    me = world.machine().ask().device.identity
+    useless = resigned(world.ed.device_log().entries[0].record, me, encryption_key="00" * 32)
+    with pytest.raises(Untrusted, match="not usable"):
+        world.approver.inspect(world.ed.create_pairing(useless).code)
+
+
+def test_a_fingerprint_that_is_cut_short_does_not_use_the_code_up(world):
+    pairing = world.machine().ask().pairing
+    with pytest.raises(Invalid, match="64"):
+        world.approver.inspect(pairing.code, pairing.qr.fingerprint[:8])
+    assert world.approver.inspect(pairing.code, pairing.qr.fingerprint)
+
+
 def test_a_code_is_good_once_in_any_case_and_only_for_who_could_approve(world, served):
     code = world.machine("abe").ask().pairing.code
     for bearer in (world.ed, world.abe):

@@ -200,6 +200,17 @@ def test_a_rotation_whose_reply_was_lost_is_finished_by_the_next_run(world):
     assert (laptop.read(), len(laptop.device.trust.approver.keys)) == ("one", 2)
 
 
+def test_a_refused_rotation_leaves_no_seed_for_a_thief_to_find(world):
+    keys = world.approver._keys
+    before = dict(keys)
+    with pytest.raises(Forbidden, match="No active device"):
+        world.approver.rotate()
+    world.lies["GET /v1/devices/log"] = lambda _: "nonsense"
+    with pytest.raises(Unavailable):
+        world.approver.rotate()
+    assert keys == before
+
+
 def test_the_log_is_read_across_pages(world, monkeypatch):
     monkeypatch.setattr("center.devices.journal.PAGE", 2)
     laptop, _ = world.paired(), world.paired()

@@ -5,7 +5,7 @@ import pytest
 
 from center.access.members import NewMember
 from center.client import CenterClient
-from gateway.cli.endpoint.stdio import open_session
+from gateway.cli.endpoint.stdio import new_session
 from mcp_tools.backend import ToolError
 from tests.center.endpoint.machine import Machine
 from tests.support.api import ADMIN, serve_api
@@ -42,14 +42,14 @@ def paired(standalone, tmp_path):
 @asynccontextmanager
 async def serving(machine, allow_reveal=False, granted=True):
     token_file = machine.home.parent / "grant.token" if granted else None
-    async with open_session(machine.home, token_file, [], allow_reveal) as session:
+    session = await new_session(machine.home, token_file, [], allow_reveal)
 
-        async def call(name, **arguments):
-            result = await session.backend.call(session.caller, name, arguments)
-            return result.structured_content
+    async def call(name, **arguments):
+        result = await session.backend.call(session.caller, name, arguments)
+        return result.structured_content
 
-        described = await session.backend.describe()
-        yield {tool.name: tool for tool in described if session.may_use(tool.name)}, call
+    described = await session.backend.describe()
+    yield {tool.name: tool for tool in described if session.may_use(tool.name)}, call
 
 
 async def test_an_unpaired_machine_has_no_device_tools(standalone):

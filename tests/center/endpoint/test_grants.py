@@ -5,7 +5,7 @@ import pytest
 
 from center.errors import Forbidden, Locked, NotFound, Unauthenticated
 from gateway.cli.endpoint.sockets import connected
-from gateway.cli.endpoint.stdio import open_session
+from gateway.cli.endpoint.stdio import new_session
 from mcp_tools.vault.backend import TOOLS
 from tests.center.endpoint.machine import PASSWORD
 from tests.support.clock import MINUTE
@@ -118,21 +118,21 @@ def test_serve_needs_a_live_grant_and_known_tools(standalone, tmp_path):
 @pytest.mark.anyio
 async def test_every_default_tool_works_over_the_socket(standalone, tmp_path):
     standalone.grant("rwd")
-    async with open_session(standalone.home, tmp_path / "grant.token", [], False) as session:
-        called = set()
+    session = await new_session(standalone.home, tmp_path / "grant.token", [], False)
+    called = set()
 
-        async def call(name, **arguments):
-            called.add(name)
-            return (await session.backend.call(session.caller, name, arguments)).content[0].text
+    async def call(name, **arguments):
+        called.add(name)
+        return (await session.backend.call(session.caller, name, arguments)).content[0].text
 
-        saved = json.loads(await call("memory_save", content="Oolong"))["memory"]
-        await call("memory_update", id=saved["id"], content="Sencha")
-        await call("memory_forget", id=saved["id"])
-        await call("memory_restore", id=saved["id"], revision=saved["revision"])
-        for name in ("memory_recall", "memory_smart_search", "search"):
-            assert "Oolong" in await call(name, query="oolong")
-        for name in ("memory_context", "memory_list"):
-            assert "Oolong" in await call(name)
-        for name in ("memory_get", "memory_history", "fetch"):
-            assert "Oolong" in await call(name, id=saved["id"])
+    saved = json.loads(await call("memory_save", content="Oolong"))["memory"]
+    await call("memory_update", id=saved["id"], content="Sencha")
+    await call("memory_forget", id=saved["id"])
+    await call("memory_restore", id=saved["id"], revision=saved["revision"])
+    for name in ("memory_recall", "memory_smart_search", "search"):
+        assert "Oolong" in await call(name, query="oolong")
+    for name in ("memory_context", "memory_list"):
+        assert "Oolong" in await call(name)
+    for name in ("memory_get", "memory_history", "fetch"):
+        assert "Oolong" in await call(name, id=saved["id"])
     assert called == set(TOOLS)
