@@ -1,3 +1,5 @@
+import atexit
+import gc
 from importlib import import_module
 
 import click
@@ -57,3 +59,4 @@ class _LazyGroup(click.Group):
 @click.version_option(package_name="memories-gateway")
 def memories() -> None:
     """One private, durable memory for every AI assistant you use."""
+    atexit.register(gc.freeze)  # Collecting the imported modules takes a quarter of a run.

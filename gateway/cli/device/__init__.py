@@ -1,7 +1,5 @@
 """`memories device`. Its commands load on first use, so that `memories --help` stays quick."""
 
-import atexit
-import gc
 from importlib import import_module
 
 import click
@@ -39,4 +37,3 @@ class _Device(click.Group):
 @click.group(cls=_Device)
 def device() -> None:
     """Pair devices, and seal secrets to them that the Center cannot read."""
-    atexit.register(gc.freeze)  # Collecting the imported modules takes a quarter of a run.
