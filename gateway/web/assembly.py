@@ -16,12 +16,14 @@ from litestar.types import ASGIApp, ControllerRouterHandler
 from gateway.cors import Cors
 from gateway.edge import Edge
 from gateway.web.failures import respond_to_failure
+from gateway.web.multipart import make_multipart_safe
 from gateway.web.request_caches import forget_parsed_requests
 
 _WEB = Path(__file__).parent
 
 
 def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
+    make_multipart_safe()
     app = Litestar(
         [*routes, _static_files()],
         template_config=TemplateConfig(JinjaTemplateEngine, _WEB / "templates"),

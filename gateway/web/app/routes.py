@@ -11,7 +11,6 @@ from gateway.web.app import connections
 from gateway.web.app.context import Context, Reply, WebApp
 from gateway.web.app.section import Route, Section
 from gateway.web.app.sections import SECTIONS
-from gateway.web.app.uploads import keep_uploads_off_the_disk
 from gateway.web.pages import AnyRequest, page_routes
 
 
@@ -25,7 +24,6 @@ def app_routes(web: WebApp, csrf_key: bytes) -> Router:
 
         return admit
 
-    keep_uploads_off_the_disk()
     handlers = [_handler(section, route) for section in SECTIONS for route in section.routes]
     pages = page_routes(handlers, web.cookies, csrf_key)
     return Router("/", route_handlers=[pages], middleware=[admitting])
