@@ -15,11 +15,13 @@ from center.access.principal import OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Role, Scope, lower_role
 from center.errors import Forbidden, LimitReached, NotFound
 from center.store import vaults
-from center.store.tables import grants, requests
+from center.store.tables import accounts, grants, requests
 from center.store.vaults import VaultName
 
 MAX_ACTIVE = 10_000
 MAX_ACTIVE_PER_ACCOUNT = 100
+MAX_ACTIVE_OF_ALL_ACCOUNTS = 5_000
+"""Anyone may register, so the rest is kept for the owner and members."""
 MAX_DEPTH = 2
 
 Minutes = Annotated[int, Meta(ge=1, le=60)]
@@ -87,17 +89,22 @@ def check_may_give(issuer: Principal, scope: Scope, expiry: int) -> None:
         raise Forbidden("A grant cannot outlive the one that it comes from.")
 
 
-async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
-    active = select(func.count()).where(grants.c.expiry > change.now)
-    if (await change.sql.execute(active)).scalar_one() >= MAX_ACTIVE:
-        raise LimitReached(f"There are {MAX_ACTIVE} active grants. Revoke some, or wait.")
-    issuer, grantee, vault = terms.issuer, terms.grantee, terms.vault
+async def _check_room(change: Change, vault: VaultName) -> None:
+    async def check(holder: str, most: int, *which: ColumnElement[bool]) -> None:
+        active = select(func.count()).where(grants.c.expiry > change.now, *which)
+        if (await change.sql.execute(active)).scalar_one() >= most:
+            raise LimitReached(f"{holder} at most {most} active grants. Revoke some, or wait.")
+
+    await check("This server holds", MAX_ACTIVE)
     if await vaults.is_an_accounts(change.sql, vault.id):
-        in_vault = await change.sql.execute(active.where(grants.c.vault == vault.id))
-        if in_vault.scalar_one() >= MAX_ACTIVE_PER_ACCOUNT:
-            raise LimitReached(
-                f"An account holds at most {MAX_ACTIVE_PER_ACCOUNT} grants. Revoke some, or wait."
-            )
+        await check("An account holds", MAX_ACTIVE_PER_ACCOUNT, grants.c.vault == vault.id)
+        theirs = grants.c.vault.in_(select(accounts.c.vault))
+        await check("Together, accounts hold", MAX_ACTIVE_OF_ALL_ACCOUNTS, theirs)
+
+
+async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
+    issuer, grantee, vault = terms.issuer, terms.grantee, terms.vault
+    await _check_room(change, vault)
     grant_id, token = f"g.{secrets.token_hex(16)}", new_bearer(GRANT_PREFIX)
     role = lower_role(issuer.role, grantee.role if grantee else terms.scope.default_role)
     grant = Grant(

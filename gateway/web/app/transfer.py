@@ -36,7 +36,8 @@ _FORMATS = {
 _SHOWN = 10
 _CHUNK_BYTES = 256 * 1024
 # Memory is what an import costs, and that is the process's, however many apps it serves.
-_TURNS = asyncio.Semaphore(2)
+# Accounts have a turn of their own, so that strangers cannot keep the owner waiting.
+_ACCOUNTS_TURN, _OTHERS_TURN = asyncio.Lock(), asyncio.Lock()
 
 
 @dataclass
@@ -65,9 +66,10 @@ async def bring_in(ctx: Context) -> Reply:
         wanted = checked(Import, {"records": (), **options})
         await ctx.run(wanted)  # Whoever may not import is refused before anything is parsed.
         upload = await _upload(ctx)
-        if _TURNS.locked():
+        turn = _ACCOUNTS_TURN if ctx.visitor.is_account else _OTHERS_TURN
+        if turn.locked():
             raise LimitReached("The server is busy with other imports. Try again in a minute.")
-        async with _TURNS:
+        async with turn:
             report = Report(upload.name, await read_apart(upload), wanted.dry_run)
             await _import(ctx, wanted, report)
     except (Invalid, TooLarge) as error:

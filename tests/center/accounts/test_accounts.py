@@ -8,7 +8,9 @@ from sqlalchemy import select
 
 from center.access import grants, sessions
 from center.store import tables
+from center.transfer.sources.detection import read_upload
 from gateway.passwords import Hasher
+from gateway.web.app import transfer
 from tests.support.accounts import (
     NEW_PASSWORD,
     PASSWORD,
@@ -23,6 +25,7 @@ from tests.support.api import ADMIN
 from tests.support.clock import DAY, MINUTE
 from tests.support.site import EMAIL, open_site, refusal
 from tests.support.site import PASSWORD as OWNERS_PASSWORD
+from tests.support.visitors import owner_of
 
 
 async def reset_code(account):
@@ -278,6 +281,39 @@ async def test_an_account_holds_at_most_100_active_grants(host, monkeypatch):
     await ok(host, "POST /v1/grants", bob.token)
     host.clock.advance(MINUTE)
     await ok(host, "POST /v1/grants", ada.token)
+
+
+async def test_accounts_cannot_use_up_the_servers_grants(host, monkeypatch):
+    assert grants.MAX_ACTIVE_OF_ALL_ACCOUNTS == grants.MAX_ACTIVE // 2
+    monkeypatch.setattr(grants, "MAX_ACTIVE", 4)
+    monkeypatch.setattr(grants, "MAX_ACTIVE_OF_ALL_ACCOUNTS", 2)
+    ada, bob = await new_account(host), await new_account(host)
+    for token in (ADMIN, ada.token, bob.token):
+        await ok(host, "POST /v1/grants", token, minutes=1)
+    refused = await send(host, "POST /v1/grants", ada.token, minutes=1)
+    assert refused.status_code == 429 and "accounts" in refused.text
+    await ok(host, "POST /v1/grants", ADMIN, minutes=1)
+    host.clock.advance(MINUTE)
+    await ok(host, "POST /v1/grants", ada.token, minutes=1)
+
+
+async def test_accounts_cannot_take_every_turn_at_importing(host, monkeypatch):
+    reading, finish = asyncio.Queue(), asyncio.Event()
+
+    async def read_slowly(upload):
+        if upload.data == b"slow":
+            reading.put_nowait(upload)
+            await finish.wait()
+        return read_upload(upload.data, upload.name, upload.format)
+
+    monkeypatch.setattr(transfer, "read_apart", read_slowly)
+    ada, owner = await (await new_account(host)).in_a_browser(), await owner_of(host)
+    path = "/app/transfer/import"
+    slow = asyncio.create_task(ada.post(path, pasted="slow"))
+    await reading.get()
+    statuses = [(await each.post(path, pasted="tea")).status_code for each in (ada, owner)]
+    finish.set()
+    assert [*statuses, (await slow).status_code] == [429, 200, 200]
 
 
 async def test_webhooks_are_refused_in_an_accounts_vault(host):
