@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from center.cards.card_types import MAX_FIELDS, TypeCreate, TypeDelete, TypeList, TypeShow
 from center.cards.typed import CardCreate, CardField, CardFields, Filled
-from center.errors import CenterError, Conflict, NotFound
+from center.errors import CenterError, NotFound
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import page_of
 from gateway.web.app.seals import seals_of
@@ -91,9 +91,7 @@ async def save_field(ctx: Context) -> Reply:
     try:
         await ctx.run(checked(CardField, {"asset": ctx.id, **change}))
     except CenterError as error:
-        moved = Conflict("The card changed while you were editing. Save again to use your value.")
-        shown = moved if isinstance(error, Conflict) else error
-        return ctx.refusal("card_field", shown, field=field, value=value, revision=revision)
+        return await ctx.edit_refusal("card_field", error, revision, field=field, value=value)
     return ctx.redirect(ctx.link(ctx.id), "Saved.")
 
 

@@ -7,7 +7,7 @@ from litestar import Response
 from center.access.caller import Caller
 from center.access.rights import Right
 from center.credentials.delivering import CredentialCopy, Otp
-from center.errors import CenterError, Conflict, NotFound
+from center.errors import CenterError, NotFound
 from center.vault.assets import Asset, ReadMany
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import page_of
@@ -50,7 +50,8 @@ async def edit(ctx: Context) -> Reply:
     ctx.require("write")
     asset = await current(ctx)
     draft = {**asset.data.get("values", {}), "title": asset.title, "notes": asset.notes}
-    return ctx.page("secret", forms=FORMS, form=_form_of(asset), draft=draft, asset=asset)
+    edited = {"asset": asset, "revision": asset.revision}
+    return ctx.page("secret", forms=FORMS, form=_form_of(asset), draft=draft, **edited)
 
 
 @section.post("/app/secrets/{id:str}/edit", _MAX_FORM_BYTES)
@@ -93,9 +94,10 @@ async def _save(ctx: Context, form: str, asset: Asset | None) -> Reply:
             values["variables"] = variables_in(draft["variables"])
         written = await ctx.run(checked(FORMS[form].operation, values))
     except CenterError as error:
-        moved = Conflict("It changed while you were editing. Save again to use your values.")
-        shown = moved if isinstance(error, Conflict) else error
-        return ctx.refusal("secret", shown, forms=FORMS, form=form, draft=draft, asset=asset)
+        again = {"forms": FORMS, "form": form, "draft": draft, "asset": asset}
+        if asset:
+            return await ctx.edit_refusal("secret", error, asset.revision, **again)
+        return ctx.refusal("secret", error, **again)
     return ctx.redirect(ctx.link(written.asset), "Saved.")
 
 

@@ -104,6 +104,19 @@ async def test_a_secret_that_is_left_empty_stays_as_it_is(join):
     assert (await member.run("credential_copy", asset=id_of(page))).secret == "t-123"
 
 
+async def test_a_refused_secret_still_meets_a_change_that_was_made_meanwhile(join):
+    member = await join()
+    page = await member.post("/app/secrets/new?form=env", title="Staging", variables="A=1")
+    edit, submit = f"/app/secrets/{id_of(page)}/edit", member.browser.submit
+    form = await member.get(edit)
+    await submit(form, edit, variables="A=theirs")
+    mistyped = await submit(form, edit, variables="nonsense")
+    stale = await submit(mistyped, edit, variables="A=mine")
+    assert (mistyped.status_code, stale.status_code) == (400, 409)
+    await submit(stale, edit, variables="A=mine")
+    assert (await member.run("credential_copy", asset=id_of(page), field="A")).secret == "mine"
+
+
 async def test_an_environment_is_read_as_a_dotenv_file(join):
     member, new = await join(), "/app/secrets/new?form=env"
     page = await member.post(new, title="Staging", variables='# Keys\r\nexport A="x y"\r\n\r\nB=2')
