@@ -2,12 +2,6 @@
 
 document.documentElement.classList.add("has-script");
 
-// On a phone the navigation scrolls. `scrollIntoView` would also move where the Tab key starts.
-htmx.onLoad((loaded) => {
-  const current = loaded.querySelector(".side [aria-current=page]");
-  current?.parentNode.scrollTo(current.offsetLeft - (innerWidth - current.offsetWidth) / 2, 0);
-});
-
 function report(message) {
   const trouble = document.getElementById("trouble");
   trouble.textContent = message;
