@@ -2,26 +2,69 @@
 
 import json
 import re
+from contextlib import ExitStack
 
 import pyotp
 import pytest
 from playwright.sync_api import expect
 
 from center.access.requests import NewRequest
+from tests.support.accounts import PASSWORD, auth_settings
+from tests.support.mail import run_relay
 from tests.support.samples import SECRET
 from tests.support.served_site import serve_site
 from tests.support.site import query_of
 from tests.support.upstream import Reply, Upstream
 from tests.support.visitors import HOSTILE, member_of
-from tests.support.web import PHONE, assert_accessible, chromium, tabs  # noqa: F401
+from tests.support.web import DESKTOP, PHONE, Tabs, assert_accessible, chromium  # noqa: F401
 
 # ruff: noqa: F811
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with serve_site(tmp_path_factory.mktemp("site")) as served:
+def relay(tmp_path_factory):
+    with run_relay(tmp_path_factory.mktemp("relay")) as relay:
+        yield relay
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, relay):
+    folder = tmp_path_factory.mktemp("site")
+    with serve_site(folder, **auth_settings(folder, relay.table())) as served:
         yield served
+
+
+@pytest.fixture(scope="module")
+def tabs(chromium):
+    with ExitStack() as contexts:
+        yield Tabs(chromium, contexts)
+
+
+@pytest.fixture(scope="module")
+def owners_tab(served, tabs):
+    """One for all tests: starting a tab, and compiling axe in it, takes longer than most do."""
+    page = tabs.signed_in(served, locale="fr-CA", permissions=["clipboard-read", "clipboard-write"])
+    return page, page.context.cookies()
+
+
+@pytest.fixture
+def visit(served, tabs, owners_tab):
+    """Opens a path as the owner. Any complaint of the browser fails the test."""
+    page, cookies = owners_tab
+    page.context.set_offline(False)
+    page.context.clear_cookies()
+    page.context.add_cookies(cookies)
+
+    def visit(path, viewport=DESKTOP, color_scheme="light"):
+        page.set_viewport_size(viewport)
+        page.emulate_media(color_scheme=color_scheme)
+        page.goto(served.url + path)
+        return page
+
+    yield visit
+    complaints = tabs.complaints
+    tabs.forget()
+    assert complaints == []
 
 
 @pytest.fixture(scope="module")
@@ -59,11 +102,11 @@ def follow(within, name):
     within.get_by_role("link", name=name, exact=True).click()
 
 
-def test_the_owner_finds_edits_compares_and_restores_what_an_assistant_saved(served, tabs):
+def test_the_owner_finds_edits_compares_and_restores_what_an_assistant_saved(served, visit):
     assistant = served.run(served.site.connect, target="notes", client_name="Claude")
     saved = save(served, assistant, title=HOSTILE, content="Ada likes oolong.")
     save(served, assistant, title="Bicycle", content="It is red.")
-    page = tabs.signed_in(served, "/app/?vault=notes")
+    page = visit("/app/?vault=notes")
     expect(page.get_by_role("listitem")).to_have_count(2)
     page.keyboard.press("Tab")
     expect(page.get_by_role("link", name="Skip to content")).to_be_focused()
@@ -88,10 +131,10 @@ def test_the_owner_finds_edits_compares_and_restores_what_an_assistant_saved(ser
     expect(page.get_by_role("article")).to_contain_text("Ada likes oolong.")
 
 
-def test_a_draft_outlasts_a_lost_connection_a_lost_session_and_a_conflict(served, tabs):
+def test_a_draft_outlasts_a_lost_connection_a_lost_session_and_a_conflict(served, visit, tabs):
     assistant = served.run(served.site.connect, target="drafts")
     saved = save(served, assistant, content="The first words")
-    page = tabs.signed_in(served, f"/app/memories/{saved}/edit?vault=drafts", viewport=PHONE)
+    page = visit(f"/app/memories/{saved}/edit?vault=drafts", viewport=PHONE)
     tabs.expected_statuses = {401, 409}
     tabs.expected_words = {"DISCONNECTED", "htmx:afterRequest", "htmx:sendError", "Error Code 401"}
 
@@ -114,8 +157,8 @@ def test_a_draft_outlasts_a_lost_connection_a_lost_session_and_a_conflict(served
     expect(page.get_by_role("article")).to_contain_text("My words")
 
 
-def test_a_file_is_uploaded_and_downloaded(served, tabs):
-    page, data = tabs.signed_in(served, "/app/files"), bytes(range(256))
+def test_a_file_is_uploaded_and_downloaded(visit):
+    page, data = visit("/app/files"), bytes(range(256))
     chosen = {"name": "<b>茶.html", "mimeType": "text/html", "buffer": data}
     page.get_by_label("Add a file").set_input_files(chosen)
     press(page, "Upload")
@@ -124,9 +167,8 @@ def test_a_file_is_uploaded_and_downloaded(served, tabs):
     assert download.value.path().read_bytes() == data
 
 
-def test_a_secret_is_copied_unseen_revealed_and_its_code_read(served, tabs):
-    clipboard = ["clipboard-read", "clipboard-write"]
-    page = tabs.signed_in(served, "/app/secrets/new", permissions=clipboard, color_scheme="dark")
+def test_a_secret_is_copied_unseen_revealed_and_its_code_read(served, visit, tabs):
+    page = visit("/app/secrets/new", color_scheme="dark")
     for label, text in [("Title", "Forge"), ("Password", HOSTILE), ("One-time code key", SECRET)]:
         page.get_by_label(label).fill(text)
     press(page, "Save")
@@ -141,8 +183,13 @@ def test_a_secret_is_copied_unseen_revealed_and_its_code_read(served, tabs):
     follow(password, "Hide")
     expect(password.get_by_role("code")).to_have_count(0)
 
-    page.clock.install()
-    page.reload()
+    press(page, "Show code")
+    expect(page.get_by_role("code")).to_be_visible()
+    assert_accessible(page)
+
+    card, page = page.url, tabs.open(storage_state={"cookies": page.context.cookies()})
+    page.clock.install()  # For good, so in a tab of its own.
+    page.goto(card)
     press(page, "Show code")
     for _ in range(2):  # The second comes by itself.
         code = pyotp.TOTP(SECRET).at(int(served.site.clock.now))
@@ -150,13 +197,15 @@ def test_a_secret_is_copied_unseen_revealed_and_its_code_read(served, tabs):
         page.clock.run_for(500)
         served.site.clock.advance(30)
         page.clock.fast_forward(31_000)
-    assert_accessible(page)
+    page.close()
 
 
 def test_the_owner_connects_an_assistant_undoes_it_narrows_it_and_cuts_it_off(
-    served, tabs, callback
+    served, visit, callback
 ):
-    page = tabs.signed_in(served, "/app/connections", viewport=PHONE, color_scheme="dark")
+    page = visit("/app/connections", viewport=PHONE, color_scheme="dark")
+    for link in page.get_by_role("navigation", name="Main").get_by_role("link").all():
+        expect(link).to_be_in_viewport(ratio=1)
     assistant = start_connecting(served, page, callback, HOSTILE)
     allow(served, page, callback, assistant)
     save(served, assistant, title="A mistake", content="Ada hates tea.")
@@ -187,11 +236,11 @@ def test_the_owner_connects_an_assistant_undoes_it_narrows_it_and_cuts_it_off(
     assert served.run(assistant.attempt, "memory_list").status_code == 401
 
 
-def test_the_owner_approves_a_request_and_revokes_its_grant(served, tabs):
+def test_the_owner_approves_a_request_and_revokes_its_grant(served, visit):
     center = served.site.services.center
     ada = served.run(member_of, served.site, "team", "read", "ada").principal
     asked = served.run(center.requests.create, ada, NewRequest(scope="rw", reason=HOSTILE))
-    page = tabs.signed_in(served, "/app/access?vault=team")
+    page = visit("/app/access?vault=team")
     expect(page.get_by_text(HOSTILE)).to_be_visible()
     assert_accessible(page)
     press(page, "Approve")
@@ -207,10 +256,10 @@ def test_the_owner_approves_a_request_and_revokes_its_grant(served, tabs):
     expect(page.get_by_role("listitem").first).to_contain_text("grant.revoke")
 
 
-def test_a_file_is_chosen_once_previewed_imported_and_downloaded_again(served, tabs):
+def test_a_file_is_chosen_once_previewed_imported_and_downloaded_again(served, visit):
     assistant = served.run(served.site.connect, target="imports")
     export = json.dumps([{"id": "1", "memory": "Likes green tea"}]).encode()
-    page = tabs.signed_in(served, "/app/transfer?vault=imports", viewport=PHONE)
+    page = visit("/app/transfer?vault=imports", viewport=PHONE)
     chosen = {"name": "mem0.json", "mimeType": "application/json", "buffer": export}
     page.get_by_label("File").set_input_files(chosen)
     press(page, "Preview")
@@ -222,3 +271,26 @@ def test_a_file_is_chosen_once_previewed_imported_and_downloaded_again(served, t
     with page.expect_download() as download:
         press(page, "Download the vault")
     assert b"Likes green tea" in download.value.path().read_bytes()
+
+
+def test_a_stranger_registers_by_email_and_connects_an_assistant(served, visit, relay, callback):
+    page, ada = visit("/", PHONE), "ada@example.com"
+    page.context.clear_cookies()
+    assistant = start_connecting(served, page, callback, "Claude")
+    follow(page, "Create an account")
+    page.get_by_role("textbox", name="E-mail", exact=True).fill(ada)
+    assert_accessible(page)
+    press(page, "Send me a code")
+    expect(page.get_by_role("heading")).to_have_text("Check your e-mail")
+    assert_accessible(page)
+    assert relay.sent_to(ada)[0]["Content-Language"] == "fr"
+
+    page.goto(relay.link_for(ada))
+    page.get_by_label("Choose a password").fill(PASSWORD)
+    press(page, "Create account")
+    expect(page.get_by_role("radio")).to_have_count(1)
+    allow(served, page, callback, assistant)
+
+    save(served, assistant, title="Tea", content="Ada likes it green.")
+    expect(visit("/app/", PHONE).get_by_role("listitem")).to_contain_text("Tea")
+    expect(visit("/app/connections", PHONE).get_by_role("main")).to_contain_text("1 write")

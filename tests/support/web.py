@@ -1,6 +1,5 @@
-"""The web app in Chromium. Import the `chromium` and `tabs` fixtures into a test module."""
+"""The web app in Chromium. Import the `chromium` fixture into a test module."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -32,7 +31,11 @@ def chromium():
 class Tabs:
     def __init__(self, chromium, contexts):
         self._chromium, self._contexts = chromium, contexts
+        self.forget()
+
+    def forget(self):
         self.complaints = []
+        """Script errors, console errors and breaches of the content policy."""
         self.expected_statuses = set()
         """Chromium logs each refusal, also one that a test provokes."""
         self.expected_words = set()
@@ -60,15 +63,6 @@ class Tabs:
         is_expected = any(words in message.text for words in expected)
         if message.type in ("error", "warning") and not is_expected:
             self.complaints.append(message.text)
-
-
-@pytest.fixture
-def tabs(chromium):
-    """It fails the test on any script error, console error or breach of the content policy."""
-    with ExitStack() as contexts:
-        opened = Tabs(chromium, contexts)
-        yield opened
-    assert opened.complaints == []
 
 
 def assert_accessible(page):
