@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.program import Program
 from tests.support.tls import TlsSite
+from tests.support.web import chromium  # noqa: F401
 
 
 @pytest.fixture

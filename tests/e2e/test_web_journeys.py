@@ -16,7 +16,7 @@ from tests.support.served_site import serve_site
 from tests.support.site import query_of
 from tests.support.upstream import Reply, Upstream
 from tests.support.visitors import HOSTILE, member_of
-from tests.support.web import DESKTOP, PHONE, Tabs, assert_accessible, chromium  # noqa: F401
+from tests.support.web import DESKTOP, PHONE, Tabs, assert_accessible
 
 # ruff: noqa: F811
 

@@ -1,4 +1,4 @@
-"""The web app in Chromium. Import the `chromium` fixture into a test module."""
+"""The web app in Chromium."""
 
 from pathlib import Path
 
