@@ -10,7 +10,9 @@ from center.errors import Invalid
 _BLOCK = re.compile(
     r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE
 )
-_PRIVATE = re.compile(r"""^["']?private["']?\s*:\s*["']?(true|yes|on|1)\b""", re.I | re.M)
+_PRIVATE = re.compile(
+    r"""(?:^|[{,])[ \t]*+["']?private["']?\s*:\s*["']?(true|yes|on|1)\b""", re.I | re.M
+)
 _MAX_DEPTH = 40
 
 
@@ -20,8 +22,10 @@ def split(text: str) -> tuple[str, str]:
     return (found[1], text[found.end() :]) if found else ("", text)
 
 
-def says_private(block: str) -> bool:
-    """By its line alone: a slip elsewhere in the YAML must not expose the note."""
+def says_private(text: str) -> bool:
+    """By its line alone: neither a slip in the YAML nor a missing end must expose the note."""
+    block, body = split(text)
+    block = text if body == text and text.lstrip().startswith("---") else block
     return bool(_PRIVATE.search(block))
 
 

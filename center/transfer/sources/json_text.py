@@ -1,29 +1,33 @@
 """JSON and JSON Lines, as other programs write them."""
 
+import json
 import re
-
-import msgspec
 
 from center.errors import Invalid
 
 # JavaScript writes half a surrogate pair where it cuts a text inside an emoji.
 _ESCAPE = re.compile(r"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f]\w\w))")
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # Python writes NaN and Infinity.
 
 
 def parse(text: str) -> object:
     """One document, or the list of a document on each line."""
     text = _ESCAPE.sub(lambda found: "\ufffd" if found["half"] else found[0], text)
     try:
-        return _decoded(text, "It")
+        return _decoded(text)
     except Invalid:
         lines = [pair for pair in enumerate(text.split("\n"), 1) if pair[1].strip()]
         if len(lines) < 2 or not re.fullmatch(r"\{.*\}", lines[0][1].strip()):
             raise
-    return [_decoded(line, f"Line {number}") for number, line in lines]
+    return [_decoded(line, number) for number, line in lines]
 
 
-def _decoded(text: str, what: str) -> object:
+def _decoded(text: str, first_line: int = 1) -> object:
     try:
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"{what} is cut short or is not valid JSON: {error}.") from None
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise Invalid(f"It is cut short or is not valid JSON at {place}: {cause}.") from None
+    except ValueError:
+        raise Invalid("It holds a number with thousands of digits.") from None

@@ -10,6 +10,7 @@ from center.transfer.sources.reading import Item, Reading, item_of, names_of, no
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _TAG = re.compile(r"(?<!\S)#([\w/-]+)")
+_TAGS_PROPERTY = re.compile(r"^tags?:.*(?:\n[ \t-].*)*", re.IGNORECASE | re.MULTILINE)
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]++)[^\[\]\n]{0,500}\]\]")
 _LINK = re.compile(r"\]\((?:<([^<>\n]{1,2000})>|((?:[^()\s]|\([^()\s]{0,200}\)){1,2000}))[ )]")
 _CREATED = ("created", "created_at", "date created", "created time", "date")
@@ -42,21 +43,26 @@ def read(path: str, text: str, reading: Reading) -> Note:
     note = Note(_scalar(properties, "title") or name, "")
     note.aliases = names_of(properties.get("aliases") or properties.get("alias"))
     note.permalink, note.category = _scalar(properties, "permalink"), _scalar(properties, "type")
-    note.private = front_matter.says_private(block)
+    note.private = front_matter.says_private(text)
     note.created_at, note.updated_at = dates_of(path, properties, reading)
     note.created_at = note.created_at or (time_of(name[:10]) if name[4:5] == "-" else None)
     # The other properties are often all that a note says, so they stay where a search finds them.
     shown = {k: ", ".join(v) if _is_texts(v) else v for k, v in properties.items()}
     used = ("title", "tags", "tag", "aliases", "alias", "permalink")
     listing = notes_of(shown, *used, as_written=True)
-    note.body = f"{listing}\n\n{body.lstrip(chr(10))}".lstrip("\n").rstrip()
     prose = _CODE.sub(" ", body)
     tags = properties.get("tags") or properties.get("tag")
     listed = names_of(
         re.sub(r"\s+", ",", tags) if isinstance(tags, str) and "," not in tags else tags
     )
-    inline = (tag for tag in _TAG.findall(prose) if not tag.isdigit())
+    tagged = " ".join((*_TAGS_PROPERTY.findall(block), prose))
+    inline = (tag for tag in _TAG.findall(tagged) if not tag.isdigit())
     note.tags = names_of([tag.removeprefix("#") for tag in (*listed, *inline)])
+    # YAML drops what follows a `#`, and all but the last of a repeated key.
+    kept = (listing, note.title, note.permalink, *note.tags, *note.aliases, *properties)
+    if body != text and not _words(block) <= _words(" ".join(kept)):
+        listing = block.rstrip()
+    note.body = f"{listing}\n\n{body.lstrip(chr(10))}".lstrip("\n").rstrip()
     note.targets = targets_of(f"{block}\n{prose}")
     return note
 
@@ -73,6 +79,10 @@ def targets_of(text: str) -> list[str]:
     urls = (bracketed or bare for bracketed, bare in _LINK.findall(text))
     local = (unquote(url.partition("#")[0]) for url in urls if "://" not in url)
     return [*(name.rstrip("\\").strip() for name in _WIKI_LINK.findall(text)), *local]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _scalar(properties: Item, name: str) -> str:

@@ -10,7 +10,7 @@ from center.errors import Invalid
 from center.transfer.sources.note import Note, dates_of, targets_of
 from center.transfer.sources.reading import Reading, names_of
 
-NAME = re.compile(r"(?:.*/)?([^/]*?) ?([0-9a-f]{32})(_all)?\.(md|csv)", re.IGNORECASE)
+NAME = re.compile(r"(?:.*/)?([^/]*?) ?(?<![^ /])([0-9a-f]{32})(_all)?\.(md|csv)", re.IGNORECASE)
 _PROPERTY = re.compile(r"([^:\n]{1,80}): (.*)")
 
 
@@ -47,8 +47,10 @@ def read_page(path: str, name: str, text: str, reading: Reading) -> Note:
 
 
 def read_database(name: str, text: str) -> Note:
+    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)  # A spreadsheet's own.
     try:
-        header, *rows = [row for row in csv.reader(StringIO(text), strict=True) if row] or [[]]
+        table = csv.reader(StringIO(text), delimiter=separator, strict=True)
+        header, *rows = [row for row in table if row] or [[]]
     except csv.Error as error:
         raise Invalid(f"It is not valid CSV: {error}.") from None
     header = [name[:80] for name in header]  # Every row repeats it.

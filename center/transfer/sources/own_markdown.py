@@ -13,12 +13,13 @@ from center.errors import Invalid
 from center.transfer.record import Record
 from center.transfer.sources import front_matter
 from center.transfer.sources.jsonl import MARK
-from center.transfer.sources.reading import Reading, time_of
+from center.transfer.sources.reading import Reading, item_of, time_of
 from center.transfer.sources.tree import File
 from center.vault.content import Content
 
 _UNSAFE = re.compile(r'[\s<>:"/\\|?*#^\[\]]+')
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)\s*(\.|$)", re.IGNORECASE)
+_MARKED = re.compile(rf"^{MARK}: 1[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _DATES = {"created_at": "created", "updated_at": "updated"}
 
 
@@ -65,12 +66,12 @@ def files_of(record: Record, namer: Namer) -> Iterator[tuple[str, bytes]]:
 
 
 def is_own(block: str) -> bool:
-    return f"\n{MARK}: 1\n" in f"\n{block}"
+    return bool(_MARKED.search(block))
 
 
 def read(path: str, block: str, body: str, files: Mapping[str, File], reading: Reading) -> str:
     """Return the path of the attachment that the note describes, if it does."""
-    fields = {str(name): value for name, value in front_matter.parse(block, typed=True).items()}
+    fields = item_of(front_matter.parse(block, typed=True))
     for name, shown in _DATES.items():
         fields[name] = time_of(str(fields.get(shown)))
     exact = str(fields.get("body", ""))

@@ -11,7 +11,7 @@ _BULLET = re.compile(r"(?:[-*+–—]|\d{1,5}[.)])(?:\s+|$)|[•◦▪·]\s*")
 _DAY = r"\d{4}-\d\d-\d\d"
 _DATED = re.compile(
     rf"\**(?:\[(?P<bracketed>[^\]]{{1,40}})\]|(?P<bare>{_DAY})(?=\**\s*[-–—:]\s+(?!{_DAY})))\**"
-    r"\s*+(?P<dash>[-–—:.]?+)\s*+(?P<text>.+)"
+    r"(?P<dash>[.-]|\s*+(?:[–—:]|[.-](?!\S)))?+\s*+(?P<text>.+)"
 )
 _RULE = re.compile(r"```\w*|[-*_=\s]{3,}")
 _UNDATED = ("unknown", "no date", "undated", "date unknown", "n/a")
@@ -24,13 +24,15 @@ def is_only_a_list(text: str) -> bool:
 
 
 def read(text: str, reading: Reading) -> None:
-    heading = ""
+    heading, heading_at, unused = "", 0, set[int]()
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or _RULE.fullmatch(line):
             continue
         if found := _HEADING.fullmatch(line):
             heading = (found[1] or found[2] or "").strip("*:# ")
+            unused.add(heading_at := number)
             continue
+        unused.discard(heading_at)
         if bullet := _BULLET.match(line):
             line = line[bullet.end() :]
         where, time = f"line {number}", None
@@ -51,3 +53,5 @@ def read(text: str, reading: Reading) -> None:
             tags=[heading[:1024]] if heading else None,
             created_at=time,
         )
+    for number in sorted(unused):
+        reading.skip(f"line {number}", "It reads as a heading, and has no line under it to tag.")

@@ -20,6 +20,7 @@ _DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d")
 _DATE_FORMS = [day + hour for day in _DAYS for hour in (" %I:%M %p", " %H:%M", "")]
 _ZONED = re.compile(r"(.{1,40}) \((?:GMT|UTC)(?:([+-])(\d\d?)(?::(\d\d))?)?\)")
 _MAX_RECORD_BYTES = 24 * 1024 * 1024 - 16 * 1024
+_MAX_NOTES = 65536
 _SAVE_AGAIN = "If it is text, save it again as UTF-8."
 _LATEST = 253402300799
 
@@ -41,6 +42,9 @@ class Reading:
 
     def add(self, where: str, /, **fields: object) -> None:
         """An item that a vault would refuse is skipped, so that it cannot fail its batch."""
+        if isinstance(notes := fields.get("notes"), str) and len(notes) > _MAX_NOTES:
+            self.warn(where, f"Only the first {_MAX_NOTES:,} characters of its metadata were kept.")
+            fields["notes"] = notes[:_MAX_NOTES]
         try:
             record = wire.convert({k: v for k, v in fields.items() if v is not None}, Record)
             size = len(msgspec.json.encode(record))
@@ -135,4 +139,4 @@ def notes_of(metadata: Item, *used: str, as_written: bool = False) -> str:
         f"{name}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
         for name, value in (metadata.items() if as_written else sorted(metadata.items()))
         if name not in used and value not in (None, "", [], {})
-    )[:65536]
+    )

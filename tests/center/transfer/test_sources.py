@@ -255,3 +255,69 @@ def test_a_notes_properties_and_suffix_may_be_in_another_case():
     shouted = re.sub(r"(?m)^\w+:", lambda key: key[0].upper(), text)
     plain, again = (by_title(read(*pair))["K"] for pair in ((text, "K.md"), (shouted, "K.MD")))
     assert structs.replace(again, key=plain.key, source=plain.source) == plain
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['---\n{"private": true}\n---\nTea', "---\n  private: true\n---\nTea", "---\nprivate: 1\nTea"],
+)
+def test_private_holds_in_front_matter_that_is_json_indented_or_never_closed(text):
+    assert by_title(read(text, "Note.md"))["Note"].private
+
+
+def test_only_front_matter_makes_a_note_private():
+    for text in ("private: true", "---\na: b\n---\nprivate: true"):
+        assert not by_title(read(text, "Note.md"))["Note"].private
+
+
+def test_an_exported_note_may_be_edited_in_another_case():
+    text = "---\nMemories_Export: 1 \nID: a\nPrivate: true\n---\nTea"
+    (record,) = read(text, "Note.md").records.values()
+    assert (record.id, record.private) == ("a", True)
+
+
+@pytest.mark.parametrize(
+    "block",
+    ["# Oolong", "a: cup #oolong", "a: oolong\na: b", "title: [Oolong]", "alias: [[Oolong]]"],
+)
+def test_no_word_of_front_matter_is_lost(block):
+    (record,) = read(f"---\n{block}\n---\nTea", "Note.md").records.values()
+    assert record.body == f"{block}\n\nTea"
+
+
+@pytest.mark.parametrize("tags", [" #tea #cup", "\n  - #tea\n  - #cup", " tea #cup"])
+def test_tags_that_yaml_takes_for_comments_are_tags(tags):
+    (record,) = read(f"---\nTags:{tags}\ncolour: #fff\n---\nTea", "Note.md").records.values()
+    assert record.tags == ("tea", "cup")
+
+
+def test_a_note_named_by_a_commit_is_no_notion_page():
+    assert by_title(read("Fixed #tea", f"abcd1234{HOME}.md"))[f"abcd1234{HOME}"].tags == ("tea",)
+
+
+@pytest.mark.parametrize("text", [".NET is at work", "-5 is cold"])
+@pytest.mark.parametrize("date", ["[2024-03-01] ", "[2024-03-01] - "])
+def test_a_date_takes_nothing_from_the_text_after_it(date, text):
+    assert by_title(read(date + text, "list.txt"))[text].created_at == MARCH_1
+
+
+def test_a_heading_that_tags_nothing_is_reported():
+    reading = read("**Is vegan**\n# Work\n- Uses Vim\n**Has a cat**", "list.txt")
+    assert list(reasons(reading.skipped)) == ["line 1", "line 4"]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_database_may_be_saved_again_by_a_spreadsheet(separator):
+    table = 'Name|Tags\nPack|"trip, soon"'.replace("|", separator)
+    found = by_title(read(zipped({f"Tasks {HOME}.csv": table}), "a.zip"))
+    assert found["Tasks"].body == "- Name: Pack; Tags: trip, soon"
+
+
+def test_a_nan_from_pythons_json_does_not_cost_the_whole_export():
+    item = {"memory": "Tea", "score": float("inf"), "metadata": {"a": float("nan"), "b": 1}}
+    assert by_title(read(json.dumps([item]), "mem0.json"))["Tea"].notes == "b: 1"
+
+
+def test_metadata_that_does_not_fit_is_reported():
+    reading = read([{"memory": "Tea", "metadata": {"a": "b" * 70_000}}])
+    assert len(by_title(reading)["Tea"].notes) == 65536 and "65,536" in reading.warnings[0].why

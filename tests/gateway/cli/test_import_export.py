@@ -159,7 +159,7 @@ def test_what_the_vault_skips_is_reported(me):
 def test_a_refusal_is_one_line_and_changes_nothing(me, join):
     Path("cut.jsonl").write_text(FILES["memory.jsonl"][:-9])
     Path("\x1b[2J.zip").write_bytes(zipped({"Good.md": "Tea", "../Bad.md": "Tea"}))
-    assert me.refused("import", "cut.jsonl").startswith("cut.jsonl: Line 6 is cut short")
+    assert me.refused("import", "cut.jsonl").startswith("cut.jsonl: It is cut short")
     assert me.refused("import", "\x1b[2J.zip").startswith("\\x1b[2J.zip: Its entry '../Bad.md'")
     assert "needs read and write" in join("read").refused("import", "list.txt")
     assert me.records() == [] and not Path("../Bad.md").exists()
