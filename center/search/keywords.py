@@ -46,6 +46,7 @@ class KeywordIndex:
 
     def add(self, asset: str, content: Content, headline: list[int], plain: list[int]) -> None:
         """Its terms come by their numbers in the vocabulary."""
+        self.remove(asset)
         length = len(headline) + len(plain)
         slot = self.slots[asset] = len(self.assets)
         self.assets.append(asset)

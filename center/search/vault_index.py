@@ -106,11 +106,12 @@ class VaultIndex:
         missing = self._meanings.missing if self._meanings else {}
         for change in changes:
             stamp, content = change.stamp, change.content
-            self.keywords.remove(stamp.asset)
             missing.pop(stamp.asset, None)
             if content and content.is_ordinary and not stamp.deleted:
                 await self._add(stamp.asset, content)
                 missing[stamp.asset] = stamp.sequence
+            else:
+                self.keywords.remove(stamp.asset)
             self._sequence = stamp.sequence
 
     async def _add(self, asset: str, content: Content) -> None:

@@ -5,9 +5,11 @@ from string import ascii_lowercase
 import pytest
 
 from center.access.rights import Right
+from center.search.filter import Filter
 from center.search.operations import Retrieve, Search
 from center.search.vocabulary import Vocabulary
-from center.vault.assets import Delete
+from center.vault.assets import Delete, Put
+from center.vault.content import Fields
 from tests.support.center import ORDINARY, center_in, user_of
 
 pytest_plugins = ["tests.support.center"]
@@ -84,6 +86,16 @@ async def test_indexing_much_text_leaves_turns_for_other_requests(center, user, 
         known += (len(ix.keywords.postings.vocabulary) for ix in center._indexes._open.values())
     assert len(search.result()) == 1 and known[-1] == 50_000
     assert max(after - before for before, after in pairwise(known)) < 10_000
+
+
+async def test_a_note_stays_findable_while_its_next_version_is_indexed(center, user):
+    asset = await user.save("tea")
+    assert await user.find("tea") == [asset]
+    await user.run(Put(content=Fields(body="tea " * 20_000), asset=asset))
+    search, (index,) = asyncio.create_task(user.find("tea")), center._indexes._open.values()
+    while not search.done():
+        assert asset in index.by_keywords("tea", Filter(), 1, exact=True)
+        await asyncio.sleep(0)
 
 
 async def test_a_long_note_ranks_the_same_however_it_is_cut(center, user, monkeypatch):
