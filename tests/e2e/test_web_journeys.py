@@ -18,8 +18,6 @@ from tests.support.upstream import Reply, Upstream
 from tests.support.visitors import HOSTILE, member_of
 from tests.support.web import DESKTOP, PHONE, Tabs, assert_accessible
 
-# ruff: noqa: F811
-
 
 @pytest.fixture(scope="module")
 def relay(tmp_path_factory):
