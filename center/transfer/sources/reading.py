@@ -110,7 +110,8 @@ def names_of(value: object) -> list[str]:
 
 def time_of(value: object) -> int | None:
     """A time without a zone is taken as UTC. Day and month are never guessed apart."""
-    seconds = _seconds(value.strip()) if isinstance(value, str) else value
+    is_packed_day = isinstance(value, int) and 1970_01_01 <= value <= 9999_12_31
+    seconds = _seconds(str(value).strip()) if isinstance(value, str) or is_packed_day else value
     if not isinstance(seconds, int | float) or isinstance(seconds, bool):
         return None
     seconds = seconds / 1000 if _LATEST < seconds < _LATEST * 1000 else seconds

@@ -129,7 +129,14 @@ def test_an_ambiguous_date_stays_in_the_text_with_a_warning():
 
 @pytest.mark.parametrize(
     "value",
-    [MARCH_1 * 1000, f"{MARCH_1}.5", "2024-03-01t01:00+01:00", "MARCH 1, 2024", "1 March 2024"],
+    [
+        20240301,
+        MARCH_1 * 1000,
+        f"{MARCH_1}.5",
+        "2024-03-01t01:00+01:00",
+        "MARCH 1, 2024",
+        "1 March 2024",
+    ],
 )
 def test_a_time_is_read_in_its_usual_spellings(value):
     assert time_of(value) == MARCH_1
