@@ -11,6 +11,7 @@ MAX_PATH_BYTES = 2048
 MAX_PIPELINED = 16
 MAX_CONNECTIONS = 900  # Many systems let a process open 1,024 files, and the stores need some.
 MAX_BYTES_IN_FLIGHT = 128 * 1024**2
+MAX_UNREAD_BYTES = 256 * 1024**2
 PATIENCE_SECONDS = 10.0
 MIN_BYTES_A_SECOND = 1024
 
@@ -23,7 +24,7 @@ class LimitedHttp(HttpToolsProtocol):
     """A request that is still arriving must bring 10 KiB in every ten seconds."""
 
     _in_head = _in_request = True
-    _body_bytes = _recent_bytes = 0
+    _body_bytes = _recent_bytes = _unread_bytes = 0
     _framing_bytes = 0
     """Of the head, or of whatever has come since the last byte of the body, such as trailers."""
     _heard_at = 0.0
@@ -83,6 +84,21 @@ class LimitedHttp(HttpToolsProtocol):
         self._stop_watching()
         if not self.transport.is_closing():
             super().on_message_complete()
+
+    def pause_writing(self) -> None:
+        """A reply stays in memory until its client has read it. The oldest make room."""
+        super().pause_writing()
+        self._unread_bytes = self.transport.get_write_buffer_size()
+        others = [each for each in self._everyone if each._unread_bytes and each is not self]
+        total = self._unread_bytes
+        for each in sorted(others, key=lambda each: each._heard_at, reverse=True):
+            total += each._unread_bytes
+            if total > MAX_UNREAD_BYTES:
+                each.transport.abort()
+
+    def resume_writing(self) -> None:
+        self._unread_bytes = 0
+        super().resume_writing()
 
     @property
     def _is_answered(self) -> bool:

@@ -9,6 +9,7 @@ from gateway.server import listen
 
 GET = b"GET / HTTP/1.1\r\n\r\n"
 CHUNKED = b"POST / HTTP/1.1\r\ntransfer-encoding: chunked\r\n\r\n"
+LARGE = bytes(24 * 1024**2)  # Far more than the kernel takes off the server's hands.
 
 
 def unfinished(sent):
@@ -31,6 +32,11 @@ class Served:
         if scope["path"] == "/held":
             self.holding.set()
             await self.released.wait()
+        if scope["path"] == "/large":
+            length = [(b"content-length", b"%d" % len(LARGE))]
+            await send({"type": "http.response.start", "status": 200, "headers": length})
+            await send({"type": "http.response.body", "body": LARGE})
+            return
         told = [(b"got", b"%d bytes, %d headers" % (size, len(scope["headers"])))]
         await send({"type": "http.response.start", "status": 204, "headers": told})
         await send({"type": "http.response.body"})
@@ -139,3 +145,22 @@ async def test_large_bodies_share_a_bounded_room_and_small_ones_need_none(served
     served.writers[0].write(b".")
     assert b"100000 bytes" in await reply(first)
     assert b"90001 bytes" in await served.exchange(unfinished(90_000) + b".")
+
+
+async def test_replies_that_nobody_reads_share_a_bounded_room(served, monkeypatch):
+    monkeypatch.setattr(http_limits, "MAX_UNREAD_BYTES", 2 * len(LARGE))
+
+    async def ask():
+        reader = await served.send(b"GET /large HTTP/1.1\r\n\r\n")
+        await reader.readuntil(b"\r\n\r\n")
+        return reader
+
+    finished = await ask()
+    await finished.readexactly(len(LARGE))
+    oldest, *others = [await ask() for _ in range(3)]
+    with pytest.raises((asyncio.IncompleteReadError, ConnectionError)):
+        await oldest.readexactly(len(LARGE))
+    for reader in others:
+        assert await reader.readexactly(len(LARGE)) == LARGE
+    served.writers[0].write(GET)
+    assert (await reply(finished)).startswith(b"HTTP/1.1 204")
