@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal, cast
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import msgspec
 from sqlalchemy import Connection
@@ -65,7 +65,7 @@ def create(files: Sequence[StoreFile], target: Path, now: int) -> Manifest:
 def unpacked(backup: Path) -> Iterator[tuple[Manifest, Path]]:
     """A temporary data folder with the backup's stores, each checked."""
     with TemporaryDirectory(prefix="memories-backup-") as scratch:
-        with _opened(backup) as (archive, manifest):
+        with _opened(backup) as (archive, manifest), failing_as("It cannot be unpacked in TMPDIR"):
             for name in manifest.sha256:
                 _extract(archive, manifest, name, Path(scratch, name))
         yield manifest, Path(scratch)
@@ -111,6 +111,10 @@ def _opened(backup: Path) -> Iterator[tuple[ZipFile, Manifest]]:
     with ExitStack() as resources:
         try:
             archive = resources.enter_context(ZipFile(backup))
+            # zipfile would report these as an OSError, which is kept for a disk that fails.
+            for each in archive.infolist():
+                if each.header_offset < 0 or each.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                    raise BadZipFile
             with archive.open(_MANIFEST) as member:
                 manifest = msgspec.json.decode(member.read(_MAX_MANIFEST_BYTES), type=Manifest)
         except (*_UNREADABLE, msgspec.DecodeError):

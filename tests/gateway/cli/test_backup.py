@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_LZMA, ZipFile
 
 import pytest
 
@@ -87,6 +87,12 @@ def flip(path, position):
     path.write_bytes(data)
 
 
+def say_it_is_lzma(path):
+    data = bytearray(path.read_bytes())
+    data[data.rindex(b"PK\1\2") + 10] = ZIP_LZMA  # In the directory's entry for the last member.
+    path.write_bytes(data)
+
+
 def foreign_zip(path):
     with ZipFile(path, "w") as archive:
         archive.writestr("manifest.json", '{"name": "an extension"}')
@@ -145,6 +151,8 @@ FAULTS = {
     "another zip": (foreign_zip, "not a backup"),
     "truncated": (lambda file: file.write_bytes(file.read_bytes()[:-5000]), "cut short"),
     "a flipped byte": (lambda file: flip(file, -5000), "checksum"),
+    "a wrong offset": (lambda file: flip(file, -3), "not a backup"),
+    "said to be LZMA": (say_it_is_lzma, "not a backup"),
     "a store left out": (lambda file: rewrite(file, Path.unlink), "missing"),
     "repacked": (lambda file: rewrite(file, running("DELETE FROM members")), "altered"),
     "a broken page": (
@@ -205,6 +213,9 @@ async def test_a_disk_that_fails_leaves_nothing_half_done(
     assert "No space" in refusal(await run("backup", "restore", backup, "--data", new))
     assert "No space" in refusal(await run("backup", "create", new, **places(stocked.folder)))
     assert stores_in(new) == []
+
+    monkeypatch.setattr(shutil, "copyfileobj", lambda *_: rename(new, new))
+    assert "TMPDIR: [Errno 28] No space" in refusal(await run("backup", "verify", backup))
 
 
 async def test_no_backup_is_made_of_less_than_was_meant(run, stocked, backup, tmp_path):
