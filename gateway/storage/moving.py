@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, Row, Table, insert, literal, select
-from sqlalchemy.schema import CreateSchema
 
 from gateway.errors import CannotStart
 from gateway.storage.database import postgresql, take_write_lock
@@ -45,7 +44,6 @@ async def move_to_postgresql(files: Sequence[StoreFile], url: str, report: Progr
 def _prepare(target: Connection, file: StoreFile) -> None:
     schema, place = file.schema, f"The schema {file.schema.name} at DATABASE_URL"
     target.exec_driver_sql(take_write_lock(schema.name))
-    target.execute(CreateSchema(schema.name, if_not_exists=True))
     target.exec_driver_sql(f"SET LOCAL search_path = {schema.name}")
     schema.upgrade(target, place, None)
     for table in schema.metadata.sorted_tables:

@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from sqlalchemy import Connection, MetaData, column, inspect, select, table
+from sqlalchemy.schema import CreateSchema
 
 from gateway.errors import CannotStart
 from gateway.storage.files import private_file
@@ -56,6 +57,9 @@ class Schema:
 
     def upgrade(self, connection: Connection, place: str, sqlite_file: Path | None) -> None:
         """Call it as the writer, whose lock keeps other processes waiting."""
+        if connection.dialect.name == "postgresql":
+            _require_utf8(connection)
+            connection.execute(CreateSchema(self.name, if_not_exists=True))
         version = self.version(connection, place)
         if version == self.revisions()[-1]:
             return
@@ -76,6 +80,15 @@ class Schema:
 
 OAUTH = Schema("memories_oauth", "oauth")
 CENTER = Schema("memories_center", "center.store")
+
+
+def _require_utf8(connection: Connection) -> None:
+    """Any other would serve until it met a name that it cannot hold."""
+    if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+        raise CannotStart(
+            f"The database at DATABASE_URL is encoded as {encoding}. "
+            "Create one with ENCODING 'UTF8' TEMPLATE template0."
+        )
 
 
 def _copy_aside(path: Path, version: str) -> None:

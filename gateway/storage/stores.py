@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.schema import CreateSchema
 
 from gateway.errors import CannotStart
 from gateway.settings import Settings
@@ -101,7 +100,5 @@ async def open_store(settings: Settings, schema: Schema) -> AsyncIterator[Databa
             )
             resources.push_async_callback(store.close)
             async with store.write() as transaction:
-                if not file:
-                    await transaction.execute(CreateSchema(schema.name, if_not_exists=True))
                 await transaction.run_sync(schema.upgrade, place, file.path if file else None)
         yield store

@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from center.history.verifying import Verify
 from center.operations import OPERATIONS
+from gateway.errors import CannotStart
 from gateway.passwords import Hasher
 from gateway.services import open_services
 from gateway.settings import Settings
@@ -19,7 +20,7 @@ from gateway.storage.stores import open_store
 from oauth.tables import sessions
 from tests.support.center import user_of
 from tests.support.clock import Clock
-from tests.support.postgres import new_database
+from tests.support.postgres import in_postgres, new_database
 from tests.support.samples import SAMPLES, filled, perform
 from tests.support.site import Assistant, open_site
 from tests.support.vaults import as_owner
@@ -79,7 +80,6 @@ async def test_a_revocation_reaches_the_other_replica_within_a_second(replicas):
 
 
 async def test_replicas_that_start_at_once_agree_on_one_set_of_keys(postgres_url, tmp_path):
-
     variables = {"PUBLIC_URL": "https://memories.test", "AUTH_SECRET": "s" * 32}
     variables |= {"DATABASE_URL": postgres_url, "MEMORIES_CENTER_VAULT_PASSWORD": "a password"}
 
@@ -89,6 +89,13 @@ async def test_replicas_that_start_at_once_agree_on_one_set_of_keys(postgres_url
             return signing_key.kid, services.center.store.key
 
     assert len(set(await asyncio.gather(start(), start(), start()))) == 1
+
+
+async def test_a_database_that_cannot_hold_every_name_is_refused(postgres_cluster, url):
+    await in_postgres(url, "CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+    with pytest.raises(CannotStart, match=r"DATABASE_URL.*LATIN1.*UTF8"):
+        async with store_at(f"{postgres_cluster}/latin"):
+            pass
 
 
 @pytest.mark.parametrize("frozen", ["between statements", "before running one"])
