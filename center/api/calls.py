@@ -12,7 +12,10 @@ from litestar.types import ControllerRouterHandler, Guard
 
 from center import wire
 from center.access.principal import Principal
-from center.errors import Unauthenticated
+from center.errors import TooLarge, Unauthenticated
+from center.json_limit import has_too_many_parts
+
+MAX_PARTS = 1_000_000
 
 Routes = list[ControllerRouterHandler]
 Connection = ASGIConnection[Any, Principal, Any, Any]
@@ -30,7 +33,13 @@ class Call(Request[Principal, Any, Any]):
 
     async def json(self) -> Any:
         shape = self.route_handler.parsed_fn_signature.parameters["data"].annotation
-        return wire.decode(await self.body(), shape)
+        return decode_request(await self.body(), shape)
+
+
+def decode_request(body: bytes, shape: type[wire.Shape]) -> wire.Shape:
+    if has_too_many_parts(body, MAX_PARTS):
+        raise TooLarge(f"A request's JSON has at most {MAX_PARTS:,} parts. Send less at a time.")
+    return wire.decode(body, shape)
 
 
 def bearer_guard(authenticate: Callable[[str], Awaitable[Principal]]) -> Guard:

@@ -9,15 +9,13 @@ from litestar import Router
 from center import wire
 from center.access.caller import Caller
 from center.access.rights import Right
-from center.api.calls import Call, post
+from center.api.calls import Call, decode_request, post
 from center.center import Center
-from center.errors import Forbidden, TooLarge
-from center.json_limit import has_too_many_parts
+from center.errors import Forbidden
 from center.operations import OPERATIONS
 from center.vault.operation import Operation
 
 MAX_BODY_BYTES = 24 * 1024 * 1024
-MAX_PARTS = 1_000_000
 
 
 class Envelope(msgspec.Struct, frozen=True):
@@ -49,9 +47,7 @@ def read_operation(body: bytes, envelope: Envelope, rights: Right) -> Operation[
     # The dispatcher decides. Asked here too, since no mended field would get past it.
     if operation.needs not in rights:
         raise Forbidden(f"`{operation.op()}` needs {operation.needs.describe()} rights.")
-    if has_too_many_parts(body, MAX_PARTS):
-        raise TooLarge(f"A request's JSON has at most {MAX_PARTS:,} parts. Send less at a time.")
-    given = wire.decode(body, on_the_wire(operation))
+    given = decode_request(body, on_the_wire(operation))
     return operation(**{name: getattr(given, name) for name in operation.__struct_fields__})
 
 

@@ -29,10 +29,11 @@ async def test_a_list_given_as_text_is_refused_before_it_is_split(assistant):
     assert "200,000 items" in refused.text
 
 
-async def test_json_of_countless_parts_is_refused_at_rpc_before_it_is_decoded(shared_site):
+@pytest.mark.parametrize("path", ["/v1/rpc", "/v1/memories"])
+async def test_json_of_countless_parts_is_refused_at_v1_before_it_is_decoded(shared_site, path):
     headers = {"authorization": f"Bearer {(await member_of(shared_site, 'work', 'all')).token}"}
     body = json.dumps({"op": "import", "records": [{"key": "a"}] * 300_000})
-    refused = await shared_site.http.post("/v1/rpc", headers=headers, content=body)
+    refused = await shared_site.http.post(path, headers=headers, content=body)
     assert refusal(refused) == (413, "too_large") and "parts" in refused.text
 
 
