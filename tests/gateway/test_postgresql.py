@@ -8,6 +8,9 @@ import pytest
 from sqlalchemy import func, insert, select
 from sqlalchemy.exc import DBAPIError
 
+from center.access.members import NewMember
+from center.access.principal import OPERATOR
+from center.errors import RestartRequired, Unavailable
 from center.history.verifying import Verify
 from center.operations import OPERATIONS
 from gateway.errors import CannotStart
@@ -96,6 +99,22 @@ async def test_a_database_that_cannot_hold_every_name_is_refused(postgres_cluste
     with pytest.raises(CannotStart, match=r"DATABASE_URL.*LATIN1.*UTF8"):
         async with store_at(f"{postgres_cluster}/latin"):
             pass
+
+
+async def test_a_full_disk_during_an_access_change_locks_until_a_restart(url, tmp_path):
+    fail = "RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$"
+    trigger = "CREATE TRIGGER fail BEFORE INSERT ON memories_center.audit EXECUTE FUNCTION fail()"
+    ann = NewMember(id="ann", scope="read")
+    async with open_site(tmp_path, DATABASE_URL=url) as site:
+        await in_postgres(url, f"CREATE FUNCTION fail() {fail}")
+        await in_postgres(url, trigger)
+        with pytest.raises(Unavailable):
+            await site.services.center.members.add(OPERATOR, ann)
+        await in_postgres(url, "DROP FUNCTION fail CASCADE")
+        with pytest.raises(RestartRequired):
+            await site.services.center.members.add(OPERATOR, ann)
+    async with open_site(tmp_path, DATABASE_URL=url) as site:
+        assert (await site.services.center.members.add(OPERATOR, ann)).token
 
 
 @pytest.mark.parametrize("frozen", ["between statements", "before running one"])

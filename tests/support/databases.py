@@ -27,10 +27,12 @@ ON_BOTH = (
 # These are about SQLite's files or its dialect, and say nothing about PostgreSQL.
 SQLITE_ONLY = (
     "test_a_password_is_stored_as_argon2id_and_no_secret_is_on_disk",
+    "test_a_code_is_hashed_at_rest_and_good_once_for_its_own_address",
     "test_an_export_has_every_page_unless_it_is_limited",
     "test_no_credential_can_be_read_from_the_data_folder_or_the_log",
     "test_a_full_disk_locks_the_store_until_a_restart_and_the_operator_can_read",
     "test_no_content_or_key_is_readable_on_disk",
+    "test_purged_ciphertext_is_gone_from_every_sqlite_file",
     "test_rekey_rewrites_no_content_and_leaves_no_old_wrapped_key_in_the_files",
 )
 
@@ -46,7 +48,14 @@ _EMPTY = """DO $do$ DECLARE name text; BEGIN
     LOOP EXECUTE 'DELETE FROM ' || name; END LOOP;
     CREATE OR REPLACE FUNCTION public.randomblob(size int) RETURNS bytea LANGUAGE sql AS
         $$ SELECT substr(decode(repeat(md5(random()::text), size), 'hex'), 1, size) $$;
+    CREATE OR REPLACE FUNCTION public.fail() RETURNS trigger LANGUAGE plpgsql AS
+        $$ BEGIN RAISE disk_full; END $$;
 END $do$"""
+_DIALECT = {
+    r"\bx'(\w*)'": r"decode('\1', 'hex')",
+    r"BEGIN SELECT RAISE\(FAIL.*END": "EXECUTE FUNCTION fail()",
+    r"DROP TRIGGER fail": "DROP FUNCTION fail CASCADE",
+}
 
 
 class StandIn:
@@ -129,6 +138,8 @@ def _taking_back():
 
 def in_stand_in(path, statement, *parameters):
     """Run a statement for SQLite's Center store on the database that stands in for it."""
+    for theirs, ours in _DIALECT.items():
+        statement = re.sub(theirs, ours, statement)
     numbers = itertools.count(1)
     statement = re.sub(r"\?", lambda _: f"${next(numbers)}", statement)
     return [tuple(row) for row in STAND_INS[path].run(statement, *parameters)]
