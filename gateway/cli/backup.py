@@ -121,7 +121,7 @@ def _on_sqlite(settings: "Settings") -> "Settings":
     if settings.database_url:
         raise CannotStart(
             "DATABASE_URL is set, so the stores are in PostgreSQL. Use its own tools:\n"
-            '  pg_dump --format=custom --schema="memories_*" --file=FILE "$DATABASE_URL"\n'
+            '  (umask 077; pg_dump --format=custom --schema="memories_*" "$DATABASE_URL" > FILE)\n'
             '  pg_restore --single-transaction --no-owner --dbname="$DATABASE_URL" FILE'
         )
     return settings
