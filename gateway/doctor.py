@@ -145,7 +145,8 @@ class _Server:
             raise _Fault(
                 "Memories runs, but a backend is not ready: it is locked or unreachable.",
                 "Check that AgentMemory runs, that AGENTMEMORY_URL and AGENTMEMORY_SECRET are "
-                "its own, and that the database is up.",
+                "its own, and that the database is up. `memories center status` says if the vaults "
+                "are locked, or need a restart after a full disk.",
             )
         if reply.document != {"ok": True}:
             raise reply.unexpected('{"ok":true}')

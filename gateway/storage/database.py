@@ -135,4 +135,7 @@ def take_write_lock(schema: str) -> str:
                 AND state_change < clock_timestamp() - interval '{STALLED_SECONDS} seconds';
         END; END LOOP;
         SET LOCAL lock_timeout TO DEFAULT;
+        IF current_setting('synchronous_commit') = 'off' THEN
+            SET LOCAL synchronous_commit = on; -- Nothing is acknowledged before it is durable.
+        END IF;
     END $$"""

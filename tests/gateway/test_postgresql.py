@@ -190,3 +190,9 @@ async def test_a_silent_postgresql_keeps_no_call_waiting(url, replicas, tmp_path
             passing.set()
         assert (await assistant.call("memory_save", content="tea"))["success"]
         assert (await assistant.refresh()).status_code == 200
+
+
+@pytest.mark.parametrize(("usual", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
+async def test_a_write_waits_for_the_disk_whatever_the_servers_default(url, usual, used):
+    async with store_at(f"{url}?synchronous_commit={usual}") as store, store.write() as writing:
+        assert await writing.scalar(select(func.current_setting("synchronous_commit"))) == used
