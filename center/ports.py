@@ -2,14 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from sqlalchemy import CursorResult, Executable
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+Query = TypeVar("Query", bound=Executable)
 Clock = Callable[[], float]
 ConnectionCheck = Callable[[str, str], Awaitable[bool]]
 """Whether that subject's OAuth connection, named by its id, is still live."""
+
+
+def constant(query: Query) -> Query:
+    """Marks a read that runs often, so that a database may compile it once. Build none on it."""
+    return query.execution_options(is_constant=True)
 
 
 class Sql(Protocol):

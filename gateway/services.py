@@ -5,9 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import TYPE_CHECKING
 
-import httpx2
 from sqlalchemy import literal, select
 from sqlalchemy.exc import DBAPIError
 
@@ -24,7 +23,6 @@ from gateway.people import People
 from gateway.rate_limit import RateLimit
 from gateway.settings import Settings
 from gateway.standing import Targets
-from mcp_tools.agentmemory import AgentMemory
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.backend import CATALOGUE, VaultTools
 from oauth import scopes, tables
@@ -39,6 +37,9 @@ from oauth.sweep import sweep
 from oauth.tokens.access import AccessTokens
 from oauth.tokens.refresh import RefreshTokens
 
+if TYPE_CHECKING:
+    from mcp_tools.agentmemory import AgentMemory
+
 
 @dataclass
 class Services:
@@ -46,7 +47,7 @@ class Services:
     clock: Clock
     oauth: OAuthState
     center: Center | None
-    agentmemory: AgentMemory | None
+    agentmemory: "AgentMemory | None"
     fetcher: Fetcher
     attempts: Attempts
 
@@ -140,9 +141,9 @@ async def open_services(
             gateway = Gateway(attempts, is_live, oauth.owner.has_address)
             center = await enter(open_center(settings, clock, hasher, gateway))
         if settings.agentmemory_url:
-            http = await enter(_upstream_client(settings))
-            url, secret = settings.agentmemory_url, settings.agentmemory_secret
-            agentmemory = AgentMemory(http, url, secret, settings.allowed_tools, clock)
+            from gateway.upstream import open_agentmemory  # Only it needs aiohttp.
+
+            agentmemory = await enter(open_agentmemory(settings, clock))
         if fetcher is None:
             tls = outbound.tls_context(settings.outbound_ca_file)
             transport = await enter(outbound.unshared_transport(tls))
@@ -155,18 +156,6 @@ async def _is_connection_live(oauth: OAuthState, clock: Clock, _subject: str, wa
     found = select(tables.connections).where(tables.connections.c.id == wanted)
     row = (await oauth.database.execute(found)).mappings().first()
     return row is not None and Connection(**row).is_live(clock())
-
-
-def _upstream_client(settings: Settings) -> httpx2.AsyncClient:
-    """No proxy sees the secret, no cookie is kept, and the backend sets the deadline."""
-    return httpx2.AsyncClient(
-        verify=outbound.tls_context(settings.outbound_ca_file),
-        trust_env=False,
-        timeout=None,
-        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        # Shorter than Node's five seconds, so that a write is never sent on a closing connection.
-        limits=httpx2.Limits(max_connections=64, max_keepalive_connections=64, keepalive_expiry=3),
-    )
 
 
 def _check_allowlist(settings: Settings) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
-import httpx2
+import aiohttp
 import msgspec
 from mcp_types import CallToolResult, TextContent
 
@@ -64,7 +64,7 @@ class _Refusal(msgspec.Struct):
 class AgentMemory:
     def __init__(
         self,
-        http: httpx2.AsyncClient,
+        http: aiohttp.ClientSession,
         url: str,
         secret: str,
         allowlist: Sequence[str] | None,
@@ -125,8 +125,9 @@ class AgentMemory:
             if status == 200:
                 return self._decode(reply, shape)
             fault, may_have_run = f"status {status}", status >= 500
-        except (httpx2.HTTPError, TimeoutError, ValueError, RecursionError) as error:
-            fault, may_have_run = type(error).__name__, not isinstance(error, httpx2.ConnectError)
+        except (aiohttp.ClientError, TimeoutError, ValueError, RecursionError) as error:
+            fault = type(error).__name__
+            may_have_run = not isinstance(error, aiohttp.ClientConnectorError)
         logger.warning("AgentMemory failed: %s", fault)
         if writes and may_have_run:
             raise ToolError(
@@ -137,13 +138,15 @@ class AgentMemory:
 
     async def _exchange(self, method: str, route: str, body: object) -> tuple[int, bytes]:
         url = f"{self._url}/agentmemory/mcp/{route}"
-        async with self._http.stream(method, url, json=body, headers=self._headers) as response:
+        async with self._http.request(
+            method, url, json=body, headers=self._headers, allow_redirects=False
+        ) as response:
             reply = bytearray()
-            async for chunk in response.aiter_raw():
+            async for chunk in response.content.iter_any():
                 reply += chunk
                 if len(reply) > MAX_REPLY_BYTES:
                     raise ValueError("oversized")
-        return response.status_code, bytes(reply)
+        return response.status, bytes(reply)
 
     def _decode(self, reply: bytes, shape: type[Shape]) -> Shape:
         return msgspec.convert(self._redact(msgspec.json.decode(reply)), shape)

@@ -13,7 +13,7 @@ from center.access.principal import OPERATOR, Principal
 from center.access.scopes import Role, Scope
 from center.access.statics import StaticGrant
 from center.errors import Invalid, Unauthenticated
-from center.ports import Sql
+from center.ports import Sql, constant
 from center.store.store import Store
 from center.store.tables import grants, members, sessions, vaults
 from center.store.vaults import VaultName, ensure_vault
@@ -30,11 +30,11 @@ MEMBERS = (
     select(members, _VAULT_NAME).join_from(members, vaults).where(members.c.token_hash.is_not(None))
 )
 GRANTS = select(grants, _VAULT_NAME).join(vaults).where(grants.c.expiry > bindparam("now"))
-_MEMBER_BY_ID = MEMBERS.where(members.c.id == bindparam("key"))
-_MEMBER_BY_HASH = MEMBERS.where(members.c.token_hash == bindparam("key"))
-_GRANT_BY_ID = GRANTS.where(grants.c.id == bindparam("key"))
-_GRANT_BY_HASH = GRANTS.where(grants.c.token_hash == bindparam("key"))
-_SESSION_BY_HASH = (
+_MEMBER_BY_ID = constant(MEMBERS.where(members.c.id == bindparam("key")))
+_MEMBER_BY_HASH = constant(MEMBERS.where(members.c.token_hash == bindparam("key")))
+_GRANT_BY_ID = constant(GRANTS.where(grants.c.id == bindparam("key")))
+_GRANT_BY_HASH = constant(GRANTS.where(grants.c.token_hash == bindparam("key")))
+_SESSION_BY_HASH = constant(
     MEMBERS.add_columns(sessions.c.expiry)
     .join_from(members, sessions)
     .where(sessions.c.token_hash == bindparam("key"), sessions.c.expiry > bindparam("now"))

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, u
 from center.errors import Corrupt
 from center.hooks.creators import Creator
 from center.hooks.notices import Notice
+from center.ports import constant
 from center.store.keys import seal, unseal
 from center.store.tables import hooks
 from center.vault.content import Kind
@@ -18,7 +19,7 @@ from center.vault.ledger import Ledger
 logger = logging.getLogger(__name__)
 
 Event = Literal["created", "updated", "deleted", "world_changed", "chat_appended", "manual"]
-_ALL = select(hooks).where(hooks.c.vault == bindparam("vault"))  # It runs after every write.
+_ALL = constant(select(hooks).where(hooks.c.vault == bindparam("vault")))
 
 
 class Hook(msgspec.Struct, frozen=True):
@@ -70,7 +71,10 @@ class Hooks:
 
     async def all(self, only: str | None = None) -> list[StoredHook]:
         """One damaged row must not stop the other hooks, so it is only logged."""
-        found, query = [], _ALL if only is None else _ALL.where(hooks.c.id == only)
+        found, query = (
+            [],
+            _ALL if only is None else select(hooks).where(self._ours, hooks.c.id == only),
+        )
         for row in await self._sql.execute(query, {"vault": self._vault}):
             try:
                 plain = unseal(self._keys.content, row.sealed, self._context(row.id))

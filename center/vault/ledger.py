@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 
 from center.errors import Corrupt, TooLarge
-from center.ports import Sql
+from center.ports import Sql, constant
 from center.store.keys import VaultKeys
 from center.store.tables import assets, revisions
 from center.vault.content import Content, project_key
@@ -66,10 +66,10 @@ _HEADS = (
     )
     .where(assets.c.vault == bindparam("vault"))
 )
-_HEAD = _HEADS.where(assets.c.id == bindparam("asset"))
-_SOME_HEADS = _HEADS.where(assets.c.id.in_(bindparam("assets", expanding=True)))
+_HEAD = constant(_HEADS.where(assets.c.id == bindparam("asset")))
+_SOME_HEADS = constant(_HEADS.where(assets.c.id.in_(bindparam("assets", expanding=True))))
 _TWINS = _HEADS.where(assets.c.fingerprint == bindparam("fingerprint"))
-_CHANGES = (
+_CHANGES = constant(
     _HEADS.where(assets.c.sequence > bindparam("after"))
     .order_by(assets.c.sequence)
     .limit(bindparam("limit"))

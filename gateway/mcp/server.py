@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 from center.access.rights import Right
 from gateway.mcp.scopes import scopes_for
 from gateway.mcp.session import Session
-from mcp_tools.backend import Description, ToolError
+from mcp_tools.backend import Arguments, Description, ToolError
 from mcp_tools.instructions import ADVISED_TOOLS, instructions
 
 Context = ServerRequestContext[Session, Any]
@@ -61,11 +61,16 @@ async def _list_tools(
 
 
 async def _call_tool(ctx: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-    session = ctx.lifespan_context
-    if not session.may_use(params.name):
-        raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:128]}")
+    return await call_tool(ctx.lifespan_context, params.name, params.arguments)
+
+
+async def call_tool(
+    session: Session, name: str, arguments: Arguments | None
+) -> types.CallToolResult:
+    if not session.may_use(name):
+        raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {name[:128]}")
     try:
-        return await session.backend.call(session.caller, params.name, params.arguments or {})
+        return await session.backend.call(session.caller, name, arguments or {})
     except ToolError as error:
         return error.result()
 

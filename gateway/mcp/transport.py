@@ -6,6 +6,7 @@ with 403, and builds a session for each request of the 2025 revisions.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import anyio
@@ -17,10 +18,11 @@ from mcp.server.runner import ServerRunner, modern_error_data
 from mcp.shared import inbound
 from mcp.shared.exceptions import NoBackChannelError
 from mcp.shared.transport_context import TransportContext
+from mcp_types.methods import validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from center.json_limit import has_too_many_parts
-from gateway.mcp.server import sdk_server
+from gateway.mcp.server import call_tool, sdk_server
 from gateway.mcp.session import Session
 from mcp_tools.vault.arguments import MAX_PARTS
 
@@ -105,7 +107,6 @@ def _read_post(body: bytes, headers: Mapping[str, str]) -> Post:
     if is_request and (has_envelope or not unsupported):
         verdict = inbound.classify_inbound_request(decoded, headers=headers)
         if isinstance(verdict, inbound.InboundModernRoute):
-            _check_capabilities(verdict, message)
             return Post([message], False, version, verdict)
         unsupported = verdict
     if unsupported:
@@ -119,21 +120,21 @@ async def _answer(session: Session, post: Post) -> tuple[int, object]:
     for message in post.messages:
         if message.method is None or message.id is msgspec.UNSET:
             continue
-        envelope = post.envelope
-        connection = Connection.from_envelope(
-            post.version,
-            envelope and envelope.client_info,
-            envelope and envelope.client_capabilities,
-        )
-        # No handler of ours puts anything on the connection's exit stack, so it needs no closing.
-        runner = ServerRunner(sdk_server(), connection, session)
         try:
-            result = await runner.on_request(_Exchange(message.id), message.method, message.params)
+            if message.tool and message.params:
+                result = await _call(session, post, message.params)
+            else:
+                runner = _runner(session, post)
+                result = await runner.on_request(
+                    _Exchange(message.id), message.method, message.params
+                )
         except Exception as raised:
             error = modern_error_data(raised)
             replies.append(_error(message.id, error))
-            if envelope and error.code == types.METHOD_NOT_FOUND:
+            if post.envelope and error.code == types.METHOD_NOT_FOUND:
                 return 404, replies[0]
+            if post.envelope and _faults_the_envelope(raised):
+                return 400, replies[0]
         else:
             replies.append({"jsonrpc": "2.0", "id": message.id, "result": result})
     if not replies:
@@ -141,12 +142,38 @@ async def _answer(session: Session, post: Post) -> tuple[int, object]:
     return 200, replies if post.is_batch else replies[0]
 
 
-def _check_capabilities(envelope: inbound.InboundModernRoute, message: Message) -> None:
-    """A malformed envelope is a 400, but the SDK's classifier only looks for the key."""
-    if not isinstance(envelope.client_capabilities, dict):
-        request_id = None if message.id is msgspec.UNSET else message.id
-        problem = "clientCapabilities must be an object"
-        raise Rejected(types.INVALID_PARAMS, problem, request_id=request_id)
+def _runner(session: Session, post: Post) -> ServerRunner[Session]:
+    envelope = post.envelope
+    connection = Connection.from_envelope(
+        post.version, envelope and envelope.client_info, envelope and envelope.client_capabilities
+    )
+    # No handler of ours puts anything on the connection's exit stack, so it needs no closing.
+    return ServerRunner(sdk_server(), connection, session)
+
+
+async def _call(session: Session, post: Post, params: Mapping[str, Any]) -> dict[str, Any]:
+    """What the runner would answer. It validates each call three times, and its result again."""
+    validate_client_request("tools/call", post.version, params)
+    called = await call_tool(session, params["name"], params.get("arguments"))
+    result: dict[str, Any] = {
+        "content": [part.model_dump(exclude_none=True) for part in called.content],
+        "isError": called.is_error,
+    }
+    if called.structured_content is not None:
+        result["structuredContent"] = called.structured_content
+    if post.envelope:
+        result |= {"resultType": "complete", "_meta": _stamp()}
+    return result
+
+
+@cache
+def _stamp() -> dict[str, Any]:
+    return {types.SERVER_INFO_META_KEY: sdk_server().server_info_stamp}
+
+
+def _faults_the_envelope(raised: Exception) -> bool:
+    faults = raised.errors() if isinstance(raised, pydantic_core.ValidationError) else []
+    return any(fault["loc"][:2] == ("params", "_meta") for fault in faults)
 
 
 def _message(decoded: object) -> Message:

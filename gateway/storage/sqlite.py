@@ -9,10 +9,11 @@ from typing import Any, Self, cast
 
 import aiosqlite
 from sqlalchemy import Connection, CursorResult, Executable, create_engine
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from gateway.storage.database import READER, WRITER, Database, Parameters
+from gateway.storage.precompiled import precompiled
 
 _BUSY_SECONDS = 15
 _READ_ONLY = ("query_only = 1",)
@@ -31,14 +32,18 @@ class Sqlite(Database):
     async def execute(
         self, statement: Executable, parameters: Parameters = None
     ) -> CursorResult[*tuple[Any, ...]]:
-        """A read is tried right here. One that proves long, or would wait, moves to a thread."""
+        """A read is tried right here. One that is long, would wait or fails moves to a thread."""
         driver, connection = self._on_the_loop = self._on_the_loop or self._connect_here()
         try:
             with _interrupted_if_long(driver):
-                rows = connection.execute(statement, parameters).freeze()
-        except OperationalError:
+                rows: object
+                if "is_constant" in statement.get_execution_options():
+                    rows = precompiled(statement).run(driver, cast(dict[str, Any], parameters))
+                else:
+                    rows = connection.execute(statement, parameters).freeze()()
+        except (DBAPIError, sqlite3.Error):
             return await super().execute(statement, parameters)
-        return cast(CursorResult[*tuple[Any, ...]], rows())
+        return cast(CursorResult[*tuple[Any, ...]], rows)
 
     async def erase_leftovers(self) -> None:
         """secure_delete has cleared the pages, but the WAL still holds their earlier images."""

@@ -58,7 +58,7 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def iso_time(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
 
 
 def unix_time(name: str, given: str | int | None, *, end_of_day: bool = False) -> int | None:
