@@ -44,7 +44,9 @@ class KeywordIndex:
     def is_mostly_dead(self) -> bool:
         return len(self.assets) > 1024 + 2 * len(self.slots)
 
-    def add(self, asset: str, content: Content, headline: list[int], plain: list[int]) -> None:
+    def add(
+        self, asset: str, content: Content, headline: "array[int]", plain: "array[int]"
+    ) -> None:
         """Its terms come by their numbers in the vocabulary."""
         self.remove(asset)
         length = len(headline) + len(plain)

@@ -28,6 +28,7 @@ class Neighbours:
         # Running totals, so that any window's sum is one subtraction.
         self._observed = array("d", [0])
         self._expected = array("d", [0])
+        self._relatedness = array("f")
 
     def measure(self, new: Slots, slots: Slots, earlier: Slots, latest: Slots) -> None:
         """Each term of the `new` notes comes as its slot, the number of earlier notes that hold
@@ -39,9 +40,15 @@ class Neighbours:
         expected = np.bincount(places, is_uncommon * earlier, len(new)) / np.maximum(new, 1)
         for totals, added in (self._observed, observed), (self._expected, _ADJACENT * expected):
             totals.extend((totals[-1] + added.cumsum()).tolist())
+        first_affected = max(int(new[0]) - _WINDOW, 0)
+        del self._relatedness[first_affected:]
+        self._relatedness.frombytes(self._judged(np.arange(first_affected, new[-1] + 1)).tobytes())
 
     def relatedness(self, slots: Slots) -> Scores:
         """From 0 to 1, for the stretch of notes around each slot."""
+        return np.frombuffer(self._relatedness, np.float32)[slots]
+
+    def _judged(self, slots: Slots) -> Scores:
         observed, expected = np.frombuffer(self._observed), np.frombuffer(self._expected)
         start, end = np.clip((slots - _WINDOW, slots + _WINDOW), 0, len(observed) - 1)
         chance = expected[end] - expected[start] + _BENEFIT_OF_NO_DOUBT

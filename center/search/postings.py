@@ -19,10 +19,10 @@ class Postings:
         self.neighbours = Neighbours()
         self._entries: list[array[int]] = []  # By a term's number. A slot and a count in each.
         self._merged_slots = 0
-        self._staged: list[int] = []
+        self._staged = array("I")
         self._staged_sizes: list[int] = []
 
-    def stage(self, terms: list[int]) -> None:
+    def stage(self, terms: "array[int]") -> None:
         """The next slot's terms, by their numbers. They are found after `merge`."""
         self._staged += terms
         self._staged_sizes.append(len(terms))
@@ -33,7 +33,7 @@ class Postings:
         if not self._staged_sizes:
             return
         new = np.arange(self._merged_slots, self._merged_slots + len(self._staged_sizes))
-        pairs = np.array(self._staged, np.int64) << 32 | new.repeat(self._staged_sizes)
+        pairs = np.array(self._staged).astype(np.int64) << 32 | new.repeat(self._staged_sizes)
         pairs, counts = np.unique(pairs, return_counts=True)
         numbers, slots = pairs >> 32, pairs & 0xFFFFFFFF
         starts = np.flatnonzero(np.diff(numbers, prepend=-1))
@@ -54,7 +54,7 @@ class Postings:
         for posting, start, end in zip(postings, cuts, cuts[1:], strict=False):
             posting.frombytes(raw[start:end])
         self._merged_slots += len(new)
-        self._staged, self._staged_sizes = [], []
+        self._staged, self._staged_sizes = array("I"), []
 
     def size(self, terms: Iterable[str]) -> int:
         return sum(len(self._of(term)) for term in terms)

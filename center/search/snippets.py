@@ -1,8 +1,9 @@
 """The part of a note that best shows why it was found."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
-from center.search.text import WORD, Analyzer
+from center.search.text import WORD, terms_of
 
 _LOOK_AHEAD = 60
 
@@ -21,11 +22,11 @@ def passage(text: str, terms: Mapping[str, float], length: int) -> str:
 
 
 def _densest(text: str, terms: Mapping[str, float], length: int) -> int:
-    analyzer, reach = Analyzer(), length * 3 // 5
+    cached_terms, reach = lru_cache(2**15)(terms_of), length * 3 // 5
     seen_at: dict[str, int] = {}
     best_weight, best_start = 0.0, 0
     for word in WORD.finditer(text):
-        if found := terms.keys() & analyzer[word[0]]:
+        if found := terms.keys() & cached_terms(word[0]):
             # A run of an unspaced script can be long, and its terms are literal.
             seen_at |= {term: word.start() + max(word[0].find(term), 0) for term in found}
             newest = max(seen_at.values())

@@ -3,8 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
 
 import Stemmer
 
@@ -12,7 +11,6 @@ from center.search.english import BASE_FORMS, STOP_WORDS
 
 PIECE = 16 * 1024
 _MAX_WORD = 64
-_MAX_CACHED, _MAX_CACHED_TERMS = 2**18, 4
 _HANGUL = "\uac00-\ud7a3"
 # Scripts that are written without spaces, or that glue particles on: Thai, Lao, kana, Han, Hangul.
 _UNSPACED = f"\u0e01-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\U00020000-\U0003134f{_HANGUL}"
@@ -69,19 +67,10 @@ def is_word(term: str) -> bool:
     return term.isalpha() and not _IS_UNSPACED.match(term)
 
 
-class Analyzer(dict[str, tuple[str, ...]]):
-    """Maps a word to its terms. Each index has its own, so what it caches is dropped with it."""
-
-    def __missing__(self, word: str) -> tuple[str, ...]:
-        if len(self) >= _MAX_CACHED:
-            self.clear()
-        terms = _word_terms(word)
-        if len(word) <= _MAX_WORD and len(terms) <= _MAX_CACHED_TERMS:
-            self[word] = terms
-        return terms
-
-    def terms(self, text: str) -> list[str]:
-        return list(chain.from_iterable(map(self.__getitem__, words(text))))
+def terms_of(text: str) -> Sequence[str]:
+    if text.isascii() and text.isalnum():
+        return _word_terms(text)
+    return [term for word in words(text) for term in _word_terms(word)]
 
 
 def query_terms(query: str, *, stop_words: bool = True) -> dict[str, float]:

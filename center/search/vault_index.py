@@ -1,6 +1,7 @@
 """One vault's index, caught up from its change sequence."""
 
 import asyncio
+from array import array
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,8 @@ from center.search.filter import Filter
 from center.search.keywords import KeywordIndex, best
 from center.search.neighbours import Scores
 from center.search.snippets import passage
-from center.search.text import PIECE, Analyzer, pieces, query_terms
+from center.search.text import PIECE, pieces, query_terms
+from center.search.vocabulary import Numbering
 from center.vault.content import Content
 from center.vault.ledger import Ledger
 from center.vault.revision import Past, Revision
@@ -19,7 +21,7 @@ from center.vault.revision import Past, Revision
 if TYPE_CHECKING:
     from center.search.meaning import Meanings
 
-_BATCH = 256
+_BATCH = 64  # Few enough for SQLite to read without a trip to a thread.
 _RERANKED_PASSAGE = 480
 _RERANKED_CHARACTERS = 5000  # About 100 ms of one core.
 
@@ -32,7 +34,7 @@ class VaultIndex:
         self.keywords = KeywordIndex()
         self.used_at = 0.0
         self._meanings: Meanings | None = None
-        self._analyzer = Analyzer()
+        self._numbering = Numbering(self.keywords.postings.vocabulary)
         self._sequence = 0
         self._read_this_turn = 0
         self._catching_up = asyncio.Lock()
@@ -45,6 +47,8 @@ class VaultIndex:
         async with self._catching_up:
             while changes := await ledger.changes(self._sequence, _BATCH):
                 await self._apply(changes)
+                if len(changes) == _BATCH:
+                    await asyncio.sleep(0)
 
     def by_keywords(self, query: str, wanted: Filter, limit: int, *, exact: bool) -> Ranking:
         return self._ranking(self._keyword_scores(query, exact=exact), wanted, limit)
@@ -119,11 +123,11 @@ class VaultIndex:
         plain = content.body, content.notes, content.category, content.project, *content.files
         self.keywords.add(asset, content, headline, await self._numbered(*plain))
 
-    async def _numbered(self, *texts: str) -> list[int]:
+    async def _numbered(self, *texts: str) -> "array[int]":
         """Their terms. However much text there is, other requests get their turns."""
-        number_of, numbers = self.keywords.postings.vocabulary.__getitem__, list[int]()
+        numbers = array("I")
         for piece in pieces("\n".join(texts)):
-            numbers += map(number_of, self._analyzer.terms(piece))
+            numbers.frombytes(self._numbering.of(piece))
             self._read_this_turn += len(piece)
             if self._read_this_turn >= PIECE:
                 self._read_this_turn = 0

@@ -1,10 +1,14 @@
 """The words that an index knows, for finding those that a query only comes close to."""
 
-from center.search.text import is_word, stem
+from array import array
+from bisect import bisect, insort
+
+from center.search.text import is_word, stem, terms_of
 
 _START = 3
 _MAX_ALIKE = 2048
 _MAX_ALPHABET = 128
+_MAX_CACHED, _MAX_CACHED_LENGTH = 2**18, 32
 _TYPO_LENGTHS = range(4, 25)
 
 
@@ -19,16 +23,15 @@ class Vocabulary(dict[str, int]):
         if len(term) >= _START and is_word(term):
             alike = self._by_start.setdefault(term[:_START], [])
             if len(alike) < _MAX_ALIKE:
-                alike.append(term)
+                insort(alike, term)
             if len(self._alphabet) < _MAX_ALPHABET:
                 self._alphabet.update(term)
         return self.setdefault(term, len(self))
 
     def completions(self, term: str) -> list[str]:
         """Longer words that start with it, the shortest first: photo finds photography."""
-        family = self._by_start.get(term[:_START], ())
-        longer = [word for word in family if word.startswith(term) and word != term]
-        return sorted(longer, key=len)
+        alike = self._by_start.get(term[:_START], [])
+        return sorted(alike[bisect(alike, term) : bisect(alike, f"{term}\U0010ffff")], key=len)
 
     def corrections(self, term: str) -> list[str]:
         """Words that are one dropped, added, changed or swapped letter away."""
@@ -42,3 +45,21 @@ class Vocabulary(dict[str, int]):
         # The slip may have kept the stemmer from removing the word's ending.
         stems = {stem(edit) for edit in edits if edit[:_START] in self._by_start}
         return sorted(word for word in edits | stems if word != term and word in self)
+
+
+class Numbering(dict[str, bytes]):
+    """From what stands between two spaces to its terms' numbers, packed, in one look-up."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._number_of = vocabulary.__getitem__
+
+    def __missing__(self, written: str) -> bytes:
+        packed = array("I", map(self._number_of, terms_of(written))).tobytes()
+        if len(self) >= _MAX_CACHED:
+            self.clear()
+        if len(written) <= _MAX_CACHED_LENGTH:
+            self[written] = packed
+        return packed
+
+    def of(self, text: str) -> bytes:
+        return b"".join(map(self.__getitem__, text.split()))

@@ -65,6 +65,8 @@ class AccessTokens:
         return Access(connection, scopes)
 
     async def _verify(self, token: str) -> Claims | None:
+        if token.count(".") != 2:  # No JWT, such as a member's token, so not worth a read of keys.
+            return None
         claims = verified_claims(token, await self._keys.valid(), self._issuer)
         if claims:
             if len(self._verified) >= _MAX_REMEMBERED:

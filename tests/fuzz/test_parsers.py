@@ -17,7 +17,7 @@ from center.credentials.codes import generator
 from center.errors import Conflict, Forbidden, Invalid, Malformed
 from center.json_limit import has_too_many_parts
 from center.search.snippets import passage
-from center.search.text import Analyzer, overlap, query_terms
+from center.search.text import overlap, query_terms, terms_of
 from center.transfer.legacy import _by_vault
 from gateway.edge import client_address
 from gateway.web.app.markdown import _render
@@ -125,8 +125,10 @@ def test_a_date_fits_the_database(given, end_of_day):
 @given(spliced(PROSE), st.text(max_size=20) | spliced("café 東京 server"), st.integers(1, 100))
 def test_queries_and_snippets(text, query, length):
     terms = query_terms(query)
-    assert all(terms) and all(Analyzer().terms(text)) and 0 <= overlap(terms, text) <= 1
-    assert terms.keys() <= set(Analyzer().terms(query)), "a note would not find itself"
+    assert all(terms) and all(terms_of(text)) and 0 <= overlap(terms, text) <= 1
+    assert terms.keys() <= {term for written in query.split() for term in terms_of(written)}, (
+        "a note would not find itself"
+    )
     snippet = passage(text, terms, length)
     assert len(snippet) <= length + 2 and snippet.strip("…") in text
 
