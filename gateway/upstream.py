@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import aiohttp
+import msgspec
 
 from center.ports import Clock
 from gateway.outbound import tls_context
@@ -24,6 +25,7 @@ async def open_agentmemory(settings: Settings, clock: Clock) -> AsyncIterator[Ag
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
         auto_decompress=False,
+        json_serialize_bytes=msgspec.json.encode,
     ) as http:
         url, secret = settings.agentmemory_url, settings.agentmemory_secret
         yield AgentMemory(http, url, secret, settings.allowed_tools, clock)

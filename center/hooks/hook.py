@@ -71,10 +71,8 @@ class Hooks:
 
     async def all(self, only: str | None = None) -> list[StoredHook]:
         """One damaged row must not stop the other hooks, so it is only logged."""
-        found, query = (
-            [],
-            _ALL if only is None else select(hooks).where(self._ours, hooks.c.id == only),
-        )
+        query = _ALL if only is None else select(hooks).where(self._ours, hooks.c.id == only)
+        found = []
         for row in await self._sql.execute(query, {"vault": self._vault}):
             try:
                 plain = unseal(self._keys.content, row.sealed, self._context(row.id))

@@ -22,11 +22,15 @@ def passage(text: str, terms: Mapping[str, float], length: int) -> str:
 
 
 def _densest(text: str, terms: Mapping[str, float], length: int) -> int:
-    cached_terms, reach = lru_cache(2**15)(terms_of), length * 3 // 5
+    @lru_cache(2**15)
+    def matches(word: str) -> tuple[str, ...]:
+        return tuple(terms.keys() & terms_of(word))
+
+    reach = length * 3 // 5
     seen_at: dict[str, int] = {}
     best_weight, best_start = 0.0, 0
     for word in WORD.finditer(text):
-        if found := terms.keys() & cached_terms(word[0]):
+        if found := matches(word[0]):
             # A run of an unspaced script can be long, and its terms are literal.
             seen_at |= {term: word.start() + max(word[0].find(term), 0) for term in found}
             newest = max(seen_at.values())

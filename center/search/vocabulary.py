@@ -3,12 +3,12 @@
 from array import array
 from bisect import bisect, insort
 
-from center.search.text import is_word, stem, terms_of
+from center.search.text import is_word, stem, terms_of, words
 
 _START = 3
 _MAX_ALIKE = 2048
 _MAX_ALPHABET = 128
-_MAX_CACHED, _MAX_CACHED_LENGTH = 2**18, 32
+_MAX_CACHED, _MAX_CACHED_LENGTH, _MAX_CACHED_BYTES = 2**18, 32, 16
 _TYPO_LENGTHS = range(4, 25)
 
 
@@ -54,10 +54,13 @@ class Numbering(dict[str, bytes]):
         self._number_of = vocabulary.__getitem__
 
     def __missing__(self, written: str) -> bytes:
+        is_short = len(written) <= _MAX_CACHED_LENGTH
+        if not is_short and written.isascii() and len(parts := words(written)) > 1:
+            return b"".join(map(self.__getitem__, parts))  # A URL is rare, but its words are not.
         packed = array("I", map(self._number_of, terms_of(written))).tobytes()
         if len(self) >= _MAX_CACHED:
             self.clear()
-        if len(written) <= _MAX_CACHED_LENGTH:
+        if is_short and len(packed) <= _MAX_CACHED_BYTES:
             self[written] = packed
         return packed
 

@@ -29,6 +29,7 @@ from mcp_tools.vault.arguments import MAX_PARTS
 MAX_BATCH = 50
 _BATCHING_VERSION = "2025-03-26"  # Also what a request with no version header is taken to speak.
 _HTTP = TransportContext(kind="streamable-http", can_send_request=False)
+_PLAIN_CALL = {"name", "arguments", "_meta"}
 RequestId = str | int
 
 
@@ -121,7 +122,7 @@ async def _answer(session: Session, post: Post) -> tuple[int, object]:
         if message.method is None or message.id is msgspec.UNSET:
             continue
         try:
-            if message.tool and message.params:
+            if message.tool and message.params and message.params.keys() <= _PLAIN_CALL:
                 result = await _call(session, post, message.params)
             else:
                 runner = _runner(session, post)

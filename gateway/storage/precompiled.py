@@ -17,7 +17,9 @@ class Precompiled:
 
     def __init__(self, statement: Select[*tuple[Any, ...]]) -> None:
         self._compiled = compiled = statement.compile(dialect=_DIALECT)
-        self._literals = compiled.params
+        self._literals = {
+            name: value for name, value in compiled.params.items() if value is not None
+        }
         columns = statement.selected_columns
         converters = [column.type.result_processor(_DIALECT, None) for column in columns]
         self._columns = SimpleResultMetaData(columns.keys(), _processors=converters)

@@ -20,6 +20,8 @@ REQUESTS = {
     "null arguments": ("tools/call", GET | {"arguments": None}),
     "misshapen arguments": ("tools/call", GET | {"arguments": [1]}),
     "an unknown member": ("tools/call", GET | {"later": 1}),
+    "a misshapen state": ("tools/call", GET | {"requestState": 5}),
+    "a misshapen task": ("tools/call", GET | {"task": 5}),
     "an unknown tool": ("tools/call", GET | {"name": "nothing"}),
     "a progress token": ("tools/call", GET | {"_meta": {"progressToken": 7}}),
     "a misshapen progress token": ("tools/call", GET | {"_meta": {"progressToken": {}}}),

@@ -102,6 +102,14 @@ async def test_a_write_that_never_left_has_no_unknown_outcome(backend, upstream)
     assert await failure(backend, "memory_save", content="heron") == UNAVAILABLE
 
 
+async def test_what_goes_up_is_json_in_utf_8(backend, upstream):
+    await backend.call(OWNER, "memory_save", {"content": "鷺" * 1000, "weight": float("inf")})
+    [sent] = upstream.requests
+    assert sent.body["arguments"] == {"content": "鷺" * 1000, "weight": None}
+    assert sent.headers["content-type"] == "application/json"
+    assert int(sent.headers["content-length"]) < 3100
+
+
 async def test_a_400_passes_its_error_on(backend, upstream):
     upstream.reply = Reply({"error": "query is required"}, 400)
     assert await failure(backend, "memory_recall") == "query is required"
