@@ -1,8 +1,10 @@
-"""The table that a benchmark prints, and the stopwatch behind it."""
+"""The table that a benchmark prints, and the gauges behind it."""
 
+import re
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 
 @contextmanager
@@ -10,6 +12,14 @@ def timed(milliseconds):
     started = time.perf_counter()
     yield
     milliseconds.append((time.perf_counter() - started) * 1000)
+
+
+def status(process, field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+
+
+def megabytes(process, field="VmRSS"):
+    return status(process, field) * 1024 / 1e6
 
 
 def progress(text):

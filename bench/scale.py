@@ -5,7 +5,6 @@
 import argparse
 import os
 import random
-import re
 import shutil
 import time
 from collections import defaultdict
@@ -17,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from bench import notes
 from bench.assistant import Assistant, memories
-from bench.report import at_most, print_table, progress, timed
+from bench.report import at_most, megabytes, print_table, progress, status, timed
 
 _FEW_NOTES = 50
 _WARM_UP = 20
@@ -40,14 +39,6 @@ def restarted(data, name, sizes):
         os.sync()  # Or the first saves would wait for the copy to reach the disk.
         with memories(sizes, folder=copy) as server:
             yield server
-
-
-def status(process, field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
-
-
-def megabytes(process, field="VmRSS"):
-    return status(process, field) * 1024 / 1e6
 
 
 def save(assistant, number, times):
