@@ -17,6 +17,7 @@ from gateway.storage.precompiled import precompiled
 
 _BUSY_SECONDS = 15
 _READ_ONLY = ("query_only = 1",)
+_CACHED = (*_READ_ONLY, "cache_size = -16384")  # KiB. Only for the connection that does most reads.
 _DURABLE = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = 1", "secure_delete = 1")
 _STEPS_ON_THE_LOOP = 4000  # Of SQLite's virtual machine: a few dozen rows by key.
 _BYTES_ON_THE_LOOP = 16 * 1024
@@ -57,7 +58,7 @@ class Sqlite(Database):
         await super().close()
 
     def _connect_here(self) -> tuple[sqlite3.Connection, Connection]:
-        driver = _connect(self._path, _READ_ONLY, busy_seconds=0)
+        driver = _connect(self._path, _CACHED, busy_seconds=0)
         options = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
         return driver, create_engine("sqlite://", creator=lambda: driver, **options).connect()
 
