@@ -74,6 +74,10 @@ class StandIn:
             self._connection = self._portal.call(self._connect)
         return self._portal.call(self._connection.fetch, statement, *parameters)
 
+    def close(self):
+        if self._connection is not None:
+            self._portal.call(self._connection.close)
+
 
 def pytest_addoption(parser):
     described = "where in-process tests keep their stores"
@@ -96,6 +100,8 @@ def pytest_runtest_setup(item):
 def _portal():
     with start_blocking_portal() as portal:
         yield portal
+        while _SPARE:
+            _SPARE.pop().close()
 
 
 @pytest.fixture(scope="module", autouse=True)
