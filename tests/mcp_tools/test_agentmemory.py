@@ -57,14 +57,19 @@ def clock():
 
 
 @pytest.fixture
-async def backend(upstream, tmp_path, clock):
+def allowed():
+    return ALLOWED
+
+
+@pytest.fixture
+async def backend(upstream, tmp_path, clock, allowed):
     variables = {
         "PUBLIC_URL": "https://memories.example.com",
         "AUTH_SECRET": "s" * 32,
         "DATABASE_PATH": str(tmp_path / "oauth.sqlite"),
         "AGENTMEMORY_URL": upstream.url,
         "AGENTMEMORY_SECRET": SECRET,
-        "ALLOWED_TOOLS": ALLOWED,
+        "ALLOWED_TOOLS": allowed,
     }
     async with open_services(Settings.load(variables), clock=clock) as services:
         yield services.agentmemory
@@ -165,6 +170,22 @@ async def test_only_allowlisted_tools_are_listed_and_an_unknown_effect_needs_all
         "memory_export": Right.READ | Right.WRITE | Right.DELETE,
     }
     assert backend.needs("memory_timeline") is None
+
+
+READERS = """
+    commit_lookup commits facet_query file_history frontier graph_query insight_list lesson_recall
+    next patterns profile recall relations sessions slot_get slot_list smart_search team_feed
+    timeline verify vision_search
+"""
+NEEDS = {
+    **{f"memory_{name}": Right.READ for name in READERS.split()},
+    **{f"memory_{name}": Right.WRITE for name in ("lesson_save", "save")},
+}
+
+
+@pytest.mark.parametrize("allowed", [",".join(NEEDS)], ids=["every known tool"])
+async def test_a_known_tool_needs_only_the_right_that_its_name_gives(backend):
+    assert {name: backend.needs(name) for name in NEEDS} == NEEDS
 
 
 async def test_the_list_is_cached_briefly_and_a_stale_one_is_never_served(backend, upstream, clock):

@@ -11,6 +11,7 @@ from gateway.cli.center import requests
 from gateway.cli.environment import default_quickstart_folder
 from tests.support import center_cli
 from tests.support.api import ADMIN, PASSWORD, SEED, STATIC, serve_api
+from tests.support.tls import TlsSite
 from tests.support.upstream import Reply, Upstream
 
 cli = center_cli.cli
@@ -194,3 +195,12 @@ def test_a_request_file_is_utf_8_json(center):
     for content, because in [(text.encode("utf-16"), "UTF-8"), (b"[]", "object"), (b"{", "JSON")]:
         file.write_bytes(content)
         assert because in center.refused("rpc --request request.json", STATIC)
+
+
+def test_a_private_certificate_needs_ca_file_or_insecure(cli, tmp_path):
+    with TlsSite(tmp_path).running() as site:
+        cli.url, site.reply = site.url, Reply({"locked": False, "restart_required": False})
+        assert "certificate" in cli.refused("status")
+        assert site.requests == []
+        for flag in (f"--ca-file {site.ca_file}", "--insecure"):
+            assert cli.ok(f"status {flag}")["locked"] is False
