@@ -1,1 +1,5 @@
 """The Center: encrypted vaults, and who may reach them."""
+
+from center import released
+
+released.install()

@@ -32,6 +32,8 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     activity.Activity,
     restoring.Reapply,
     restoring.Undo,
+    restoring.Redo,
+    restoring.UndoList,
     purging.Purge,
     *cards.OPERATIONS,
     *credentials.OPERATIONS,

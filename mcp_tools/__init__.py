@@ -1,1 +1,5 @@
 """The tools that /mcp offers, and their two backends."""
+
+from center import released
+
+released.install()

@@ -60,7 +60,12 @@ def _checked(field: Field, value: Value) -> Value:
 
 
 async def _filled(
-    vault: Vault, card: Content, card_type: CardType, given: Mapping[str, Value | None]
+    vault: Vault,
+    card: Content,
+    card_type: CardType,
+    given: Mapping[str, Value | None],
+    *,
+    delete_cleared: bool = False,
 ) -> Content:
     fields = {field.name: field for field in card_type.fields}
     old, values, secrets = _rendering(card), dict(_values(card)), dict[str, str | None]()
@@ -84,7 +89,7 @@ async def _filled(
             raise Invalid(f"`{name}` holds a secret on this card. Clear it first.")
         else:
             values[name] = _checked(field, value)
-    card = await with_secrets(vault, card, secrets)
+    card = await with_secrets(vault, card, secrets, delete_cleared=delete_cleared)
     card = structs.replace(card, data=card.data | {"values": values})
     return rendered(card, old, _rendering(card))
 
@@ -116,7 +121,9 @@ class CardCreate(Saving, tag="card_create", frozen=True):
 
 
 class CardField(Operation[Written], tag="card_field", frozen=True):
-    """Set one field of a typed card. A null or empty `value` clears a field that is optional."""
+    """Set one field of a typed card. A null or empty `value` clears a field that is optional;
+    `with_credentials` then deletes the credential of a secret one.
+    """
 
     needs = Right.WRITE
     destructive = True
@@ -124,6 +131,7 @@ class CardField(Operation[Written], tag="card_field", frozen=True):
     field: Name
     value: Given
     expected_revision: Id | None = None
+    with_credentials: bool = False
 
     def __repr__(self) -> str:
         return f"<{self.op()}>"
@@ -131,7 +139,10 @@ class CardField(Operation[Written], tag="card_field", frozen=True):
     async def run(self, vault: Vault) -> Written:
         head = await card_of(vault, FORM, self.asset, self.expected_revision)
         record = await find_type(vault, head.content.card_type)
-        card = await _filled(vault, head.content, record.value, {self.field: self.value})
+        given = {self.field: self.value}
+        card = await _filled(
+            vault, head.content, record.value, given, delete_cleared=self.with_credentials
+        )
         return Written.of(await vault.save(card, head))
 
 

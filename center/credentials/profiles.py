@@ -82,6 +82,9 @@ class _Profile(_Saving, frozen=True):
     def _secrets(self) -> Mapping[str, str | None]:
         return self._given(self.hidden)
 
+    def _deletes_cleared(self) -> bool:
+        return False
+
     async def run(self, vault: Vault) -> Written:
         card, head = await self._start(vault, Content(kind="card", form=self.form, protected=True))
         if self.required and not (head or getattr(self, self.required)):
@@ -91,7 +94,9 @@ class _Profile(_Saving, frozen=True):
             check_url(given["url"], "url")
         if head and card.allowed_hosts != head.content.allowed_hosts:
             await _limit_hosts(vault, card)
-        card = await with_secrets(vault, card, self._secrets())
+        card = await with_secrets(
+            vault, card, self._secrets(), delete_cleared=self._deletes_cleared()
+        )
         merged = wire.convert(card.data, _Details).values | given
         values = {name: value for name, value in merged.items() if value}
         lines = [f"{name}: {value}" for name, value in values.items()]
@@ -121,7 +126,7 @@ class AccountCard(_Profile, tag="account_card", frozen=True):
 
 class EnvCard(_Profile, tag="env_card", frozen=True):
     """Save environment variables, or with `asset` change some. Each value becomes a credential;
-    null removes a variable.
+    null removes a variable, and `with_credentials` deletes its credential too.
     """
 
     form = "env"
@@ -129,6 +134,10 @@ class EnvCard(_Profile, tag="env_card", frozen=True):
     variables: Annotated[dict[Variable, Value | None], Meta(max_length=128)] = msgspec.field(
         default_factory=dict
     )
+    with_credentials: bool = False
+
+    def _deletes_cleared(self) -> bool:
+        return self.with_credentials
 
     def _secrets(self) -> Mapping[str, str | None]:
         return self.variables

@@ -31,12 +31,15 @@ def secrets_of(card: Content) -> dict[str, str]:
     return {field: ref for field, ref in named.items() if ref in card.secret_refs}
 
 
-async def with_secrets(vault: Vault, card: Content, changes: Mapping[str, str | None]) -> Content:
+async def with_secrets(
+    vault: Vault, card: Content, changes: Mapping[str, str | None], *, delete_cleared: bool = False
+) -> Content:
     """Store each secret, in its field's credential if it has one. None clears the field."""
     named, refs = secrets_of(card), list(card.secret_refs)
     for field, secret in changes.items():
         if secret is None:
-            named.pop(field, None)
+            if (cleared := named.pop(field, None)) and delete_cleared:
+                await vault.delete_credentials([cleared])
         elif found := await credentials(vault, [named[field]] if field in named else []):
             await vault.save(found[0].content, found[0], secret.encode())
         else:

@@ -20,13 +20,15 @@ class Purged(msgspec.Struct, frozen=True):
 
 class Purge(Operation[Purged], tag="purge", frozen=True):
     """Erase every revision of an asset for good, and of its records, such as a persona's chats.
-    Signatures still verify. Backups keep what they have; a card's credentials are purged apart.
+    Signatures still verify. Backups keep what they have. `with_credentials` also erases a card's
+    credentials.
     """
 
     needs = Right.ALLOW_ALL | Right.SECRETS
     destructive = True
     asset: Id
     expected_revision: Id | None = None
+    with_credentials: bool = False
 
     async def run(self, vault: Vault) -> Purged:
         # It works from the stamps alone, so that it also clears an asset that no longer opens.
@@ -36,12 +38,19 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
             raise NotFound(f"There is nothing with the id {self.asset}.")
         if self.expected_revision not in (None, head.stamp.id):
             raise Conflict(f"{self.asset} has changed since that revision.")
+        refs = head.content.secret_refs if self.with_credentials and head.content else ()
+        erased = 0
+        for credential in (await ledger.heads(refs)).values():
+            if credential.content or credential.damaged:
+                erased += (await Purge(credential.stamp.asset).run(vault)).erased
         held = select(assets.c.id).where(in_vault, assets.c.holder == self.asset)
         doomed = or_(revisions.c.asset == self.asset, revisions.c.asset.in_(held))
         latest = {stamp.asset: stamp for stamp in await ledger.stamps(doomed)}
-        erased = await vault.erase(doomed)
+        erased += await vault.erase(doomed)
         blank = Content(kind=head.content.kind if head.content else "memory", private=True)
-        drafts = [writing.Draft(blank, stamp, deleted=True) for stamp in latest.values()]
+        drafts = [
+            writing.Draft(blank, stamp, deleted=True, is_purge=True) for stamp in latest.values()
+        ]
         tombstones = await writing.append(ledger, drafts, vault.caller.author, vault.now)
         first = min(tombstone.stamp.sequence for tombstone in tombstones)
         await vault.erase(revisions.c.sequence >= first)

@@ -1,36 +1,57 @@
 """Taking mistakes back. It always appends, and never weakens an asset's protection."""
 
-from sqlalchemy import ColumnElement
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+from sqlalchemy import ColumnElement, Table
 
 from center.access.rights import Right
 from center.errors import Forbidden, Invalid
-from center.history.reversal import Reversal, Undone, restored
-from center.store.tables import revisions
-from center.vault.content import Id, Time
+from center.history.reversal import Reversal, Undone, UndoReversal
+from center.history.undo_log import PastUndo, UndoLog
+from center.history.versions import restore_credentials, restored
+from center.store.tables import duplicate_saves, revisions
+from center.vault import duplicates
+from center.vault.content import Id, Ids, Time
 from center.vault.operation import Operation, Written
 from center.vault.vault import Vault
 
 
 class Reapply(Operation[Written], tag="reapply", frozen=True):
-    """Make an old revision the new head, also of a deleted asset. A tombstone needs delete."""
+    """Make an old revision the new head, also of a deleted asset. A tombstone needs delete.
+    `with_credentials` also gives a card's credentials the secrets that they had then.
+    """
 
     needs = Right.READ | Right.WRITE
     destructive = True
     asset: Id
     revision: Id
     expected_revision: Id | None = None
+    with_credentials: bool = False
 
     async def run(self, vault: Vault) -> Written:
         head = await vault.head(self.asset, self.expected_revision, or_deleted=True)
         old = await vault.revision(head, self.revision)
         if old.stamp.deleted:
             vault.require(Right.DELETE, "Reapplying a tombstone")
-        return Written.of((await vault.save_all([(await restored(vault, old, head), head)]))[0])
+            if head.stamp.deleted:
+                return Written.of(head)
+        draft = await restored(vault, old, head)
+        if self.with_credentials and not draft.deleted:
+            await restore_credentials(vault, old, head)
+        [saved] = await vault.save_all([(draft, head)])
+        if self.with_credentials and draft.deleted:
+            await vault.delete_credentials(head.content.secret_refs)
+        return Written.of(saved)
 
 
 class Undo(Operation[Undone], tag="undo", frozen=True):
-    """Revert all that one connection, grant or subject wrote from a time on, as new revisions.
-    An asset that someone else changed afterwards is left alone, and reported in `conflicts`.
+    """Revert all that one writer wrote from a time on, as new revisions: a `connection`, the
+    `connections` of one assistant, a `grant` or a `subject`. Each asset returns to the last
+    version that someone else wrote. One that someone else has since changed, or also saved, is
+    left alone and reported in `conflicts`. With `until`, the `sequence` of a dry run, so is one
+    that changed after that run.
     """
 
     needs = Right.READ | Right.WRITE | Right.DELETE
@@ -40,27 +61,79 @@ class Undo(Operation[Undone], tag="undo", frozen=True):
     grant: Id | None = None
     subject: Id | None = None
     dry_run: bool = False
+    connections: Ids = ()
+    until: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
 
     async def run(self, vault: Vault) -> Undone:
-        written = await vault.ledger.stamps(
-            self._writer(vault), revisions.c.created_at >= self.since
-        )
-        reversal = Reversal(vault, written, Undone(self.dry_run))
-        await reversal.run()
-        return reversal.report
+        ledger, (column, writers) = vault.ledger, self._writers(vault)
 
-    def _writer(self, vault: Vault) -> ColumnElement[bool]:
+        def theirs(table: Table) -> list[ColumnElement[bool]]:
+            return [table.c[column].in_(writers), table.c.created_at >= self.since]
+
+        report = Undone(self.dry_run, sequence=await ledger.sequence())
+        last = report.sequence if self.until is None else self.until
+        written = await ledger.stamps(*theirs(revisions), revisions.c.sequence <= last)
+        repeated = await duplicates.in_effect(ledger, *theirs(duplicate_saves))
+        await Reversal(vault, written, report, repeated, self.until).run()
+        if not self.dry_run and (count := len(report.reverted) + len(report.kept)):
+            report.undo = await UndoLog(vault).add(report.sequence, writers, count)
+            await duplicates.mark_undone(ledger, report.undo, theirs(duplicate_saves))
+        return report
+
+    def _writers(self, vault: Vault) -> tuple[str, list[str]]:
+        """The column that names the writer, and its values."""
         me, role = vault.caller.author, vault.caller.role
         choices = [
-            (revisions.c.connection, self.connection, me.connection),
-            (revisions.c.via_grant, self.grant, me.grant),
+            ("connection", [self.connection] if self.connection else [], me.connection),
+            ("connection", list(self.connections), me.connection),
+            ("via_grant", [self.grant] if self.grant else [], me.grant),
             # A person's assistants share their subject, and each is a writer of its own.
-            (revisions.c.subject, self.subject, None if me.connection else me.subject),
+            (
+                "subject",
+                [self.subject] if self.subject else [],
+                None if me.connection else me.subject,
+            ),
         ]
         chosen = [choice for choice in choices if choice[1]]
         if len(chosen) != 1:
             raise Invalid("Name one writer: a `connection`, a `grant` or a `subject`.")
-        column, writer, own = chosen[0]
-        if writer != own and not (role and role.manages_access):
+        column, writers, own = chosen[0]
+        if set(writers) != {own} and not (role and role.manages_access):
             raise Forbidden("Undoing another writer needs the admin role.")
-        return column == writer
+        return column, writers
+
+
+class Redo(Operation[Undone], tag="redo", frozen=True):
+    """Take a whole undo back, as new revisions. What has changed since is left alone, and
+    reported in `conflicts`. Taking back someone else's undo needs the admin role.
+    """
+
+    needs = Right.READ | Right.WRITE | Right.DELETE
+    destructive = True
+    undo: Id
+    dry_run: bool = False
+
+    async def run(self, vault: Vault) -> Undone:
+        log, report = UndoLog(vault), Undone(self.dry_run, sequence=await vault.ledger.sequence())
+        if (span := await log.sequences(self.undo)) is None:
+            return report
+        written = await vault.ledger.stamps(revisions.c.sequence.between(span.start, span.stop - 1))
+        await UndoReversal(vault, written, report).run()
+        if not self.dry_run:
+            await log.add(report.sequence, [], len(report.reverted))
+            await log.mark_redone(self.undo)
+            await duplicates.reinstate(vault.ledger, self.undo)
+        return report
+
+
+class PastUndos(msgspec.Struct, frozen=True):
+    undos: list[PastUndo]
+
+
+class UndoList(Operation[PastUndos], tag="undo_list", frozen=True):
+    """List the latest undos that `redo` can take back: your own, or for an admin everyone's."""
+
+    needs = Right.READ
+
+    async def run(self, vault: Vault) -> PastUndos:
+        return PastUndos(await UndoLog(vault).redoable())

@@ -1,99 +1,143 @@
-"""Going back to an earlier revision: of one asset, or of all that one writer touched."""
+"""Reverting many assets at once: all that a writer did, or all that an undo did."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import msgspec
-from msgspec import structs
 from sqlalchemy import select
 
 from center.access.rights import Right
 from center.errors import Corrupt, Forbidden, Malformed
-from center.store.tables import assets, revisions
+from center.history.lineage import Lineage
+from center.history.undo_log import UndoLog
+from center.history.versions import changes_nothing, restored
+from center.store.tables import assets, duplicate_saves, revisions
+from center.vault import duplicates
+from center.vault.content import Content
+from center.vault.duplicates import DuplicateSave
 from center.vault.labels import Selection
-from center.vault.listing import Summary
-from center.vault.protection import MOVED_LITERAL, check_change, masked, no_weaker
+from center.vault.protection import check_change
 from center.vault.revision import Past, Revision, Stamp
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
 _BATCH = 200
+_EXCERPT = 300
 _RECORD = "A card type, or a persona's record"
-
-
-async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
-    content = no_weaker(old.content, head.content)
-    # A secret that has been moved out of the text since must not come back into it.
-    moved = [ref for ref in head.content.secret_refs if ref not in old.content.secret_refs]
-    for first in await vault.ledger.past(revisions.c.asset.in_(moved), revisions.c.position == 1):
-        if first.content is None and not content.protected:
-            raise Forbidden("That revision may hold a secret whose credential has been erased.")
-        if first.content and first.content.form == MOVED_LITERAL:
-            secret = (await vault.ledger.bytes_of(first.stamp)).decode()
-            content = masked(content, secret, first.stamp.asset)
-    has_bytes = content.has_bytes and not old.stamp.deleted
-    return Draft(
-        structs.replace(content, updated_at=vault.now),
-        data=await vault.ledger.bytes_of(old.stamp) if has_bytes else None,
-        restores=old.stamp.id,
-        deleted=old.stamp.deleted,
-    )
+_CHANGED_SINCE = "Someone else changed it afterwards."
 
 
 class Outcome(msgspec.Struct, frozen=True):
     asset: str
     title: str
+    """For one that is restored, of the version that returns."""
     action: str
     """For one that is reverted: deleted or restored. For one that is left alone: why."""
+    before: str = ""
+    after: str = ""
+    """How an ordinary asset's text starts, before and after. Empty while it is deleted."""
 
 
 class Undone(msgspec.Struct):
     dry_run: bool
     reverted: list[Outcome] = []
     conflicts: list[Outcome] = []
+    kept: list[Outcome] = []
+    """These read the same without the writer's part in them, which is taken back too."""
+    sequence: int = 0
+    """The vault's state before this ran. Pass a dry run's as `until`."""
+    undo: str | None = None
+    """For `redo`, if anything was changed."""
 
 
 class _LeftAlone(Exception):
     """Says why an asset is not reverted."""
 
 
-class Reversal:
-    """Takes each asset back to its base: the revision before the writer's first, if it had one."""
+@dataclass(frozen=True)
+class _Goal:
+    revision: str | None
+    """The revision to bring back. None deletes the asset, which had none before."""
 
-    def __init__(self, vault: Vault, written: Sequence[Stamp], report: Undone) -> None:
+
+class Reversal:
+    """Takes each asset back to the last write that is not among `written`."""
+
+    def __init__(
+        self,
+        vault: Vault,
+        written: Sequence[Stamp],
+        report: Undone,
+        repeated: Sequence[DuplicateSave] = (),
+        until: int | None = None,
+    ) -> None:
+        """`repeated` are the writer's duplicate saves. What changed after `until` is left."""
         self.report = report
         self._vault = vault
+        self._until = until
         self._theirs = {stamp.id for stamp in written}
-        self._firsts: dict[str, Stamp] = {}
-        for stamp in written:
-            self._firsts.setdefault(stamp.asset, stamp)
+        self._repeated = {save.id for save in repeated}
+        self._repeated_assets = {save.asset for save in repeated}
+        self._assets = [*dict.fromkeys([s.asset for s in written] + [s.asset for s in repeated])]
         self._credentials_in_use: set[str] = set()
         self._deleted: set[str] = set()
+        self._saved_by_others: set[str] = set()
 
     async def run(self) -> None:
+        self._undos = await UndoLog.load(self._vault)
         # Credentials and types come last, when it is known which cards stay and still use them.
         ledger, is_type = self._vault.ledger, (assets.c.shelf != "") & (assets.c.holder == "")
         query = select(assets.c.id).where(
             assets.c.vault == ledger.vault, (assets.c.kind == "credential") | is_type
         )
         last = set((await ledger.sql.execute(query)).scalars())
-        ordered = sorted(self._firsts, key=last.__contains__)
+        ordered = sorted(self._assets, key=last.__contains__)
         for start in range(0, len(ordered), _BATCH):
             await self._revert(ordered[start : start + _BATCH])
 
+    def _goal(self, stamps: Sequence[Stamp]) -> _Goal | None:
+        """Where the asset with this history is to go, if anywhere."""
+        head, lineage = stamps[-1], Lineage(stamps, self._is_copy)
+        also_saved = {lineage.source(s.id) for s in stamps if s.id in self._saved_by_others}
+        writes = lineage.writes()
+        if self._theirs.isdisjoint(write.id for write in writes):
+            return None
+        if self._until is not None and head.sequence > self._until:
+            raise _LeftAlone("It changed after the preview.")
+        base = next((w for w in writes if w.id not in self._theirs or w in also_saved), None)
+        if base is not writes[0]:
+            is_there = Lineage(stamps, self._undos.wrote).source(head.id) is base
+            if is_there or (head.deleted and not base):
+                return None
+            return _Goal(base.id if base else None)
+        if writes[0].id in self._theirs:
+            raise _LeftAlone("Someone else saved the same.")
+        # Nothing is amiss if someone has already deleted or restored it by hand.
+        by_hand = Lineage(stamps, lambda stamp: self._is_copy(stamp) or bool(stamp.restores))
+        is_gone = head.deleted and writes[-1].id in self._theirs
+        if is_gone or self._theirs.isdisjoint(write.id for write in by_hand.writes()):
+            return None
+        raise _LeftAlone(_CHANGED_SINCE)
+
+    def _is_copy(self, stamp: Stamp) -> bool:
+        """To anyone else, an undo that the writer itself ran is one more thing that it did."""
+        is_their_doing = stamp.id in self._theirs and stamp.author != self._vault.caller.author
+        return self._undos.wrote(stamp) and not is_their_doing
+
     async def _revert(self, batch: Sequence[str]) -> None:
         ledger, in_batch = self._vault.ledger, revisions.c.asset.in_(batch)
-        base_ids = [base for asset in batch for base in self._firsts[asset].parents[:1]]
-        found = await ledger.past(in_batch, revisions.c.id.in_(base_ids))
-        bases = {base.stamp.asset: base for base in found}
-        last_by_others = {
-            stamp.asset: stamp
-            for stamp in await ledger.stamps(in_batch)
-            if stamp.id not in self._theirs
-        }
+        saves = await duplicates.in_effect(ledger, duplicate_saves.c.asset.in_(batch))
+        self._saved_by_others = {save.revision for save in saves if save.id not in self._repeated}
+        heads = await self._heads(batch)
+        goals = self._goals(heads, await ledger.stamps(in_batch))
+        wanted = revisions.c.id.in_([goal.revision for goal in goals.values() if goal.revision])
+        bases = {base.stamp.asset: base for base in await ledger.past(in_batch, wanted)}
         changes = []
-        for head in await self._heads(batch):
+        for head in heads:
             asset = head.stamp.asset
-            draft = await self._decide(head, bases.get(asset), last_by_others.get(asset))
+            goal = goals.get(asset)
+            draft = await self._decide(head, goal, bases.get(asset)) if goal else None
             if draft.deleted if draft else head.stamp.deleted:
                 self._deleted.add(asset)
             else:
@@ -105,6 +149,22 @@ class Reversal:
             else:  # A batch of files would not fit in memory.
                 await self._vault.save_all([(draft, head)])
         await self._vault.save_all(changes)
+
+    def _goals(self, heads: Iterable[Revision], stamps: Iterable[Stamp]) -> dict[str, _Goal]:
+        """Reports the assets that have none, if there is something to say of them."""
+        histories, goals = defaultdict(list), {}
+        for stamp in stamps:
+            histories[stamp.asset].append(stamp)
+        for head in heads:
+            asset = head.stamp.asset
+            try:
+                if goal := self._goal(histories[asset]):
+                    goals[asset] = goal
+                elif asset in self._repeated_assets and not head.stamp.deleted:
+                    self.report.kept.append(_outcome(head, "kept"))
+            except _LeftAlone as reason:
+                self.report.conflicts.append(_outcome(head, str(reason)))
+        return goals
 
     async def _heads(self, batch: Sequence[str]) -> list[Revision]:
         """Those that the caller sees. A record is seen through its holder, if it has one."""
@@ -127,25 +187,24 @@ class Reversal:
             if (head.content.holder in seen if head.content.shelf else vault.sees(head.content))
         ]
 
-    async def _decide(self, head: Revision, base: Past | None, other: Stamp | None) -> Draft | None:
-        """Reports the outcome, unless the asset is as it was already."""
-        asset, title = head.stamp.asset, Summary.of(head).title or _RECORD
+    async def _decide(self, head: Revision, goal: _Goal, base: Past | None) -> Draft | None:
+        """Reports the outcome."""
         try:
-            draft = await self._draft(head, base)
-            if await _is_so_already(self._vault, draft, head):
-                return None
-            if other and _builds_on(other, self._firsts[asset]):
-                raise _LeftAlone("Someone else changed it afterwards.")
-            if draft.deleted and asset in self._credentials_in_use:
+            draft = await self._draft(head, base) if goal.revision else self._vault.tombstone(head)
+            if await changes_nothing(self._vault, draft, head):
+                # Written all the same, or the writer's revision would stand in the way of the next.
+                self.report.kept.append(_outcome(head, "kept"))
+                return draft
+            if draft.deleted and head.stamp.asset in self._credentials_in_use:
                 raise _LeftAlone("An asset that stays refers to this credential.")
             if head.content.shelf and not head.content.holder:
                 await self._check_type(head, draft)
             check_change(self._vault.caller, head.content, draft.content)
         except (_LeftAlone, Forbidden, Malformed, Corrupt) as reason:
-            self.report.conflicts.append(Outcome(asset, title, str(reason)))
+            self.report.conflicts.append(_outcome(head, str(reason)))
             return None
         self.report.reverted.append(
-            Outcome(asset, title, "deleted" if draft.deleted else "restored")
+            _outcome(head, "deleted" if draft.deleted else "restored", draft)
         )
         return draft
 
@@ -164,23 +223,32 @@ class Reversal:
                 break
 
     async def _draft(self, head: Revision, base: Past | None) -> Draft:
-        vault = self._vault
-        if self._firsts[head.stamp.asset].position == 1:
-            return Draft(structs.replace(head.content, updated_at=vault.now), deleted=True)
-        if not (base and base.content and (base.content.shelf or vault.sees(base.content))):
+        if not (base and base.content and (base.content.shelf or self._vault.sees(base.content))):
             raise _LeftAlone("The revision before is erased or unreadable.")
-        return await restored(vault, Revision(base.stamp, base.content), head)
+        return await restored(self._vault, Revision(base.stamp, base.content), head)
 
 
-def _builds_on(other: Stamp, first: Stamp) -> bool:
-    """Whether another writer's revision came later, and did not itself go back to the base."""
-    went_back = other.parents[1:] == first.parents[:1] if first.parents else other.deleted
-    return other.position > first.position and not went_back
+class UndoReversal(Reversal):
+    """Takes each asset back to what it was before one undo, whose revisions are `written`."""
+
+    def _goal(self, stamps: Sequence[Stamp]) -> _Goal | None:
+        lineage = Lineage(stamps, self._undos.wrote)
+        undone = next(stamp for stamp in stamps if stamp.id in self._theirs)
+        current = lineage.source(stamps[-1].id)
+        if current is lineage.source(undone.follows):
+            return None
+        if current is not lineage.source(undone.id):
+            raise _LeftAlone("It has changed since the undo.")
+        return _Goal(undone.follows)
 
 
-async def _is_so_already(vault: Vault, draft: Draft, head: Revision) -> bool:
-    if draft.deleted or head.stamp.deleted:
-        return draft.deleted == head.stamp.deleted
-    if structs.replace(draft.content, updated_at=head.content.updated_at) != head.content:
-        return False
-    return draft.data is None or draft.data == await vault.ledger.bytes_of(head.stamp)
+def _outcome(head: Revision, action: str, draft: Draft | None = None) -> Outcome:
+    before = "" if head.stamp.deleted else _excerpt(head.content)
+    after = before if draft is None else "" if draft.deleted else _excerpt(draft.content)
+    shown = draft.content if draft and not draft.deleted else head.content
+    title = shown.heading if shown.is_ordinary else shown.title
+    return Outcome(head.stamp.asset, title or _RECORD * bool(shown.shelf), action, before, after)
+
+
+def _excerpt(content: Content) -> str:
+    return content.body[:_EXCERPT] if content.is_ordinary else ""

@@ -88,6 +88,37 @@ assets = Table(
     Index("assets_by_fingerprint", "vault", "fingerprint"),
 )
 
+# The revisions that an undo or a redo wrote. `writers` is a JSON list of whose writes it reverted.
+undos = Table(
+    "undos",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("first_sequence", BigInteger, nullable=False),
+    Column("last_sequence", BigInteger, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("connection", Text),
+    Column("writers", Text, nullable=False),
+    Column("asset_count", Integer, nullable=False),
+    Column("can_redo", Boolean, nullable=False),
+)
+
+# Who else saved the text of a revision, and was told that the vault held it already.
+duplicate_saves = Table(
+    "duplicate_saves",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("asset", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("revision", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("connection", Text),
+    Column("via_grant", Text),
+    Column("undone_by", Text),
+)
+
 # Only a live, ordinary head has a row here: moving the head deletes it.
 vectors = Table(
     "vectors",

@@ -9,6 +9,8 @@ from center.vault.content import Id, Ids, Line, Lines, Notes, Time
 
 MAX_BATCH = 1000
 Key = Annotated[str, Meta(min_length=1, max_length=4096)]
+Reference = Annotated[str, Meta(pattern=r"^[^\x00]*$", max_length=1024)]
+"""An id, or nothing."""
 Part = Literal["type", "world", "thing"]
 
 
@@ -37,10 +39,10 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     e2e: bool = False
     form: Line = ""
     data: dict[str, Any] = {}
-    card_type: Line = ""
+    card_type: Reference = ""
     part: Part | None = None
     """Set if `data` is a card type, or the world or a thing of the persona `holder`."""
-    holder: Line = ""
+    holder: Reference = ""
     created_at: Time | None = None
     updated_at: Time | None = None
 

@@ -87,6 +87,7 @@ class Put(Operation[Written], tag="put", frozen=True):
         # A caller that cannot read must not learn what the vault holds by guessing at it.
         may_compare = self.unless_duplicate and not head and vault.may(Right.READ)
         if may_compare and not content.has_bytes and (twin := await vault.twin(content)):
+            await vault.count_as_saved(twin)
             return Written.of(twin, duplicate=True)
         return Written.of(await vault.save(content, head, data))
 
@@ -101,12 +102,18 @@ def check_generic_write(before: Content, after: Content) -> None:
 
 
 class Delete(Operation[Written], tag="delete", frozen=True):
-    """Add a tombstone. The asset's history stays, so this can be taken back."""
+    """Add a tombstone. The asset's history stays, so this can be taken back.
+    `with_credentials` also deletes a card's credentials.
+    """
 
     needs = Right.DELETE
     destructive = True
     asset: Id
     expected_revision: Id | None = None
+    with_credentials: bool = False
 
     async def run(self, vault: Vault) -> Written:
-        return Written.of(await vault.delete(await vault.head(self.asset, self.expected_revision)))
+        tombstone = await vault.delete(await vault.head(self.asset, self.expected_revision))
+        if self.with_credentials:
+            await vault.delete_credentials(tombstone.content.secret_refs)
+        return Written.of(tombstone)

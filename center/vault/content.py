@@ -66,6 +66,14 @@ class Content(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.kind in ("file", "credential")
 
     @property
+    def secrets_in_use(self) -> tuple[str, ...]:
+        """`secret_refs`, without the credentials of fields that have been cleared."""
+        fields = self.data.get("secrets")
+        if not isinstance(fields, dict):
+            return self.secret_refs
+        return tuple(ref for ref in self.secret_refs if ref in fields.values())
+
+    @property
     def heading(self) -> str:
         """The title, or else how the body starts."""
         if self.title:

@@ -25,6 +25,7 @@ class Selection:
     deleted: bool = False
     since: int | None = None
     until: int | None = None
+    excluded: tuple[str, ...] = ()
 
     def labels(self) -> set[str]:
         return _labels(self, self.linked, [self.writer])

@@ -24,7 +24,7 @@ from sqlalchemy import (
 from center.errors import Corrupt, TooLarge
 from center.ports import Sql, constant
 from center.store.keys import VaultKeys
-from center.store.tables import assets, revisions
+from center.store.tables import assets, revisions, vaults
 from center.vault.content import Content, project_key
 from center.vault.labels import Selection, blinded, labels_of
 from center.vault.revision import (
@@ -85,12 +85,17 @@ class Ledger:
     vault: str
     keys: VaultKeys
 
+    async def sequence(self) -> int:
+        """How many revisions the vault has."""
+        query = select(vaults.c.sequence).where(vaults.c.id == bindparam("vault"))
+        return int((await self._rows(query))[0][0])
+
     async def head(self, asset: str) -> Past | None:
-        found = await self._open(await self._rows(_HEAD, asset=asset))
+        found = await self._open(await self._rows(_HEAD, asset=asset)) if _is_id(asset) else []
         return found[0] if found else None
 
     async def heads(self, ids: Sequence[str], max_bytes: float = math.inf) -> dict[str, Past]:
-        rows = await self._rows(_SOME_HEADS, assets=ids) if ids else []
+        rows = await self._rows(_SOME_HEADS, assets=list(filter(_is_id, ids))) if ids else []
         if sum(row.length or 0 for row in rows) > max_bytes:
             raise TooLarge(f"Together these hold over {max_bytes // 2**20} MiB. Ask for fewer.")
         return {head.stamp.asset: head for head in await self._open(rows)}
@@ -98,6 +103,18 @@ class Ledger:
     async def twins(self, content: Content) -> list[Past]:
         """Assets with the same kind, project, title and body."""
         return await self._open(await self._rows(_TWINS, fingerprint=self.fingerprint(content)))
+
+    async def holders(self) -> list[Revision]:
+        """The memories and cards that refer to credentials, those in the trash included."""
+        query = _HEADS.where(
+            assets.c.shelf == "", not_(assets.c.ordinary), assets.c.kind.in_(("memory", "card"))
+        )
+        found = []
+        for row in await self._rows(query):  # One by one, since each may be large.
+            [head] = await self._open([row])
+            if head.content and head.content.secret_refs:
+                found.append(Revision(head.stamp, head.content))
+        return found
 
     async def changes(self, after: int, limit: int) -> list[Past]:
         """The heads that have moved since that point in the vault's sequence."""
@@ -114,6 +131,7 @@ class Ledger:
             *(assets.c.labels.contains(blinded(self.keys, label)) for label in labels),
             *([revisions.c.sealed.is_not(None)] if wanted.deleted else []),
             *([assets.c.ordinary] if ordinary else []),
+            *([assets.c.id.not_in(wanted.excluded)] if wanted.excluded else []),
             *([tuple_(*place) < before] if before else []),
             *([assets.c.updated_at >= wanted.since] if wanted.since is not None else []),
             *([assets.c.updated_at <= wanted.until] if wanted.until is not None else []),
@@ -188,6 +206,11 @@ class Ledger:
                 logger.error("%s", error)
                 found.append(Past(stamp, None, damaged=True))
         return found
+
+
+def _is_id(text: str) -> bool:
+    """An imported card's structure can name any text as an id, and PostgreSQL refuses NUL."""
+    return "\0" not in text
 
 
 def _on_shelf(holder: str, shelf: str, after: int) -> list[ColumnElement[bool]]:

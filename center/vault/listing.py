@@ -81,7 +81,9 @@ def cursor_of(place: Place | None) -> str | None:
 
 
 class List(Operation[Listing], tag="list", frozen=True):
-    """List assets, the newest first. `deleted` lists the trash; `next` is the next `cursor`."""
+    """List assets, the newest first. `deleted` lists the trash; `next` is the next `cursor`.
+    `without_held` leaves out the credentials that go with a card: to the trash, or not.
+    """
 
     needs = Right.READ
     limit: PageSize = 100
@@ -96,10 +98,13 @@ class List(Operation[Listing], tag="list", frozen=True):
     deleted: bool = False
     since: Time | None = None
     until: Time | None = None
+    without_held: bool = False
 
     async def run(self, vault: Vault) -> Listing:
         filters = msgspec.structs.asdict(self)
-        del filters["limit"], filters["cursor"]
+        del filters["limit"], filters["cursor"], filters["without_held"]
+        if self.without_held:
+            filters["excluded"] = await vault.held_credentials(deleted=self.deleted)
         heads, place = await vault.newest(Selection(**filters), self.limit, place_of(self.cursor))
         return Listing([Summary.of(head) for head in heads], cursor_of(place))
 

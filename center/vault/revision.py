@@ -41,6 +41,16 @@ class Stamp(msgspec.Struct, frozen=True, gc=False):
         place = (vault, asset, position, sequence, own_id, tuple(parents.split()))
         return cls(*place, created_at, Author(*row[8:12]), deleted)
 
+    @property
+    def follows(self) -> str | None:
+        """The head that it replaced."""
+        return self.parents[0] if self.parents else None
+
+    @property
+    def restores(self) -> str | None:
+        """The earlier revision that it brought back."""
+        return self.parents[1] if len(self.parents) > 1 else None
+
     def context(self, part: str) -> bytes:
         """What a ciphertext or signature is bound to. Stores depend on this exact encoding."""
         by = self.author

@@ -15,7 +15,7 @@ from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from center.store.tables import revisions
 from center.store.vaults import find_vault
-from center.vault import writing
+from center.vault import duplicates, writing
 from center.vault.content import MAX_BODY_BYTES, Content
 from center.vault.labels import Selection
 from center.vault.ledger import Ledger, Place
@@ -125,8 +125,24 @@ class Vault:
         return (await self.save_all([(Draft(dated, data=data), head)]))[0]
 
     async def delete(self, head: Revision) -> Revision:
-        content = structs.replace(head.content, updated_at=self.now)
-        return (await self.save_all([(Draft(content, deleted=True), head)]))[0]
+        return (await self.save_all([(self.tombstone(head), head)]))[0]
+
+    def tombstone(self, head: Revision) -> Draft:
+        return Draft(structs.replace(head.content, updated_at=self.now), deleted=True)
+
+    async def delete_credentials(self, refs: Sequence[str]) -> None:
+        """A credential belongs to one card: no operation makes another refer to it."""
+        heads = [head for head in await self.heads(refs) if head.content.kind == "credential"]
+        await self.save_all([(self.tombstone(head), head) for head in heads])
+
+    async def held_credentials(self, *, deleted: bool) -> tuple[str, ...]:
+        """The credentials in use by the live cards, or by those in the trash."""
+        cards = [card for card in await self.ledger.holders() if card.stamp.deleted == deleted]
+        return tuple(ref for card in cards for ref in card.content.secrets_in_use)
+
+    async def count_as_saved(self, twin: Revision) -> None:
+        """Note that the caller saved this too, so that undoing its first writer keeps it."""
+        await duplicates.record(self.ledger, twin.stamp, self.caller.author, self.now)
 
     async def save_all(self, changes: Sequence[tuple[Draft, Revision | None]]) -> list[Revision]:
         """Each draft with the head that it follows. Dates and links are taken as they are."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, case, delete, func, insert, select, update
 
 from center.access.caller import Author
 from center.errors import TooLarge
@@ -18,6 +18,10 @@ from center.vault.revision import Revision, Stamp, sealed_row
 
 _WORTH_A_THREAD = 256 * 1024
 _COST_OF_A_ROW = 2048
+# What the database spends besides the ciphertext, indexes included.
+_REVISION_ROW_BYTES, _HEAD_ROW_BYTES = 500, 400
+# A purge gives back all that was counted, but its signed rows stay. This bounds them.
+_LIFETIME_QUOTAS = 4
 _ADVANCE = (
     update(vaults)
     .where(vaults.c.id == bindparam("vault"))
@@ -50,6 +54,7 @@ class Draft:
     """The id for a new asset, if it is not to be random."""
     restores: str | None = None
     deleted: bool = False
+    is_purge: bool = False
 
 
 async def append(
@@ -71,12 +76,9 @@ async def append(
     work = sum(len(each.content.body) + len(each.data or b"") + _COST_OF_A_ROW for each in drafts)
     rows, heads = await asyncio.to_thread(prepare) if work > _WORTH_A_THREAD else prepare()
     added = sum(len(row["sealed"]) + len(row["sealed_bytes"] or b"") for row in rows)
-    # A deletion is let through, since it is the first step to making room.
-    if quota is not None and stored + added > quota and not all(each.deleted for each in drafts):
-        raise TooLarge(
-            f"This would take the vault past its {quota // 2**20} MiB, history and trash included. "
-            "Purge what you no longer need."
-        )
+    added += sum(_REVISION_ROW_BYTES + _HEAD_ROW_BYTES * (not each.head) for each in drafts)
+    if quota is not None and not all(map(_makes_room, drafts)):
+        _check_quota(quota, stored + added, last + len(drafts))
     await sql.execute(_ADVANCE, {"vault": vault, "count": len(rows), "added": added})
     await sql.execute(_INSERT_REVISION, rows)
     new, moved = [], []
@@ -95,10 +97,26 @@ async def erase(ledger: Ledger, which: ColumnElement[bool]) -> int:
     """Remove those revisions' content for good, and count them. Their signatures still verify."""
     chosen = (revisions.c.vault == ledger.vault, revisions.c.sealed.is_not(None), which)
     size = func.length(revisions.c.sealed) + func.coalesce(func.length(revisions.c.sealed_bytes), 0)
+    size += _REVISION_ROW_BYTES + case((revisions.c.position == 1, _HEAD_ROW_BYTES), else_=0)
     freed = (await ledger.sql.execute(select(func.sum(size)).where(*chosen))).scalar() or 0
     await ledger.sql.execute(_ADVANCE, {"vault": ledger.vault, "count": 0, "added": -int(freed)})
     blanking = update(revisions).where(*chosen).values(sealed=None, sealed_bytes=None)
     return (await ledger.sql.execute(blanking)).rowcount
+
+
+def _check_quota(quota: int, stored: int, revision_count: int) -> None:
+    if stored > quota:
+        raise TooLarge(
+            f"This would take the vault past its {quota // 2**20} MiB, history and trash included. "
+            "Purge what you no longer need."
+        )
+    if revision_count * _REVISION_ROW_BYTES > _LIFETIME_QUOTAS * quota:
+        raise TooLarge("This vault has had all the revisions that its size allows. Ask for more.")
+
+
+def _makes_room(draft: Draft) -> bool:
+    """Deleting and purging pass the quota. Each live revision can be deleted only once."""
+    return draft.deleted and (draft.is_purge or not (draft.head and draft.head.deleted))
 
 
 def _stamp(draft: Draft, vault: str, sequence: int, author: Author, now: int) -> Stamp:

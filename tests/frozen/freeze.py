@@ -21,7 +21,7 @@ from tests.support.api import ACCESS, ADMIN, STATIC, serve_api
 from tests.support.clock import DAY, Clock
 from tests.support.samples import SAMPLES, filled
 
-_NOT_STORED = ("purge", "undo", "hook_fire")
+_NOT_STORED = ("purge", "undo", "redo", "hook_fire")
 _RANKED = ("search", "retrieve")
 _FILE = {"kind": "file", "title": "a.bin", "body": "AP8="}
 _NOTE = {"title": "Zürich 上海", "body": "oolong", "tags": ["a"], "project": "b", "pinned": True}

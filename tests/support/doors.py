@@ -1,5 +1,6 @@
 """One site with every tool allowed, and every kind of caller at every way in to its vault."""
 
+import re
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
@@ -66,6 +67,8 @@ class Visitor:
 
     async def knock(self, door, fields):
         fields = self.writer | fields if door.op == "undo" else dict(fields)
+        if door.op == "redo" and set("rwd") <= set(self.rights):
+            fields["undo"] = await self._own_undo(door)
         http, headers = self.client.site.http, bearer(self.client.access_token)
         if door.transport == "mcp":
             response = await self.client.attempt(door.name, **fields)
@@ -83,6 +86,13 @@ class Visitor:
             result = response.json().get("result")
             outcome = None if not result or result.get("isError") else outcome
         return Reply(outcome or "failed", response.text)
+
+    async def _own_undo(self, door):
+        """Through the same transport, so that a caller whom it refuses changes nothing."""
+        for op in ("put", "undo"):
+            other = Door(door.transport, door.name.replace("redo", op), *SAMPLES[op])
+            reply = await self.knock(other, other.sample)
+        return "".join(re.findall(r'"undo":"(\w+)"', reply.text)) or "none"
 
 
 @dataclass(frozen=True)

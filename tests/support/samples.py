@@ -52,6 +52,8 @@ SAMPLES = {
     "activity": ("rs", {}),
     "reapply": ("rw", ON_NOTE | AT_REVISION),
     "undo": ("rwd", {"since": 0}),  # Each caller names itself as the writer.
+    "redo": ("rwd", {"undo": "unknown"}),  # Each caller gives an undo of its own.
+    "undo_list": ("r", {}),
     "purge": ("a", ON_NOTE),
     "export": ("r", {"limit": 50}),
     "import": ("rw", {"records": [{"key": Unique(), "body": "green tea"}]}),

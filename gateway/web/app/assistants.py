@@ -25,3 +25,18 @@ async def caller_in(ctx: Context, target: str) -> Caller:
     if target == AGENTMEMORY.id:
         raise NotFound("AgentMemory keeps no record of who wrote what.")
     return Caller.of(await ctx.web.people.principal(ctx.visitor, target))
+
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Assistant:
+    id: str
+    name: str
+    connections: list[Connection]
+
+
+async def own_assistant(ctx: Context) -> Assistant:
+    c = await own_connection(ctx)
+    return Assistant(c.id, c.client_name, [c])

@@ -89,7 +89,7 @@ async def save_field(ctx: Context) -> Reply:
     (field, revision), value = await _field(ctx), await ctx.field("value")
     change = {"field": field.name, "value": value, "expected_revision": await ctx.field("revision")}
     try:
-        await ctx.run(checked(CardField, {"asset": ctx.id, **change}))
+        await ctx.run(checked(CardField, {"asset": ctx.id, **change, "with_credentials": True}))
     except CenterError as error:
         return await ctx.edit_refusal("card_field", error, revision, field=field, value=value)
     return ctx.redirect(ctx.link(ctx.id), "Saved.")

@@ -5,17 +5,17 @@ from contextlib import suppress
 from center.errors import Forbidden, Invalid, NotFound, Unavailable
 from center.history.activity import Activity, Writes
 from gateway.people import AGENTMEMORY
-from gateway.web.app import undo
 from gateway.web.app.assistants import caller_in, oauth_connections, own_connection
 from gateway.web.app.context import Context, Reply
 from gateway.web.app.section import Section
+from gateway.web.app.undo import pages as undo_pages
 from gateway.web.consent import PERMISSIONS
 from oauth.errors import BadChoice, UnknownRecord
 
 section = Section(
     "Connections", "/app/connections", "connections", lambda ctx: ctx.web.services is not None
 )
-section.routes.extend(undo.routes.routes)
+section.routes.extend(undo_pages.routes)
 
 _CHART_DAYS = 14
 

@@ -8,7 +8,7 @@ from center.access.caller import Caller
 from center.access.rights import Right
 from center.credentials.delivering import CredentialCopy, Otp
 from center.errors import CenterError, NotFound
-from center.vault.assets import Asset, ReadMany
+from center.vault.assets import Asset
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import page_of
 from gateway.web.app.reading import asset_page, current
@@ -27,11 +27,8 @@ async def browse(ctx: Context) -> Reply:
     groups = {}
     for form in [_form_name(ctx.query("form"))] if ctx.query("form") else FORMS:
         wanted = {"kind": "credential"} if form == "credential" else {"form": form}
-        groups[form] = await page_of(ctx, **wanted)
-    cards = [each.id for group in groups.values() for each in group.assets if each.kind == "card"]
-    holders = (await ctx.run(ReadMany(tuple(cards)))).assets
-    held = {ref for card in holders for ref in card.secret_refs}
-    return ctx.page("secrets", forms=FORMS, groups=groups, held=held)
+        groups[form] = await page_of(ctx, **wanted, without_held=form == "credential")
+    return ctx.page("secrets", forms=FORMS, groups=groups)
 
 
 @section.get("/app/secrets/new")

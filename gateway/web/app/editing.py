@@ -111,7 +111,7 @@ async def delete(ctx: Context) -> Reply:
     ctx.require("delete")
     home = home_of(await current(ctx))
     try:
-        await ctx.run(checked(Delete, await _target(ctx)))
+        await ctx.run(checked(Delete, {**await _target(ctx), "with_credentials": True}))
     except Conflict:
         raise Conflict("It changed after you opened it, so it was not deleted.") from None
     return ctx.redirect(ctx.url(home), "Moved to the trash.")

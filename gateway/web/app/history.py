@@ -46,7 +46,7 @@ async def show(ctx: Context) -> Reply:
 @pages.post("/app/memories/{id:str}/restore")
 async def restore(ctx: Context) -> Reply:
     revisions = {"revision": await ctx.field("old"), "expected_revision": await ctx.field("head")}
-    await ctx.run(checked(Reapply, {"asset": ctx.id, **revisions}))
+    await ctx.run(checked(Reapply, {"asset": ctx.id, **revisions, "with_credentials": True}))
     return ctx.redirect(ctx.link(ctx.id), "Restored. The version it replaced is in the history.")
 
 

@@ -11,7 +11,7 @@ section = Section("Trash", "/app/trash", "trash", reads)
 
 @section.get("/app/trash")
 async def browse(ctx: Context) -> Reply:
-    return ctx.page("trash", listing=await page_of(ctx, deleted=True))
+    return ctx.page("trash", listing=await page_of(ctx, deleted=True, without_held=True))
 
 
 @section.post("/app/trash/{id:str}/restore")
@@ -30,6 +30,10 @@ async def purge(ctx: Context) -> Reply:
     return ctx.redirect(ctx.url(section.path), "Erased for good.")
 
 
-async def _tombstone(ctx: Context) -> dict[str, str]:
+async def _tombstone(ctx: Context) -> dict[str, object]:
     """So that a stale page cannot act on what has been restored since."""
-    return {"asset": ctx.id, "expected_revision": await ctx.field("revision")}
+    return {
+        "asset": ctx.id,
+        "expected_revision": await ctx.field("revision"),
+        "with_credentials": True,
+    }

@@ -1,51 +1,120 @@
 """Taking back what an assistant wrote."""
 
+from collections import defaultdict
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from center.errors import Invalid
+from center.access.caller import Caller
+from center.errors import Invalid, NotFound
 from center.history.activity import DAY
-from center.history.restoring import Undo
+from center.history.restoring import Redo, Undo, UndoList
 from center.history.reversal import Undone
+from center.history.undo_log import PastUndo
+from gateway.people import AGENTMEMORY
 from gateway.web.app import wording
-from gateway.web.app.assistants import caller_in, own_connection
+from gateway.web.app.assistants import Assistant, caller_in, own_assistant
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.section import Routes
-from oauth.connections import Connection
 
-routes = Routes()
+pages = Routes()
 
 _SPANS = {"hour": 3600, "day": DAY, "week": 7 * DAY, "all": None}
 
 
-@routes.get("/app/connections/{id:str}/undo")
+@dataclass(frozen=True)
+class _VaultConnections:
+    """An assistant's connections to one vault."""
+
+    caller: Caller
+    ids: list[str]
+
+    async def undo(self, ctx: Context, since: int, **options: object) -> Undone:
+        wanted = {"since": since, "connections": self.ids, **options}
+        return await ctx.center.dispatcher.run(self.caller, checked(Undo, wanted))
+
+    async def past_undos(self, ctx: Context) -> list[PastUndo]:
+        undos = (await ctx.center.dispatcher.run(self.caller, UndoList())).undos
+        return [each for each in undos if set(each.writers) & set(self.ids)]
+
+
+@pages.get("/app/connections/{id:str}/undo")
 async def preview_undo(ctx: Context) -> Reply:
-    connection, chosen = await own_connection(ctx), ctx.query("since") or "day"
-    since = _since(chosen, connection, ctx.web.clock())
-    report = await _undo(ctx, connection, since, dry_run=True)
-    return ctx.page("undo", connection=connection, chosen=chosen, since=since, report=report)
+    assistant, chosen = await own_assistant(ctx), ctx.query("since") or "day"
+    since, vaults = _since(chosen, assistant, ctx.web.clock()), await _by_vault(ctx, assistant)
+    reports = {vault: await each.undo(ctx, since, dry_run=True) for vault, each in vaults.items()}
+    past = [(vault, undo) for vault, each in vaults.items() for undo in await each.past_undos(ctx)]
+    return ctx.page(
+        "undo",
+        assistant=assistant,
+        chosen=chosen,
+        since=since,
+        report=_joined(list(reports.values())),
+        previewed={f"until-{vault}": report.sequence for vault, report in reports.items()},
+        past=past,
+    )
 
 
-@routes.post("/app/connections/{id:str}/undo")
+@pages.post("/app/connections/{id:str}/undo")
 async def undo(ctx: Context) -> Reply:
-    """The form holds the moment that was previewed, so "the last hour" does not move on."""
-    connection = await own_connection(ctx)
-    since = _since(await ctx.field("since"), connection, ctx.web.clock())
-    report = await _undo(ctx, connection, since, dry_run=False)
+    """The form holds the moment and the state that were previewed, so that neither moves on."""
+    assistant = await own_assistant(ctx)
+    since = _since(await ctx.field("since"), assistant, ctx.web.clock())
+    vaults = await _by_vault(ctx, assistant)
+    previewed = {vault: await ctx.field(f"until-{vault}") for vault in vaults}
+    reports = [
+        await connections.undo(ctx, since, until=_sequence(previewed[vault]))
+        for vault, connections in vaults.items()
+        if previewed[vault] or not any(previewed.values())
+    ]
+    return _done(ctx, "Reverted", _joined(reports))
+
+
+@pages.post("/app/connections/{id:str}/redo")
+async def redo(ctx: Context) -> Reply:
+    connections = (await _by_vault(ctx, await own_assistant(ctx))).get(await ctx.field("target"))
+    if connections is None:
+        raise NotFound("There is no such undo.")
+    wanted = checked(Redo, {"undo": await ctx.field("undo")})
+    report = await ctx.center.dispatcher.run(connections.caller, wanted)
+    return _done(ctx, "Took the undo back for", report)
+
+
+async def _by_vault(ctx: Context, assistant: Assistant) -> dict[str, _VaultConnections]:
+    ids = defaultdict(list)
+    for connection in assistant.connections:
+        if connection.target != AGENTMEMORY.id:
+            ids[connection.target].append(connection.id)
+    if not ids:
+        raise NotFound("AgentMemory keeps no record of who wrote what.")
+    return {vault: _VaultConnections(await caller_in(ctx, vault), ids[vault]) for vault in ids}
+
+
+def _joined(reports: list[Undone]) -> Undone:
+    joined = Undone(reports[0].dry_run)
+    for report in reports:
+        joined.reverted += report.reverted
+        joined.kept += report.kept
+        joined.conflicts += report.conflicts
+    return joined
+
+
+def _done(ctx: Context, did: str, report: Undone) -> Reply:
+    count = wording.count(len(report.reverted) + len(report.kept), "item")
     left = f" Left {len(report.conflicts):,} alone." if report.conflicts else ""
-    reverted = wording.count(len(report.reverted), "item")
-    return ctx.redirect(ctx.url("/app/connections"), f"Reverted {reverted}.{left}")
+    return ctx.redirect(ctx.url("/app/connections", ctx.id, "undo"), f"{did} {count}.{left}")
 
 
-async def _undo(ctx: Context, connection: Connection, since: int, *, dry_run: bool) -> Undone:
-    caller = await caller_in(ctx, connection.target)
-    wanted = checked(Undo, {"since": since, "connection": connection.id, "dry_run": dry_run})
-    return await ctx.center.dispatcher.run(caller, wanted)
+def _sequence(text: str) -> int | None:
+    try:
+        return int(text) if text else None
+    except ValueError:
+        raise Invalid("That form is not one of ours. Open the preview again.") from None
 
 
-def _since(chosen: str, connection: Connection, now: float) -> int:
+def _since(chosen: str, assistant: Assistant, now: float) -> int:
     if chosen in _SPANS:
         span = _SPANS[chosen]
-        return int(now - span) if span else connection.created_at
+        return int(now - span) if span else min(each.created_at for each in assistant.connections)
     try:
         moment = datetime.fromisoformat(chosen)
     except ValueError:

@@ -102,7 +102,7 @@ async def test_undo_reverts_all_that_one_writer_did_since_a_time(owner, assistan
     assert (again.reverted, again.conflicts) == ([], [])
 
 
-@pytest.mark.parametrize("writers", ["AO", "OAO", "OAOA"])
+@pytest.mark.parametrize("writers", ["AO", "OAO", "OAOAO"])
 async def test_what_someone_else_changed_afterwards_is_reported_and_left(owner, assistant, writers):
     asset = None
     for count, writer in enumerate(writers, 1):

@@ -11,6 +11,7 @@ from center.transfer.operations import Export, Import
 from center.transfer.record import Record
 from center.vault.assets import Delete, Read
 from tests.support.center import ORDINARY, user_of
+from tests.support.vaults import inside
 
 pytest_plugins = ["tests.support.center"]
 ALL = ORDINARY | Right.SECRETS | Right.ALLOW_ALL
@@ -160,3 +161,16 @@ async def test_a_forged_record_fails_its_whole_batch(owner, forged):
     with pytest.raises((Invalid, Malformed)):
         await call(owner, "import", records=records)
     assert await exported(owner) == []
+
+
+@pytest.mark.parametrize("field", ["holder", "card_type"])
+def test_nul_in_a_reference_is_refused_before_any_database_sees_it(field):
+    with pytest.raises(Invalid, match=field):
+        wire.convert({"records": [{"id": "a", "part": "world", field: "a\0"}]}, Import)
+
+
+async def test_nul_in_an_id_that_a_cards_structure_names_finds_nothing(owner):
+    async def look(vault):
+        return await vault.ledger.head("a\0"), await vault.heads(["a\0"])
+
+    assert await inside(owner, look) == (None, [])

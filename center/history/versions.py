@@ -1,0 +1,75 @@
+"""Drafts that bring an earlier revision back. They never weaken an asset's protection."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from center.errors import Conflict, Forbidden
+from center.history.undo_log import UndoLog
+from center.store.tables import revisions
+from center.vault.protection import MOVED_LITERAL, masked, no_weaker
+from center.vault.revision import Revision, Stamp
+from center.vault.vault import Vault
+from center.vault.writing import Draft
+
+
+async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
+    content = no_weaker(old.content, head.content)
+    # A secret that has been moved out of the text since must not come back into it.
+    moved = [ref for ref in head.content.secret_refs if ref not in old.content.secret_refs]
+    for first in await vault.ledger.past(revisions.c.asset.in_(moved), revisions.c.position == 1):
+        if first.content is None and not content.protected:
+            raise Forbidden("That revision may hold a secret whose credential has been erased.")
+        if first.content and first.content.form == MOVED_LITERAL:
+            secret = (await vault.ledger.bytes_of(first.stamp)).decode()
+            content = masked(content, secret, first.stamp.asset)
+    has_bytes = content.has_bytes and not old.stamp.deleted
+    return Draft(
+        structs.replace(content, updated_at=vault.now),
+        data=await vault.ledger.bytes_of(old.stamp) if has_bytes else None,
+        restores=old.stamp.id,
+        deleted=old.stamp.deleted,
+    )
+
+
+async def changes_nothing(vault: Vault, draft: Draft, head: Revision) -> bool:
+    if draft.deleted or head.stamp.deleted:
+        return draft.deleted == head.stamp.deleted
+    if structs.replace(draft.content, updated_at=head.content.updated_at) != head.content:
+        return False
+    return draft.data is None or draft.data == await vault.ledger.bytes_of(head.stamp)
+
+
+async def restore_credentials(vault: Vault, old: Revision, head: Revision) -> None:
+    """Give a card's credentials the secrets that they had at its revision `old`."""
+    is_undelete = head.stamp.deleted and head.stamp.follows == old.stamp.id
+    if is_undelete:  # A credential may have been changed by itself since the card last was.
+        moment = head.stamp.sequence
+    else:  # A card is written after its credentials, except by an undo.
+        moment = (await UndoLog.load(vault)).end_of(old.stamp) or old.stamp.sequence
+    current = await vault.ledger.heads(head.content.secret_refs)
+    then = _latest(
+        await vault.ledger.stamps(revisions.c.asset.in_(current), revisions.c.sequence <= moment)
+    )
+    erased = {ref for ref, credential in current.items() if not credential.content}
+    if not is_undelete and erased.intersection(old.content.secrets_in_use):
+        raise Conflict("A secret of that version has been erased for good, so it cannot return.")
+    for credential in vault.visible(current.values(), or_deleted=True):
+        stamp = then.get(credential.stamp.asset)
+        if stamp is None and credential.content.form == MOVED_LITERAL:
+            # The restored text refers to it all the same.
+            stamp = await _last_live(vault, credential.stamp.asset)
+        if stamp is None:
+            draft = vault.tombstone(credential)
+        else:
+            draft = await restored(vault, await vault.revision(credential, stamp.id), credential)
+        if not await changes_nothing(vault, draft, credential):
+            await vault.save_all([(draft, credential)])
+
+
+def _latest(stamps: Sequence[Stamp]) -> dict[str, Stamp]:
+    return {stamp.asset: stamp for stamp in stamps}
+
+
+async def _last_live(vault: Vault, asset: str) -> Stamp:
+    return (await vault.ledger.stamps(revisions.c.asset == asset, ~revisions.c.deleted))[-1]

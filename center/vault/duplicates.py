@@ -1,0 +1,52 @@
+"""Saves that the vault already held. They add no revision, but an undo must know of them."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, insert, select, update
+
+from center.access.caller import Author
+from center.store.tables import duplicate_saves as saves
+from center.vault.ledger import Ledger
+from center.vault.revision import Stamp
+
+
+@dataclass(frozen=True)
+class DuplicateSave:
+    id: str
+    asset: str
+    revision: str
+    """The head at the time, whose text this writer saved too."""
+
+
+async def record(ledger: Ledger, head: Stamp, author: Author, now: int) -> None:
+    """A writer's first repeat is enough: an undo that reaches it reaches the later ones too."""
+    save = {
+        "vault": ledger.vault,
+        "asset": head.asset,
+        "revision": head.id,
+        "subject": author.subject,
+        "connection": author.connection,
+        "via_grant": author.grant,
+    }
+    if author == head.author or await in_effect(ledger, *(saves.c[k] == save[k] for k in save)):
+        return
+    await ledger.sql.execute(insert(saves), {**save, "id": secrets.token_hex(8), "created_at": now})
+
+
+async def in_effect(ledger: Ledger, *which: ColumnElement[bool]) -> list[DuplicateSave]:
+    query = select(saves.c.id, saves.c.asset, saves.c.revision).where(
+        saves.c.vault == ledger.vault, saves.c.undone_by.is_(None), *which
+    )
+    return [DuplicateSave(*row) for row in await ledger.sql.execute(query)]
+
+
+async def mark_undone(ledger: Ledger, undo: str, which: Sequence[ColumnElement[bool]]) -> None:
+    chosen = update(saves).where(saves.c.vault == ledger.vault, saves.c.undone_by.is_(None), *which)
+    await ledger.sql.execute(chosen.values(undone_by=undo))
+
+
+async def reinstate(ledger: Ledger, undo: str) -> None:
+    chosen = update(saves).where(saves.c.vault == ledger.vault, saves.c.undone_by == undo)
+    await ledger.sql.execute(chosen.values(undone_by=None))
