@@ -28,7 +28,7 @@ def described_client(url: str, body: bytes, app_schemes: Collection[str], now: i
         raise BadClient("The client_id in the document is not the document's own URL.")
     if not document.client_name:
         raise BadClient("The document has no client_name.")
-    usable = [uri for uri in document.redirect_uris if redirects.is_allowed(uri, app_schemes)]
+    usable = list(redirects.usable(document.redirect_uris, app_schemes))
     if not usable:
         raise BadClient("The document has no https or loopback redirect URI.")
     methods = _auth_methods(document)

@@ -1,7 +1,7 @@
 """Which redirect URIs a client may register, and when a requested one matches."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from urllib.parse import urlsplit
 
 LOOPBACK_HOSTS = frozenset({"127.0.0.1", "::1", "localhost"})
@@ -19,6 +19,11 @@ def is_allowed(uri: str, app_schemes: Collection[str]) -> bool:
     if parts.scheme == "http":
         return is_loopback(uri)
     return parts.scheme in app_schemes and parts.scheme not in NEVER_ALLOWED_SCHEMES
+
+
+def usable(uris: Iterable[str], app_schemes: Collection[str]) -> tuple[str, ...]:
+    """The allowed ones. A client may list one for each of its platforms, and need only one here."""
+    return tuple(uri for uri in uris if is_allowed(uri, app_schemes))
 
 
 def matches(requested: str, registered: str) -> bool:

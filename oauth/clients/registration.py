@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 from authlib.oauth2.rfc6749 import JsonRequest
 from authlib.oauth2.rfc7591 import ClientRegistrationEndpoint
 
@@ -22,6 +23,8 @@ async def register(
     issuer: Issuer, clients: Clients, metadata: Metadata, *, by_operator: bool = False
 ) -> dict[str, Any]:
     """Store the client and return the registration response, with its secret if it has one."""
+    uris = _usable_redirects(metadata.redirect_uris, issuer.app_schemes, by_operator)
+    metadata = msgspec.structs.replace(metadata, redirect_uris=uris)
     endpoint = _Registration(issuer, metadata, int(clients.clock()))
     response = endpoint(JsonRequest("POST", f"{issuer.url}/register"))
     client = endpoint.client
@@ -45,7 +48,6 @@ class _Registration(ClientRegistrationEndpoint[Client]):
     def extract_client_metadata(self, request: JsonRequest) -> dict[str, Any]:
         """§3.2.1 lets us substitute values, so grant types that we lack are simply left out."""
         given = self.metadata
-        _check_redirects(given.redirect_uris, self.issuer.app_schemes)
         method = given.token_endpoint_auth_method or "client_secret_basic"
         if method not in AUTH_METHODS:
             raise BadClient(f"token_endpoint_auth_method must be one of {', '.join(AUTH_METHODS)}.")
@@ -81,12 +83,17 @@ class _Registration(ClientRegistrationEndpoint[Client]):
         return self.client
 
 
-def _check_redirects(uris: tuple[str, ...], app_schemes: frozenset[str]) -> None:
+def _usable_redirects(
+    uris: tuple[str, ...], app_schemes: frozenset[str], by_operator: bool
+) -> tuple[str, ...]:
+    """A client's others are left out (§3.2.1). An operator is there to be told of a mistake."""
     if not 1 <= len(uris) <= _MAX_REDIRECTS:
         raise BadRedirect(f"redirect_uris must list 1 to {_MAX_REDIRECTS} URIs.")
-    if not all(redirects.is_allowed(uri, app_schemes) for uri in uris):
+    usable = redirects.usable(uris, app_schemes)
+    if not usable or (by_operator and usable != uris):
         schemes = ", ".join(["https", "http on loopback", *sorted(app_schemes)])
         raise BadRedirect(f"A redirect URI must have no fragment or user, and use: {schemes}.")
+    return usable
 
 
 def _accepted_methods(declared: str) -> tuple[str, ...]:

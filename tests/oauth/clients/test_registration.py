@@ -53,11 +53,23 @@ async def test_a_name_is_one_short_visible_line(shared_site):
 
 @pytest.mark.parametrize(
     "uris",
-    [[], None, [REDIRECT, "javascript:alert(1)"], ["http://assistant.test/"], [REDIRECT] * 21],
-    ids=["none", "null", "one bad", "http", "too many"],
+    [[], None, ["javascript:alert(1)"], ["http://assistant.test/"], [REDIRECT] * 21],
+    ids=["none", "null", "a script", "http", "too many"],
 )
 async def test_bad_redirects_are_refused(shared_site, uris):
     assert refusal(await register(shared_site, redirect_uris=uris)) == (400, "invalid_redirect_uri")
+
+
+@pytest.mark.parametrize(
+    "unusable", ["unlisted://cb", "javascript:alert(1)", "http://assistant.test/", f"{REDIRECT}#a"]
+)
+async def test_an_unusable_redirect_is_dropped_alone(shared_site, unusable):
+    uris = [unusable, REDIRECT]
+    assert (await register(shared_site, redirect_uris=uris)).json()["redirect_uris"] == [REDIRECT]
+    assistant = await shared_site.register(redirect_uris=uris)
+    refused = await shared_site.http.get(assistant.authorization_url(redirect_uri=unusable))
+    assert refused.status_code == 400 and "location" not in refused.headers
+    assert await (await assistant.connect()).has_access()
 
 
 SIGNER = {"token_endpoint_auth_method": "private_key_jwt"}
