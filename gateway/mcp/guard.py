@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, cast
 
 import msgspec
+from litestar.exceptions import NotAuthorizedException
 from litestar.types import Receive, Scope, Send
 
 from center.access.caller import Caller
@@ -17,6 +18,7 @@ from gateway.mcp.session import Session
 from gateway.people import AGENTMEMORY
 from gateway.rate_limit import RateLimit
 from gateway.services import Services
+from gateway.web.failures import wants_a_page
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 
@@ -57,6 +59,8 @@ class McpEndpoint:
             raise _Refused(403, "forbidden_origin", "Add this origin to MCP_ALLOWED_ORIGINS.")
         if request.get("method") == "OPTIONS":
             return 204, None
+        if "authorization" not in headers and wants_a_page(request["method"], headers):
+            raise NotAuthorizedException(headers=dict(self._challenge(401, None, "").headers))
         session = await self._authenticate(headers.get("authorization", ""))
         if request.get("method") != "POST":
             raise _Refused(405, "method_not_allowed", "Use POST.", {"allow": "POST, OPTIONS"})

@@ -1,6 +1,7 @@
 """The one place where an exception becomes an HTTP response, outside the Center's /v1."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
@@ -26,6 +27,19 @@ _HEADLINES = {
     413: "That is too large",
     503: "Not available just now",
 }
+_NOT_A_PAGE = {
+    401: (
+        "This address is for assistants",
+        "Add it to your assistant as an MCP server. The assistant will bring you back to sign in.",
+    ),
+    404: ("Nothing here", "There is no page at this address. Check it for a typing mistake."),
+    405: ("Nothing here", "This address is for programs and forms. It has no page to show."),
+}
+
+
+def wants_a_page(method: str, headers: Mapping[str, str]) -> bool:
+    """Whether a browser is opening the address. Each names HTML first when it does."""
+    return method == "GET" and headers.get("accept", "").startswith("text/html")
 
 
 @dataclass(frozen=True)
@@ -69,10 +83,16 @@ def respond_to_failure(request: AnyRequest, error: Exception) -> Response[Any]:
     failure = _failure(error)
     handler = request.scope.get("route_handler")
     cookies = handler and handler.opt.get("cookies")
-    if area == ["app"]:
+    has_pages = "/" in request.app.route_handler_method_map
+    if area == ["app"] and has_pages:
         response = _app_page(request, error, failure)
     elif cookies:
         response = page("problem", failure.status, failure.headers, message=failure.message)
+    elif area == ["app"] or wants_a_page(request.method, request.headers):
+        usual = "That did not work", failure.message
+        headline, message = _NOT_A_PAGE.get(failure.status, usual)
+        words = {"headline": headline, "message": message, "has_pages": has_pages}
+        response = page("lost", failure.status, failure.headers, **words)
     else:
         body = {"error": failure.code, "error_description": failure.message}
         headers = {"cache-control": "no-store", **failure.headers}
