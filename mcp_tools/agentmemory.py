@@ -84,6 +84,7 @@ class AgentMemory:
         return _NEEDS.get(name, _UNKNOWN_EFFECT) if name in self._allowlist else None
 
     async def describe(self) -> list[Description]:
+        """With no output schemas: upstream answers in text, of a shape that is not ours."""
         if self._clock() >= self._listed_until:
             await self.check()
         return [

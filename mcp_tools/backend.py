@@ -27,6 +27,8 @@ class Description:
     has_effects: bool = False
     """It may change something although it needs only read, as a one-time code does."""
     reaches_out: bool = False
+    output_schema: Mapping[str, object] | None = None
+    """Clients refuse a result whose structured content is missing or does not match it."""
 
     @property
     def reads_only(self) -> bool:

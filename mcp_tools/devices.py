@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal, Protocol
+from typing import Annotated, ClassVar, Literal, NotRequired, Protocol, TypedDict
 
 import msgspec
 from mcp_types import CallToolResult, TextContent
@@ -15,6 +15,7 @@ from center.errors import CenterError
 from center.vault.assets import ReadMany
 from mcp_tools.backend import Arguments, Backend, Description, ToolError
 from mcp_tools.vault.arguments import checked, input_schema
+from mcp_tools.vault.replies import output_schema, reply_type
 from mcp_tools.vault.tool import Runner
 
 logger = logging.getLogger(__name__)
@@ -26,13 +27,23 @@ class Device(Protocol):
     async def reveal(self, card: str, otp: bool = False) -> str: ...
 
 
+class Envelopes(TypedDict):
+    envelopes: list[Held]
+
+
+class Revealed(TypedDict):
+    card: str
+    secret: NotRequired[str]
+    code: NotRequired[str]
+
+
 class DeviceList(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """List the cards whose secrets are sealed to this device. It shows no secret."""
 
     name: ClassVar = "device_list"
 
-    async def run(self, device: Device) -> dict[str, object]:
-        return {"envelopes": await device.envelopes()}
+    async def run(self, device: Device) -> Envelopes:
+        return {"envelopes": list(await device.envelopes())}
 
 
 class SealedReveal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,13 +57,15 @@ class SealedReveal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reason: Annotated[str, Meta(max_length=500, description="Why it is needed. This is logged.")]
     otp: Annotated[bool, Meta(description="Give the current one-time code, not its seed.")] = False
 
-    async def run(self, device: Device) -> dict[str, object]:
+    async def run(self, device: Device) -> Revealed:
         if not self.reason.strip():
             raise ToolError("Give the `reason` why the secret is needed.")
         revealed = await device.reveal(self.card, self.otp)
         fields = {"card": self.card, "reason": self.reason, "otp": self.otp}
         logger.info("sealed secret revealed", extra={"fields": fields})
-        return {"card": self.card, "code" if self.otp else "secret": revealed}
+        if self.otp:
+            return {"card": self.card, "code": revealed}
+        return {"card": self.card, "secret": revealed}
 
 
 class DeviceTools:
@@ -74,6 +87,7 @@ class DeviceTools:
                 Right.READ,
                 # Clients run a read-only tool without asking the user.
                 has_effects=tool is SealedReveal,
+                output_schema=output_schema(reply_type(tool)),
             )
             for name, tool in self._tools.items()
         ]

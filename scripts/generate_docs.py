@@ -9,6 +9,7 @@ from typing import Any
 from center.access.rights import Right
 from center.operations import OPERATIONS
 from gateway.mcp.scopes import scopes_for
+from gateway.mcp.server import HTTP_VERSIONS
 from gateway.settings import Settings
 from mcp_tools.backend import Description
 from mcp_tools.vault.backend import TOOLS, description_of
@@ -57,6 +58,23 @@ cut to about 8,000 tokens unless `token_budget` says otherwise, and then has `tr
 credentials only for a member's or a grant's token, or for a connection with `memory:secrets`. That
 scope is offered only while such a tool is allowed. An operation that needs `allow_all` is never
 available to a connection.
+
+## Replies
+
+A reply is one JSON object, sent both as `structuredContent` and as text. An error is text alone,
+with `isError`. Each tool's `outputSchema` gives its reply's fields and types, and allows others to
+be added. A record that occurs twice in a reply is spelt out once, to keep the tool list short.
+
+- The tools below, and a paired device's, require the fields that they always send.
+- A `vault_<operation>` tool requires none of the operation's fields. A reply that is cut gains
+  `truncated` and `notice`, and may lose the rest.
+- AgentMemory's tools have no `outputSchema`. Its replies are text, and are passed on as text.
+
+## Protocol revisions
+
+`/mcp` speaks {", ".join(HTTP_VERSIONS)}.
+`server/discover` lists them, and so does the error for any other. An error has its request's `id`,
+or no `id` if none could be read.
 
 {sections}"""
 

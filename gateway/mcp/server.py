@@ -10,6 +10,7 @@ from mcp.server import CacheHint, CallNext, HandlerResult, Server, ServerRequest
 from mcp.server.context import ServerMiddleware
 from mcp.server.runner import serve_dual_era_loop
 from mcp.server.stdio import stdio_server
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from center.access.rights import Right
 from gateway.mcp.scopes import scopes_for
@@ -19,11 +20,14 @@ from mcp_tools.instructions import ADVISED_TOOLS, instructions
 
 Context = ServerRequestContext[Session, Any]
 
+HTTP_VERSIONS = (*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS)[::-1]
+"""The protocol revisions that /mcp speaks, the newest first."""
+
 
 @cache
 def sdk_server() -> Server[Session]:
     """For HTTP, where each request brings its session."""
-    return _server(_add_instructions, _add_security_schemes)
+    return _server(_add_instructions, _add_security_schemes, _add_handshake_versions)
 
 
 async def serve_stdio(session: Session) -> None:
@@ -81,6 +85,7 @@ def _tool(described: Description) -> types.Tool:
         title=described.name.replace("_", " ").capitalize(),
         description=described.description,
         input_schema=dict(described.input_schema),
+        output_schema=dict(described.output_schema) if described.output_schema else None,
         annotations=types.ToolAnnotations(
             read_only_hint=described.reads_only,
             destructive_hint=described.destructive,
@@ -96,6 +101,14 @@ async def _add_instructions(ctx: Context, call_next: CallNext) -> HandlerResult:
     if isinstance(result, dict) and ctx.method in ("initialize", "server/discover"):
         usable = list(filter(ctx.lifespan_context.may_use, ADVISED_TOOLS))
         result["instructions"] = instructions(usable)
+    return result
+
+
+async def _add_handshake_versions(ctx: Context, call_next: CallNext) -> HandlerResult:
+    """The SDK leaves them out. That holds on stdio, where the first request settles the era."""
+    result = await call_next(ctx)
+    if isinstance(result, dict) and ctx.method == "server/discover":
+        result["supportedVersions"] = list(HTTP_VERSIONS)
     return result
 
 

@@ -22,7 +22,7 @@ from mcp_types.methods import validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from center.json_limit import has_too_many_parts
-from gateway.mcp.server import call_tool, sdk_server
+from gateway.mcp.server import HTTP_VERSIONS, call_tool, sdk_server
 from gateway.mcp.session import Session
 from mcp_tools.vault.arguments import MAX_PARTS
 
@@ -46,6 +46,10 @@ class Message(msgspec.Struct, frozen=True):
     def tool(self) -> str | None:
         name = (self.params or {}).get("name") if self.method == "tools/call" else None
         return name if isinstance(name, str) else None
+
+
+class _Identified(msgspec.Struct):
+    id: RequestId
 
 
 class Rejected(Exception):
@@ -78,9 +82,17 @@ async def exchange(
             raise Rejected(types.HEADER_MISMATCH, f"{repeated} appears more than once")
         post = _read_post(body, dict(headers))
     except Rejected as rejection:
-        return 400, rejection.body
+        return 400, rejection.body | _id_in(body)
     admit([message.tool for message in post.messages])
     return await _answer(session, post)
+
+
+def _id_in(body: bytes) -> dict[str, RequestId]:
+    """The id of a refused request, if it can be read. The other members are skipped, not built."""
+    try:
+        return {"id": msgspec.json.decode(body, type=_Identified).id}
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _read_post(body: bytes, headers: Mapping[str, str]) -> Post:
@@ -111,8 +123,11 @@ def _read_post(body: bytes, headers: Mapping[str, str]) -> Post:
             return Post([message], False, version, verdict)
         unsupported = verdict
     if unsupported:
-        request_id = None if message.id is msgspec.UNSET else message.id
-        raise Rejected(unsupported.code, unsupported.message, unsupported.data, request_id)
+        data = unsupported.data
+        # A handshake revision is refused only in an envelope. To offer it back would make a loop.
+        if unsupported.code == types.UNSUPPORTED_PROTOCOL_VERSION and version not in HTTP_VERSIONS:
+            data = {"supported": HTTP_VERSIONS, "requested": version}
+        raise Rejected(unsupported.code, unsupported.message, data)
     return Post([message], False, version)
 
 
@@ -189,7 +204,9 @@ def _message(decoded: object) -> Message:
 
 
 def _error(request_id: RequestId | None, error: types.ErrorData) -> dict[str, Any]:
-    return {"jsonrpc": "2.0", "id": request_id, "error": error.model_dump(exclude_none=True)}
+    """JSON-RPC would write an unknown id as null, which no revision of MCP allows."""
+    known = {} if request_id is None else {"id": request_id}
+    return {"jsonrpc": "2.0", **known, "error": error.model_dump(exclude_none=True)}
 
 
 @dataclass

@@ -1,5 +1,6 @@
 import logging
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -10,11 +11,12 @@ from center.access.rights import Right
 from center.errors import CenterError, Unavailable
 from center.vault.operation import Operation
 from mcp_tools.backend import Arguments, Description, ToolError
-from mcp_tools.vault.arguments import checked, input_schema
+from mcp_tools.vault.arguments import Schema, checked, input_schema
 from mcp_tools.vault.changing import MemoryForget, MemoryRestore, MemoryUpdate
 from mcp_tools.vault.context import MemoryContext
-from mcp_tools.vault.operations import OPERATION_TOOLS, REACHING_OUT, run_bounded
+from mcp_tools.vault.operations import OPERATION_TOOLS, REACHING_OUT, bounded_schema, run_bounded
 from mcp_tools.vault.reading import MemoryGet, MemoryHistory, MemoryList
+from mcp_tools.vault.replies import output_schema, reply_type
 from mcp_tools.vault.research import ResearchFetch, ResearchSearch
 from mcp_tools.vault.saving import MemorySave
 from mcp_tools.vault.searching import MemoryRecall, MemorySmartSearch
@@ -93,4 +95,13 @@ def description_of(name: str) -> Description:
         declared.destructive,
         has_effects=issubclass(declared, Operation) and declared.writes(),
         reaches_out=name in REACHING_OUT,
+        output_schema=_reply_schema(name),
     )
+
+
+@cache
+def _reply_schema(name: str) -> Schema:
+    declared = CATALOGUE[name]
+    if issubclass(declared, Tool):
+        return output_schema(reply_type(declared))
+    return bounded_schema(declared)

@@ -9,22 +9,36 @@ from msgspec import structs
 from center.access.caller import Caller
 from center.operations import OPERATIONS
 from center.vault.operation import Operation
+from mcp_tools.vault.arguments import Schema
 from mcp_tools.vault.memory import DEFAULT_BUDGET, tokens
+from mcp_tools.vault.replies import output_schema, reply_type
 from mcp_tools.vault.tool import Runner
 
 OPERATION_TOOLS = {f"vault_{name}": operation for name, operation in OPERATIONS.items()}
 REACHING_OUT = ("vault_hook_set", "vault_hook_fire")
 """These make the server call a webhook."""
 
-_CUT = {
-    "truncated": True,
-    "notice": "This reply was too long, so texts and lists were cut. Do not save it back. "
-    "Ask for less, or use /v1/rpc for the whole.",
-}
+
+class _Cut(msgspec.Struct, frozen=True):
+    """What a reply gains when it is cut, and all that is left if nothing fits."""
+
+    truncated: bool = True
+    notice: str = (
+        "This reply was too long, so texts and lists were cut. Do not save it back. "
+        "Ask for less, or use /v1/rpc for the whole."
+    )
+
+
+_CUT = structs.asdict(_Cut())
 _ROOM = DEFAULT_BUDGET - tokens(_CUT)
 _LONGEST_TEXT = 4 * _ROOM
 _SHORTEST_TEXT = 64
 _FIELDS_OF_A_RECORD = 32
+
+
+def bounded_schema(operation: type[Operation[Any]]) -> Schema:
+    """Of what `run_bounded` returns."""
+    return output_schema(reply_type(operation), _Cut)
 
 
 async def run_bounded(runner: Runner, caller: Caller, operation: Operation[Any]) -> dict[str, Any]:

@@ -196,3 +196,12 @@ async def test_the_list_is_cached_briefly_and_a_stale_one_is_never_served(backen
     clock.advance(MINUTE)
     with pytest.raises(ToolError, match=UNAVAILABLE):
         await backend.describe()
+
+
+async def test_no_output_schema_is_promised_since_only_text_is_passed_on(backend, upstream):
+    schemas = {"inputSchema": {"type": "object"}, "outputSchema": {"type": "object"}}
+    upstream.routes["/agentmemory/mcp/tools"] = Reply(
+        {"tools": [{"name": "memory_save"} | schemas]}
+    )
+    assert [tool.output_schema for tool in await backend.describe()] == [None]
+    assert (await backend.call(OWNER, "memory_save", {})).structured_content is None

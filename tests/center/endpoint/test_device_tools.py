@@ -2,6 +2,7 @@ import logging
 from contextlib import asynccontextmanager
 
 import pytest
+from jsonschema import validate
 
 from center.access.members import NewMember
 from center.client import CenterClient
@@ -46,10 +47,11 @@ async def serving(machine, allow_reveal=False, granted=True):
 
     async def call(name, **arguments):
         result = await session.backend.call(session.caller, name, arguments)
+        validate(result.structured_content, described[name].output_schema)
         return result.structured_content
 
-    described = await session.backend.describe()
-    yield {tool.name: tool for tool in described if session.may_use(tool.name)}, call
+    described = {tool.name: tool for tool in await session.backend.describe()}
+    yield {name: tool for name, tool in described.items() if session.may_use(name)}, call
 
 
 async def test_an_unpaired_machine_has_no_device_tools(standalone):
