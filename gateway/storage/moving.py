@@ -9,8 +9,8 @@ import msgspec
 from sqlalchemy import Connection, Row, Table, insert, literal, select
 
 from gateway.errors import CannotStart
-from gateway.storage.database import postgresql, take_write_lock
 from gateway.storage.files import using
+from gateway.storage.postgresql import postgresql, take_write_lock
 from gateway.storage.stores import StoreFile, failing_as
 
 _BATCH_ROWS, _BATCH_BYTES = 1000, 8 * 2**20

@@ -12,6 +12,7 @@ from sqlalchemy.schema import CreateSchema
 
 from gateway.errors import CannotStart
 from gateway.storage.files import private_file
+from gateway.storage.misplaced import bring_home
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Schema:
         if connection.dialect.name == "postgresql":
             _require_utf8(connection)
             connection.execute(CreateSchema(self.name, if_not_exists=True))
+            bring_home(connection, self.name, self.version_table)
         version = self.version(connection, place)
         if version == self.revisions()[-1]:
             return

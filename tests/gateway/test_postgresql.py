@@ -17,7 +17,7 @@ from gateway.errors import CannotStart
 from gateway.passwords import Hasher
 from gateway.services import open_services
 from gateway.settings import Settings
-from gateway.storage import database
+from gateway.storage import database, postgresql
 from gateway.storage.schema import OAUTH
 from gateway.storage.stores import open_store
 from oauth.tables import sessions
@@ -119,7 +119,7 @@ async def test_a_full_disk_during_an_access_change_locks_until_a_restart(url, tm
 
 @pytest.mark.parametrize("frozen", ["between statements", "before running one"])
 async def test_a_frozen_replica_loses_the_write_lock_and_its_write(url, monkeypatch, frozen):
-    monkeypatch.setattr(database, "STALLED_SECONDS", 0.2)
+    monkeypatch.setattr(postgresql, "STALLED_SECONDS", 0.2)
     async with store_at(url) as one, store_at(url) as other:
         with pytest.raises(DBAPIError):
             async with one.write() as stalled:
@@ -134,7 +134,7 @@ async def test_a_frozen_replica_loses_the_write_lock_and_its_write(url, monkeypa
 
 
 async def test_a_writer_whose_statement_is_slow_keeps_the_lock(url, monkeypatch):
-    monkeypatch.setattr(database, "STALLED_SECONDS", 0.5)
+    monkeypatch.setattr(postgresql, "STALLED_SECONDS", 0.5)
 
     async def write(store):
         async with store.write() as transaction:

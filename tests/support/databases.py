@@ -1,6 +1,7 @@
 """Runs tests on PostgreSQL that were written for SQLite: a database stands in for each file.
 
-`pytest --database postgresql tests/center tests/oauth tests/rights` runs them all there.
+`pytest --database postgresql tests/center tests/oauth tests/rights` runs them all there, and
+`--database pgbouncer` does so through a pooler in transaction mode.
 """
 
 import itertools
@@ -14,6 +15,7 @@ from anyio.from_thread import start_blocking_portal
 from gateway import center_state, oauth_state
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import StoreFile, open_store
+from tests.support.pgbouncer import TRANSACTION, pgbouncer
 from tests.support.postgres import new_database
 
 # These run on both by default. None may use a fixture that opens a store for a whole module.
@@ -82,7 +84,7 @@ class StandIn:
 
 def pytest_addoption(parser):
     described = "where in-process tests keep their stores"
-    parser.addoption("--database", choices=["sqlite", "postgresql"], help=described)
+    parser.addoption("--database", choices=["sqlite", "postgresql", "pgbouncer"], help=described)
 
 
 def pytest_generate_tests(metafunc):
@@ -93,7 +95,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_runtest_setup(item):
-    if item.config.option.database == "postgresql" and item.originalname in SQLITE_ONLY:
+    if item.config.option.database not in (None, "sqlite") and item.originalname in SQLITE_ONLY:
         pytest.skip("it is about SQLite")
 
 
@@ -105,6 +107,12 @@ def _portal():
             _SPARE.pop().close()
 
 
+@pytest.fixture(scope="session")
+def _pooler(postgres_cluster):
+    with pgbouncer(postgres_cluster, TRANSACTION) as pooler:
+        yield pooler
+
+
 @pytest.fixture(scope="module", autouse=True)
 def on_database(request):
     name = getattr(request, "param", request.config.option.database or "sqlite")
@@ -112,6 +120,7 @@ def on_database(request):
         yield name
         return
     portal, cluster = map(request.getfixturevalue, ["_portal", "postgres_cluster"])
+    pooler = request.getfixturevalue("_pooler") if name == "pgbouncer" else None
 
     @asynccontextmanager
     async def open_stand_in(settings, schema):
@@ -120,7 +129,8 @@ def on_database(request):
             if path not in STAND_INS:
                 STAND_INS[path] = _SPARE.pop() if _SPARE else StandIn(cluster, portal)
                 STAND_INS[path].run(_EMPTY)
-            settings = settings.model_copy(update={"database_url": STAND_INS[path].url})
+            url = pooler.before(STAND_INS[path].url) if pooler else STAND_INS[path].url
+            settings = settings.model_copy(update={"database_url": url})
         async with open_store(settings, schema) as database:
             yield database
 

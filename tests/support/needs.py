@@ -27,6 +27,10 @@ def postgresql():
     return Path(initdb).parent if initdb else pytest.skip("PostgreSQL is not installed")
 
 
+def pgbouncer():
+    return shutil.which("pgbouncer", path="/usr/sbin") or program("pgbouncer")
+
+
 def data(relative):
     folder = os.environ.get("MEMORIES_TEST_DATA") or pytest.skip("MEMORIES_TEST_DATA is not set")
     path = Path(folder, relative).resolve()
