@@ -16,9 +16,15 @@ from gateway.cors import Cors
 logger = logging.getLogger(__name__)
 
 
+def address_header(trusted: Collection[str]) -> str:
+    """The one header in which the trusted proxies report a client's address."""
+    return "x-real-ip" if "x-real-ip" in trusted else "x-forwarded-for"
+
+
 def client_address(peer: str, forwarded: Sequence[str], trusted: Collection[str]) -> str:
-    """Walk back through X-Forwarded-For only while each hop is a trusted proxy."""
+    """Walk back through that header's addresses only while each hop is a trusted proxy."""
     networks = [ip_network(entry) for entry in trusted if "/" in entry]
+    trusts_nearest = "1" in trusted or set(trusted) == {"x-real-ip"}
     address = None
     for hop, text in enumerate([peer, *reversed(forwarded)]):
         try:
@@ -26,7 +32,7 @@ def client_address(peer: str, forwarded: Sequence[str], trusted: Collection[str]
         except ValueError:
             break
         address = getattr(parsed, "ipv4_mapped", None) or parsed
-        if not ((hop == 0 and "1" in trusted) or any(address in net for net in networks)):
+        if not ((hop == 0 and trusts_nearest) or any(address in net for net in networks)):
             break
     if address is None or address.version == 4:
         return str(address or peer)

@@ -21,6 +21,7 @@ class JsonLines(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
             "event": event,
+            "message": event,  # What log viewers, such as Railway's, show of a line.
             "request_id": request_id.get(),
             **getattr(record, "fields", {}),
         }

@@ -80,10 +80,12 @@ def _split(value: object) -> object:
 
 
 def _proxy(entry: str) -> str:
+    if entry.lower() in ("0", "1", "x-real-ip"):
+        return entry.lower()
     try:
-        return entry if entry in ("0", "1") else str(ip_network(entry, strict=False))
+        return str(ip_network(entry, strict=False))
     except ValueError:
-        raise ValueError("must be 1, or a list of addresses and networks") from None
+        raise ValueError("must be 1, x-real-ip, or a list of addresses and networks") from None
 
 
 def matching(pattern: str, message: str) -> AfterValidator:

@@ -48,9 +48,11 @@ class SmtpMailer:
             tls_context=smtp.tls_context,
             timeout=_TIMEOUT_SECONDS,
         )
+        was_greeted = False
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 await client.connect()
+                was_greeted = True
                 await client.mail(sender)
                 await client.rcpt(email)
                 if code:
@@ -58,7 +60,10 @@ class SmtpMailer:
                 else:
                     await self.pause(max(_SHORTEST_HAND_OVER, self._last_seconds))
         except (aiosmtplib.SMTPException, OSError) as error:
-            logger.error("mail was not sent: %s", str(error).replace(email, "…") or "timed out")
+            cause = str(error).replace(email, "…") or "timed out"
+            if not was_greeted and isinstance(error, TimeoutError):
+                cause = f"{smtp.host} port {smtp.port} is silent. Some hosts block outbound SMTP."
+            logger.error("mail was not sent: %s", cause)
             raise Unavailable("The e-mail could not be sent. Try again later.") from None
         else:
             with suppress(aiosmtplib.SMTPException, OSError):  # The mail is on its way already.

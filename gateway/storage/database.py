@@ -78,8 +78,15 @@ class Database:
             self._turn.release()
 
 
+# Released from here, and now in `gateway.storage.postgresql`.
+_MOVED = ("postgresql", "take_write_lock", "STALLED_SECONDS")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_MOVED]
+
+
 def __getattr__(name: str) -> Any:
-    """Names that were released from here, and now live in `gateway.storage.postgresql`."""
-    if name in ("postgresql", "take_write_lock", "STALLED_SECONDS"):
+    if name in _MOVED:
         return getattr(import_module("gateway.storage.postgresql"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -95,7 +95,9 @@ async def _connect(server: PostgresqlUrl) -> object:
         raise ConnectionError(f"PostgreSQL did not answer{within}") from error
     except FileNotFoundError as error:
         if server.missing_files:
-            raise ConnectionError(f"there is no file at its {' or '.join(server.missing_files)}") from error
+            raise ConnectionError(
+                f"there is no file at its {' or '.join(server.missing_files)}"
+            ) from error
         raise
     except asyncpg.TargetServerAttributeNotMatched as error:
         raise ConnectionError("no host matches its target_session_attrs") from error

@@ -2,7 +2,7 @@
 
 from litestar import Response, Router, get, post
 
-from gateway.edge import client_address
+from gateway.edge import address_header, client_address
 from gateway.services import Services
 from gateway.web.pages import AnyRequest
 from oauth.clients.metadata import MAX_BYTES
@@ -25,9 +25,10 @@ def oauth_routes(services: Services) -> Router:
     issuer, endpoints = services.issuer, services.endpoints
 
     async def call(request: AnyRequest) -> Call:
-        hops = ",".join(request.headers.getall("x-forwarded-for", [])).split(",")
+        trusted = services.settings.trust_proxy
+        hops = ",".join(request.headers.getall(address_header(trusted), [])).split(",")
         peer = request.client.host if request.client else ""
-        address = client_address(peer, hops, services.settings.trust_proxy)
+        address = client_address(peer, hops, trusted)
         return Call(await request.body(), request.headers.get("authorization", ""), address)
 
     @get(_well_known("oauth-authorization-server"))

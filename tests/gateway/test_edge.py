@@ -26,6 +26,28 @@ def test_a_forwarded_address_is_believed_only_from_a_trusted_proxy(trust, peer, 
     assert client_address(peer, forwarded.split(","), trusted) == address
 
 
+@pytest.mark.parametrize(
+    ("trust", "is_believed"),
+    [
+        ("X-Real-IP", True),
+        ("x-real-ip,192.0.2.9", True),
+        ("x-real-ip,10.0.0.0/8", False),
+        ("1", False),
+        ("", False),
+    ],
+)
+async def test_x_real_ip_is_counted_only_where_it_is_trusted(make_site, trust, is_believed):
+    proxy = (await make_site(TRUST_PROXY=trust)).http_from("192.0.2.9")
+
+    async def fail(client):
+        # As on Railway, where the last hop is one of its own.
+        headers = {"x-real-ip": client, "x-forwarded-for": f"{client}, 203.0.113.1"}
+        return (await proxy.post("/token", headers=headers)).status_code
+
+    assert [await fail("198.51.100.1") for _ in range(61)] == [400] * 60 + [429]
+    assert await fail("198.51.100.2") == (400 if is_believed else 429)
+
+
 async def test_every_response_has_its_own_request_id(site):
     chosen = {"x-request-id": "mine"}
     replies = [await site.http.get(path, headers=chosen) for path in ("/", "/mcp", "/nowhere")]

@@ -22,6 +22,7 @@ async def test_a_request_is_one_line_with_its_id_and_none_of_its_text(site, log)
     reply = await site.http.post(f"/token?code={SECRET}", data={"code": SECRET}, headers=headers)
     _, entry = map(json.loads, log.text.splitlines())
     assert (entry["route"], entry["status"]) == ("/token", reply.status_code)
+    assert entry["message"] == entry["event"] == "request"
     assert entry["request_id"] == reply.headers["x-request-id"]
     assert SECRET not in log.text
 

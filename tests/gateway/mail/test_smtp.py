@@ -1,5 +1,8 @@
+import socket
+
 import pytest
 
+from gateway.mail import smtp
 from tests.support.accounts import PASSWORD, auth, ok, open_host
 from tests.support.api import ADMIN
 from tests.support.mail import SENDER, SMTP_PASSWORD, run_relay
@@ -41,6 +44,15 @@ async def test_a_relay_that_cannot_be_trusted_or_used_gives_503_and_no_account(
             assert (await ok(site, "GET /v1/members", ADMIN))["members"] == []
     assert set(relay.commands) == ({"AUTH"} if "username" in changes else set())
     assert logged in caplog.text and SMTP_PASSWORD not in caplog.text
+
+
+async def test_a_relay_that_never_answers_is_named_in_the_log(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(smtp, "_TIMEOUT_SECONDS", 0.1)
+    with run_relay(tmp_path) as relay, socket.create_server(("127.0.0.1", 0)) as silent:
+        port = silent.getsockname()[1]
+        async with open_host(tmp_path, relay.table(port=port)) as site:
+            assert refusal(await auth(site, "register", email=ADA)) == (503, "unavailable")
+    assert f"port {port}" in caplog.text and "block outbound SMTP" in caplog.text
 
 
 async def test_a_relay_that_has_stopped_gives_503(tmp_path):
