@@ -80,7 +80,8 @@ class Settings(BaseModel):
     mcp_allowed_origins: Origins = ()
     """Browser origins that may call `/mcp`, besides ours, Claude's, ChatGPT's and loopback."""
     trust_proxy: Proxies = ()
-    """Addresses or networks whose `X-Forwarded-For` is believed; 1 means the nearest proxy."""
+    """Addresses or networks whose `X-Forwarded-For` is believed; 1 means the nearest proxy.
+    `x-real-ip` believes that header instead: from those listed, or else from the nearest proxy."""
     refresh_grace_seconds: int = Field(900, ge=0, le=86400)
     """How long a rotated refresh token is still answered with the current one."""
     redirect_schemes: Names = ("cursor", "vscode", "vscode-insiders", "windsurf")

@@ -75,7 +75,7 @@ async def existing_oauth_state(settings: "Settings") -> AsyncIterator["OAuthStat
 async def _has_oauth_store(settings: "Settings") -> bool:
     from sqlalchemy import func, select
 
-    from gateway.storage.database import postgresql
+    from gateway.storage.postgresql import postgresql
     from gateway.storage.schema import OAUTH
 
     if not settings.database_url:

@@ -9,9 +9,9 @@ from sqlalchemy.exc import DBAPIError
 
 from gateway.errors import CannotStart
 from gateway.settings import Settings
-from gateway.storage import database
 from gateway.storage.database import Database
 from gateway.storage.files import private_file, using
+from gateway.storage.postgresql import postgresql
 from gateway.storage.schema import CENTER, OAUTH, Schema
 from gateway.storage.sqlite import Sqlite
 
@@ -93,11 +93,7 @@ async def open_store(settings: Settings, schema: Schema) -> AsyncIterator[Databa
                 private_file(file.path)
                 with file.reading():  # Refuses a store that is not ours to change.
                     file.path.chmod(0o600)
-            store = (
-                Sqlite(file.path)
-                if file
-                else database.postgresql(settings.database_url, schema.name)
-            )
+            store = Sqlite(file.path) if file else postgresql(settings.database_url, schema.name)
             resources.push_async_callback(store.close)
             async with store.write() as transaction:
                 await transaction.run_sync(schema.upgrade, place, file.path if file else None)
