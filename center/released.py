@@ -17,6 +17,10 @@ from types import ModuleType
 MOVED_MODULES: dict[str, str] = {}
 
 MOVED_NAMES: dict[str, dict[str, str]] = {
+    "gateway.storage.database": {
+        name: f"gateway.storage.postgresql:{name}"
+        for name in ("postgresql", "take_write_lock", "STALLED_SECONDS")
+    },
     "gateway.web.app.connections": {
         "preview_undo": "gateway.web.app.undo:preview_undo",
         "undo": "gateway.web.app.undo:undo",

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from importlib import import_module
 from typing import Any
 
 from sqlalchemy import CursorResult, Executable
@@ -76,17 +75,3 @@ class Database:
             yield
         finally:
             self._turn.release()
-
-
-# Released from here, and now in `gateway.storage.postgresql`.
-_MOVED = ("postgresql", "take_write_lock", "STALLED_SECONDS")
-
-
-def __dir__() -> list[str]:
-    return [*globals(), *_MOVED]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _MOVED:
-        return getattr(import_module("gateway.storage.postgresql"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
