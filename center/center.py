@@ -76,6 +76,7 @@ class Center:
             else:
                 await end_accounts_sessions(change)
         await self.store.follow_lock()
+        await self.store.erase_leftovers()  # The last run may have ended before it could.
         if self.embedder:
             await self.embedder.wake_all()
 
@@ -87,6 +88,8 @@ class Center:
 
     async def sweep(self) -> None:
         self._indexes.evict_idle()
+        if self.store.erasure_pending:
+            await self.store.erase_leftovers()
         if not self.store.restart_required:
             await self.grants.sweep()
             await self.requests.sweep()

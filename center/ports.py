@@ -33,7 +33,10 @@ class Database(Sql, Protocol):
         """Open a transaction. Writers take turns, across processes."""
 
     async def erase_leftovers(self) -> None:
-        """Rid the database's files of what has been overwritten or deleted."""
+        """Rid the database's files of what has been overwritten or deleted.
+
+        Raises an OSError if it cannot do so soon.
+        """
 
     def is_disk_failure(self, error: BaseException | None) -> bool:
         """A full disk or an I/O error, as against a lost connection or a refused statement."""

@@ -11,7 +11,7 @@ from center.access.changes import AccessService
 from center.access.principal import Principal
 from center.errors import LimitReached
 from center.store import tables
-from center.store.store import storage_failures
+from center.store.erasure import Erasure
 
 _LONGEST_BACK_OFF = 900
 _NO_FAILURES = {"unlock_failures": 0, "unlock_not_before": 0}
@@ -27,7 +27,7 @@ class Rekey(Unlock, frozen=True):
     new_password: Annotated[str, Meta(min_length=12, max_length=1024)]
 
 
-class Status(msgspec.Struct, frozen=True):
+class Status(Erasure, frozen=True):
     locked: bool
     restart_required: bool
 
@@ -35,8 +35,11 @@ class Status(msgspec.Struct, frozen=True):
 class Locking(AccessService):
     async def status(self, by: Principal) -> Status:
         by.require_operator()
-        await self.store.follow_lock()
-        return Status(self.store.is_locked, self.store.restart_required)
+        store = self.store
+        await store.follow_lock()
+        return Status(
+            store.is_locked, store.restart_required, erasure_pending=store.erasure_pending
+        )
 
     async def lock(self, by: Principal) -> Status:
         by.require_operator()
@@ -62,8 +65,7 @@ class Locking(AccessService):
             await change.sql.execute(update(tables.store).values(**wrapped, **_NO_FAILURES))
             await change.record(Event("store.rekey"))
         self.store.reopen_with(wanted.new_password)
-        with storage_failures():
-            await self.store.database.erase_leftovers()
+        await self.store.erase_leftovers()
         return await self.status(by)
 
     async def _try_password(self, by: Principal, password: str) -> bytes:

@@ -10,6 +10,7 @@ import msgspec
 
 from center.devices.identity import Identity
 from center.errors import Corrupt
+from center.flushing import flush
 
 State = TypeVar("State")
 
@@ -40,11 +41,11 @@ def write_privately(path: Path, content: bytes) -> None:
     with NamedTemporaryFile(dir=path.parent, prefix=".draft-", delete=False) as draft:
         draft.write(content)
         draft.flush()
-        os.fsync(draft.fileno())
+        flush(draft.fileno())
     Path(draft.name).replace(path)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        flush(folder)
     finally:
         os.close(folder)
 

@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import select
-
 from center.access.audit import AuditLog
 from center.access.bearers import Bearers
 from center.access.chain import Event
@@ -58,7 +56,7 @@ class LocalVault:
         return self._elevated_at + ELEVATION_SECONDS
 
     async def exists(self) -> bool:
-        return await _has_a_key(self.store)
+        return await self.store.has_key()
 
     async def create(self, password: str) -> None:
         await self.store.open(_long_enough(password))
@@ -68,7 +66,7 @@ class LocalVault:
 
     async def restore(self, backup: Path, password: str) -> None:
         async def prepare(copy: Store) -> None:
-            if not await _has_a_key(copy):
+            if not await copy.has_key():
                 raise Invalid(f"{backup} holds no vault.")
             with _password_of("backup"):
                 await copy.open(password)
@@ -135,6 +133,8 @@ class LocalVault:
     async def sweep(self) -> None:
         if self._center:
             await self._center.sweep()
+        else:
+            await self.store.erase_leftovers()  # It needs no key, so it need not await an unlock.
 
     async def close(self) -> None:
         center, self._center = self._center, None
@@ -178,7 +178,3 @@ def _password_of(what: str) -> Iterator[None]:
         yield
     except WrongPassword:
         raise WrongPassword(f"That is not this {what}'s password.") from None
-
-
-async def _has_a_key(store: Store) -> bool:
-    return (await store.execute(select(tables.store.c.slot))).first() is not None

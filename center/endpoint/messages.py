@@ -54,6 +54,7 @@ class EndpointStatus(msgspec.Struct, frozen=True, omit_defaults=True):
     elevated: bool | None = None
     elevated_until: int | None = None
     vaults: list[str] | None = None
+    erasure_pending: bool = False
 
 
 class GrantSession(msgspec.Struct, frozen=True):

@@ -55,6 +55,7 @@ class Owner:
             elevated=elevated_until is not None,
             elevated_until=elevated_until,
             vaults=[vault.name for vault in await vaults.list_vaults(local.store)],
+            erasure_pending=local.store.erasure_pending,
         )
 
     async def admit(self, intent: Intent) -> LocalVault:

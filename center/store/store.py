@@ -36,6 +36,8 @@ class Store:
         self._lock_changes = 0
         self._following = asyncio.Lock()
         self.restart_required = False
+        self.erasure_pending = False
+        """Whether the database's files may still hold something that has been erased."""
         self.on_lock: list[Callable[[], None]] = []
         """Each drops whatever it holds of the vaults' content."""
 
@@ -55,6 +57,10 @@ class Store:
 
     def now(self) -> int:
         return int(self.clock())
+
+    async def has_key(self) -> bool:
+        """False until it is first opened."""
+        return (await self.execute(select(tables.store.c.slot))).first() is not None
 
     async def open(self, password: str) -> None:
         """The first password that a store is opened with becomes its own."""
@@ -116,15 +122,28 @@ class Store:
             async with self.database.write() as transaction:
                 yield transaction
 
+    async def erase_leftovers(self) -> bool:
+        """Return whether the files are rid of what was erased. If not, call it again later."""
+        was_pending, self.erasure_pending = self.erasure_pending, True
+        try:
+            await self.database.erase_leftovers()
+        except OSError:
+            self.erasure_pending = True  # An earlier call may have cleared it meanwhile.
+            if not was_pending:
+                logger.warning("erasure pending", exc_info=True)
+            return False
+        self.erasure_pending = False
+        return True
+
     @asynccontextmanager
-    async def write_access(self) -> AsyncIterator[AsyncConnection]:
-        """A revocation that the disk lost must not leave its bearer at work, so this locks."""
+    async def write_access(self, *, locks: bool = True) -> AsyncIterator[AsyncConnection]:
+        """A revocation that the disk lost must not leave its bearer at work, so this `locks`."""
         try:
             async with self.write() as transaction:
                 self._check_not_failed()
                 yield transaction
         except Unavailable as error:
-            if self.database.is_disk_failure(error.__cause__):
+            if locks and self.database.is_disk_failure(error.__cause__):
                 self.restart_required = True
                 self.locked_here()
             raise

@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from center.flushing import flush
 from gateway.errors import CannotStart
+
+FULL_FLUSH = "PRAGMA fullfsync = 1"
+"""Without it, SQLite on macOS leaves a commit in the drive's cache. Every connection needs it,
+since the last to close writes the log into the file."""
 
 
 def private_folder(path: Path) -> None:
@@ -27,7 +32,7 @@ def sync(path: Path) -> None:
     """Flush a file, or a folder's list of names, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush(descriptor)
     finally:
         os.close(descriptor)
 

@@ -1,8 +1,9 @@
 """SQLite, with as few trips to another thread as can be: a trip costs more than most statements."""
 
+import asyncio
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, cast
@@ -13,9 +14,11 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from gateway.storage.database import READER, WRITER, Database, Parameters
+from gateway.storage.files import FULL_FLUSH
 from gateway.storage.precompiled import precompiled
 
 _BUSY_SECONDS = 15
+_CHECKPOINT_TRIES, _CHECKPOINT_BUSY_MS, _CHECKPOINT_PAUSE_SECONDS = 10, 20, 0.08
 _READ_ONLY = ("query_only = 1",)
 _CACHED = (*_READ_ONLY, "cache_size = -16384")  # KiB. Only for the connection that does most reads.
 _DURABLE = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = 1", "secure_delete = 1")
@@ -47,9 +50,19 @@ class Sqlite(Database):
         return cast(CursorResult[*tuple[Any, ...]], rows)
 
     async def erase_leftovers(self) -> None:
-        """secure_delete has cleared the pages, but the WAL still holds their earlier images."""
-        async with self._turn, self._writer.connect() as connection:
-            await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        """secure_delete has cleared the pages, but the WAL still holds their earlier images.
+
+        A reader keeps them there. Writers get their turns while this waits for one to finish.
+        """
+        for _ in range(_CHECKPOINT_TRIES):
+            async with self._in_turn():
+                try:
+                    if await asyncio.to_thread(_empty_the_log, self._path):
+                        return
+                except sqlite3.Error as error:
+                    raise OSError("The store's log cannot be emptied.") from error
+            await asyncio.sleep(_CHECKPOINT_PAUSE_SECONDS)
+        raise TimeoutError("Another connection is reading the store.")
 
     async def close(self) -> None:
         if self._on_the_loop:
@@ -75,8 +88,17 @@ def _interrupted_if_long(connection: sqlite3.Connection) -> Iterator[None]:
         connection.set_progress_handler(None, 0)
 
 
+def _empty_the_log(path: Path) -> bool:
+    """On a connection of its own, since the writer's would wait long for a reader."""
+    pragmas = (*_DURABLE, f"busy_timeout = {_CHECKPOINT_BUSY_MS}")
+    with closing(_connect(path, pragmas, _BUSY_SECONDS)) as connection:
+        is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not is_busy
+
+
 def _connect(path: Path, pragmas: Iterable[str], busy_seconds: int) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=busy_seconds, check_same_thread=False)
+    connection.execute(FULL_FLUSH)
     for pragma in pragmas:
         connection.execute(f"PRAGMA {pragma}")
     return connection

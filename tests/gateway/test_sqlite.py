@@ -1,8 +1,12 @@
 import asyncio
+import errno
+import fcntl
+import os
 
 import pytest
 from sqlalchemy import text
 
+from gateway.storage.files import sync
 from gateway.storage.sqlite import Sqlite
 
 pytestmark = pytest.mark.anyio
@@ -43,3 +47,33 @@ async def test_a_long_read_inside_a_write_loses_none_of_it(database):
         assert (await database.execute(text("SELECT body FROM notes"))).all() == []
     bodies = (await database.execute(text("SELECT body FROM notes"))).scalars().all()
     assert bodies == ["before", "after"]
+
+
+async def test_every_connection_asks_macos_for_a_full_flush(database):
+    """A reader too: the last connection to close writes the log into the file."""
+    asking = text("PRAGMA fullfsync")
+    async with database.write() as transaction:
+        assert await transaction.scalar(asking) == 1
+    assert (await database.execute(asking)).scalar() == 1
+    assert (await super(Sqlite, database).execute(asking)).scalar() == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [(None, [51]), (errno.ENOTSUP, [51, "fsync"]), (errno.EIO, [51, "failed"])],
+)
+def test_a_file_is_flushed_fully_where_its_file_system_can(tmp_path, monkeypatch, fault, expected):
+    def as_on_macos(_descriptor, command):
+        calls.append(command)
+        if fault:
+            raise OSError(fault, os.strerror(fault))
+
+    calls = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", as_on_macos)
+    monkeypatch.setattr(os, "fsync", lambda _: calls.append("fsync"))
+    try:
+        sync(tmp_path)
+    except OSError:
+        calls.append("failed")
+    assert calls == expected

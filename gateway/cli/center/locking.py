@@ -52,7 +52,15 @@ def rekey(center: Connection) -> None:
     """
     client = center.open()
     current = ask_password("Current vault password")
-    show(client.rekey(current, ask_password("New vault password", twice=True)))
+    rekeyed = client.rekey(current, ask_password("New vault password", twice=True))
+    show(rekeyed)
+    if rekeyed.erasure_pending:
+        click.echo(
+            "The old password may still open a copy of the store's files, since another process "
+            "is reading them or the disk is full. The server keeps trying: it has finished once "
+            "`memories center status` no longer shows that an erasure is pending.",
+            err=True,
+        )
     click.echo(
         "Now set MEMORIES_CENTER_VAULT_PASSWORD to the new password wherever the server gets it "
         "(after quickstart, the .env in its folder). It will not start with the old one.",
