@@ -1,5 +1,6 @@
 """Opens the Center's store, and names the work that keeps it current."""
 
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -16,14 +17,17 @@ from center.store.store import Store
 from center.transfer.legacy import import_legacy_file
 from gateway import outbound
 from gateway.attempts import Attempts
+from gateway.center_record import CenterRecord
 from gateway.embedding import load_model
 from gateway.errors import BadSettings, CannotStart
 from gateway.jobs import Job
 from gateway.passwords import Hasher
 from gateway.settings import Settings
 from gateway.storage.schema import CENTER
-from gateway.storage.stores import open_store
+from gateway.storage.stores import StoreFile, open_store, place_of
 from oauth.keying import derive_key
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Gateway:
     attempts: Attempts
     is_connection_live: ConnectionCheck
     is_owners_address: Callable[[str], Awaitable[bool]]
+    record: CenterRecord | None = None
 
 
 @asynccontextmanager
@@ -42,16 +47,25 @@ async def open_center(
     hasher: Hasher,
     gateway: Gateway | None = None,
 ) -> AsyncIterator[Center]:
+    record, place = gateway.record if gateway else None, place_of(settings, CENTER)
+    if record and not settings.database_url and StoreFile.of(settings, CENTER).is_absent():
+        record.allow_new(place)  # Before anything is created at what may be a mistyped place.
     model = load_model(settings.memories_embedding_model)
     transport = outbound.unshared_transport(outbound.tls_context(settings.outbound_ca_file))
     async with transport, open_store(settings, CENTER) as database:
         store = Store(database, hasher, clock)
+        if not await store.has_key():
+            if record:
+                record.allow_new(place)
+            logger.info("creating an empty store", extra={"fields": {"place": place}})
         try:
             await store.open(settings.memories_center_vault_password)
         except WrongPassword as error:
             raise BadSettings(
                 "MEMORIES_CENTER_VAULT_PASSWORD: is not this store's password. Nothing was changed."
             ) from error
+        if record:
+            await record.adopt(store, place)
         poster = outbound.GuardedClient(transport, settings.webhook_allow_hosts)
         embedder = Embedder(store, model) if model else None
         admin_token = settings.memories_center_admin_token

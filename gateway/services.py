@@ -14,6 +14,7 @@ from center.center import Center
 from center.errors import Unavailable
 from gateway import outbound
 from gateway.attempts import Attempts
+from gateway.center_record import CenterRecord
 from gateway.center_state import Gateway, lock_jobs, open_center
 from gateway.errors import BadSettings
 from gateway.jobs import SWEEP_SECONDS, Job
@@ -138,7 +139,8 @@ async def open_services(
         center = agentmemory = None
         if settings.memories_center_vault_password:
             is_live = partial(_is_connection_live, oauth, clock)
-            gateway = Gateway(attempts, is_live, oauth.owner.has_address)
+            record = await CenterRecord.read(oauth.database, settings.memories_center_replace_store)
+            gateway = Gateway(attempts, is_live, oauth.owner.has_address, record)
             center = await enter(open_center(settings, clock, hasher, gateway))
         if settings.agentmemory_url:
             from gateway.upstream import open_agentmemory  # Only it needs aiohttp.

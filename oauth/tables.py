@@ -27,6 +27,9 @@ owner = Table(
     CheckConstraint("slot = 1", name="only_one_owner"),
 )
 
+# At most one row: the id of the store that holds the vaults which connections name.
+center_store = Table("center_store", metadata, Column("id", Text, primary_key=True))
+
 sessions = Table(
     "sessions",
     metadata,

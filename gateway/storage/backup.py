@@ -2,27 +2,29 @@
 
 import hashlib
 import shutil
-import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import msgspec
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from gateway.errors import CannotStart
 from gateway.settings import Settings
 from gateway.storage.files import private_file, private_folder, sync, using
 from gateway.storage.schema import CENTER, OAUTH
-from gateway.storage.stores import StoreFile, failing_as
+from gateway.storage.stores import StoreFile, copy_store, failing_as
 
 Name = Literal["oauth.sqlite", "store/memories.db"]
 _NAMES: dict[str, Name] = {OAUTH.name: "oauth.sqlite", CENTER.name: "store/memories.db"}
 _MANIFEST, _MAX_MANIFEST_BYTES = "manifest.json", 4096
+_NO_ROOM_TO_READ = ("SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_SHMOPEN", "SQLITE_CANTOPEN")
 _UNREADABLE = (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error)
 
 
@@ -45,9 +47,9 @@ def create(files: Sequence[StoreFile], target: Path, now: int) -> Manifest:
         with ExitStack() as readers:
             # Both moments are fixed before either is copied. OAuth's is the earlier, so that
             # every vault and member that a connection names is in the backup.
-            moments = [readers.enter_context(file.reading()) for file in files]
+            moments = [readers.enter_context(_moment(file, scratch)) for file in files]
             for moment, copy in zip(moments, copies.values(), strict=True):
-                _copy(moment, copy)
+                copy_store(moment, copy)
         hashes = {name: _sha256(copy) for name, copy in copies.items()}
         manifest = Manifest("memories-backup/1", now, hashes)
         whole = private_file(scratch / "backup")
@@ -72,38 +74,57 @@ def unpacked(backup: Path) -> Iterator[tuple[Manifest, Path]]:
 
 
 def restore(backup: Path, settings: Settings) -> list[StoreFile]:
-    """Every store is unpacked and checked beside its place before the first is moved there."""
-    with _opened(backup) as (archive, manifest), ExitStack() as resources:
+    """Put every store in its place, or none. If it is killed, none opens until it is run again."""
+    with _opened(backup) as (archive, manifest), ExitStack() as locks, ExitStack() as undo:
         schemas = [each for each in (OAUTH, CENTER) if _NAMES[each.name] in manifest.sha256]
         if CENTER in schemas and not settings.memories_center_data:
             raise BadBackup("The backup holds vaults. Set MEMORIES_CENTER_DATA, or pass --data.")
         files = [StoreFile.of(settings, schema) for schema in schemas]
-        for file in files:
-            _require_vacant(file)
-        ready = []
+        _not_yet_restored(files, manifest)
         for file in files:
             with failing_as(f"{file.place} cannot be written"):
-                resources.enter_context(using(file.path, alone=True))
-                _require_vacant(file)  # A server may have come and gone since.
-                ready.append(resources.enter_context(_scratch(file.path.parent)) / "store")
-                _extract(archive, manifest, _NAMES[file.schema.name], ready[-1])
-                sync(ready[-1])
-        with failing_as("Nothing was restored"), ExitStack() as undo:
-            for file, copy in zip(files, ready, strict=True):
+                locks.enter_context(using(file.path, alone=True))
+        missing = _not_yet_restored(files, manifest)  # A server may have come and gone since.
+        for file in files:
+            with failing_as(f"{file.place} cannot be written"):
+                if not file.restore_folder.exists():
+                    private_folder(file.restore_folder)
+                    undo.callback(shutil.rmtree, file.restore_folder)
+                sync(file.path.parent)
+        copies = {file: file.restore_folder / "store" for file in missing}
+        for file, copy in copies.items():
+            with failing_as(f"{file.place} cannot be written"):
+                for leftover in list(file.restore_folder.iterdir()):
+                    leftover.unlink()
+                _extract(archive, manifest, _NAMES[file.schema.name], copy)
+                sync(copy)
+        with failing_as("Nothing was restored"):
+            for file, copy in copies.items():
                 undo.callback(copy.rename(file.path).unlink)
                 sync(file.path.parent)
-            undo.pop_all()
+        undo.pop_all()
+        # OAuth's goes last: a server opens that store first, and so changes neither too early.
+        for file in reversed(files):
+            shutil.rmtree(file.restore_folder)
+            sync(file.path.parent)
     return files
 
 
-def _require_vacant(file: StoreFile) -> None:
-    """SQLite would replay another database's leftover log into the restored one."""
-    for suffix in ("", "-wal", "-shm", "-journal"):
-        if (found := Path(f"{file.path}{suffix}")).exists():
-            raise BadBackup(
-                f"{found} exists, so nothing was restored. Restore into an empty folder, "
-                "or stop the server and move its data aside."
-            )
+def _not_yet_restored(files: Sequence[StoreFile], manifest: Manifest) -> list[StoreFile]:
+    """Refuses whatever is in the way, but for this backup's stores from an unfinished restore."""
+    missing = [file for file in files if not file.path.exists()]
+    is_unfinished = missing or any(file.restore_folder.exists() for file in files)
+    for file in files:
+        wanted = manifest.sha256[_NAMES[file.schema.name]]
+        is_ours = is_unfinished and file.path.is_file() and _sha256(file.path) == wanted
+        # SQLite would replay another database's leftover log into the restored one.
+        for suffix in ("", "-wal", "-shm", "-journal"):
+            if (found := Path(f"{file.path}{suffix}")).exists() and (suffix or not is_ours):
+                raise BadBackup(
+                    f"{found} exists, so nothing was restored. Restore into an empty folder, "
+                    "or stop the server and move its data aside."
+                )
+    return missing
 
 
 @contextmanager
@@ -144,9 +165,23 @@ def _extract(archive: ZipFile, manifest: Manifest, name: Name, path: Path) -> No
             raise BadBackup(f"{damaged} has rows that refer to missing ones.")
 
 
-def _copy(source: Connection, path: Path) -> None:
-    with closing(sqlite3.connect(private_file(path))) as copy:
-        cast(sqlite3.Connection, source.connection.driver_connection).backup(copy)
+@contextmanager
+def _moment(file: StoreFile, scratch: Path) -> Iterator[Connection]:
+    """Reading a store that no server has open takes room beside it. With none, read a copy."""
+    with ExitStack() as resources:
+        try:
+            moment = resources.enter_context(file.reading())
+        except CannotStart as error:
+            cause = error.__cause__.orig if isinstance(error.__cause__, DBAPIError) else None
+            if getattr(cause, "sqlite_errorname", None) not in _NO_ROOM_TO_READ:
+                raise
+            resources.enter_context(using(file.path, alone=True))
+            copy = replace(file, path=scratch / f"{file.schema.name}.raw")
+            for suffix in ("", "-wal"):
+                if (part := Path(f"{file.path.resolve()}{suffix}")).exists():
+                    shutil.copyfile(part, f"{copy.path}{suffix}")
+            moment = resources.enter_context(copy.reading())
+        yield moment
 
 
 def _sha256(path: Path) -> str:

@@ -1,17 +1,20 @@
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import cast
 
-from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from center.errors import Unavailable
 from gateway.errors import CannotStart
 from gateway.settings import Settings
 from gateway.storage import database
 from gateway.storage.database import Database
-from gateway.storage.files import private_file, using
+from gateway.storage.files import FULL_FLUSH, private_file, using
 from gateway.storage.schema import CENTER, OAUTH, Schema
 from gateway.storage.sqlite import Sqlite
 
@@ -34,6 +37,24 @@ class StoreFile:
         path = center_file(settings.memories_center_data or Path())
         return cls(CENTER, path, f"The store in MEMORIES_CENTER_DATA ({path})")
 
+    @property
+    def restore_folder(self) -> Path:
+        """Where a restore unpacks it. The folder exists until every store is in its place."""
+        return self.path.with_name(f"{self.path.name}.restoring")
+
+    def refuse_half_restored(self) -> None:
+        if self.restore_folder.exists():
+            raise CannotStart(
+                f"{self.place} is part of a restore that has not finished. "
+                "Run `memories backup restore` again, with the same file. To give that restore "
+                f"up, delete {self.restore_folder} and any store that it had put in place."
+            )
+
+    def is_absent(self) -> bool:
+        with failing_as(f"{self.place} cannot be opened"):
+            self.refuse_half_restored()
+            return not self.path.is_file() or not self.path.stat().st_size
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One moment of it. Our usual connections switch a file to WAL; this changes nothing."""
@@ -46,9 +67,39 @@ class StoreFile:
         with ExitStack() as resources:
             with failing_as(f"{self.place} cannot be opened"):
                 connection = resources.enter_context(engine.connect())
+                connection.exec_driver_sql(FULL_FLUSH)
                 connection.exec_driver_sql("BEGIN")
                 self.schema.version(connection, self.place)
             yield connection
+
+    @contextmanager
+    def reading_current(self) -> Iterator[Connection]:
+        """With today's schema. An older store is left as it is, and a copy is upgraded."""
+        with self.reading() as store:
+            if self.schema.version(store, self.place) == self.schema.revisions()[-1]:
+                yield store
+                return
+            with ExitStack() as resources:
+                with failing_as(f"{self.place} cannot be upgraded in TMPDIR"):
+                    path = Path(resources.enter_context(TemporaryDirectory()), "store")
+                    copy_store(store, path)
+                    engine = create_engine(URL.create("sqlite", database=str(path)))
+                    resources.callback(engine.dispose)
+                    copy = resources.enter_context(engine.connect())
+                    self.schema.upgrade(copy, self.place, None)
+                yield copy
+
+
+def copy_store(source: Connection, path: Path) -> None:
+    with closing(sqlite3.connect(private_file(path))) as copy:
+        cast(sqlite3.Connection, source.connection.driver_connection).backup(copy)
+
+
+def place_of(settings: Settings, schema: Schema) -> str:
+    """How a message names the store."""
+    if settings.database_url:
+        return f"The schema {schema.name} at DATABASE_URL"
+    return StoreFile.of(settings, schema).place
 
 
 def existing_files(settings: Settings) -> list[StoreFile]:
@@ -66,7 +117,7 @@ def existing_files(settings: Settings) -> list[StoreFile]:
     files = [StoreFile.of(settings, OAUTH)] if has_oauth else []
     files += [StoreFile.of(settings, CENTER)] if settings.memories_center_data else []
     for file in files:
-        if not file.path.is_file() or not file.path.stat().st_size:
+        if file.is_absent():
             raise CannotStart(f"{file.place} does not exist. Run this with the server's settings.")
     return files
 
@@ -84,12 +135,13 @@ def failing_as(failure: str) -> Iterator[None]:
 async def open_store(settings: Settings, schema: Schema) -> AsyncIterator[Database]:
     """The store, with its schema current."""
     file = None if settings.database_url else StoreFile.of(settings, schema)
-    place = file.place if file else f"The schema {schema.name} at DATABASE_URL"
+    place = place_of(settings, schema)
     async with AsyncExitStack() as resources:
         with failing_as(f"{place} cannot be opened"):
             if file:
                 # The administrative commands share the OAuth store with a running server.
                 resources.enter_context(using(file.path, alone=schema is CENTER))
+                file.refuse_half_restored()
                 private_file(file.path)
                 with file.reading():  # Refuses a store that is not ours to change.
                     file.path.chmod(0o600)
@@ -101,4 +153,12 @@ async def open_store(settings: Settings, schema: Schema) -> AsyncIterator[Databa
             resources.push_async_callback(store.close)
             async with store.write() as transaction:
                 await transaction.run_sync(schema.upgrade, place, file.path if file else None)
-        yield store
+        # Only the Center wraps its database's errors, which tells whose failure it is.
+        own_failure = Unavailable if schema is CENTER else DBAPIError
+        try:
+            yield store
+        except own_failure as error:
+            cause = error.__cause__ if schema is CENTER else error
+            if isinstance(cause, DBAPIError) and store.is_disk_failure(cause):
+                raise CannotStart(f"{place} cannot be written: {cause.orig}") from error
+            raise

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -110,7 +111,8 @@ async def test_a_reset_adopts_the_secret_and_disconnects(operate, site, flags, t
     assistant = await site.connect()
     result = await operate("keys", "reset", *flags, typed=typed, AUTH_SECRET=NEW_SECRET)
     assert result.exit_code == 0 and "restart" in result.stderr
-    vaults = {"MEMORIES_CENTER_DATA": str(site.folder / "another")}
+    copy = shutil.copytree(site.folder / "center", site.folder / "copy")  # The site holds its own.
+    vaults = {"MEMORIES_CENTER_DATA": str(copy)}
     async with open_site(site.folder, AUTH_SECRET=NEW_SECRET, **vaults) as restarted:
         assistant.site = restarted
         assert not await assistant.has_access()

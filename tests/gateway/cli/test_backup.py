@@ -4,7 +4,10 @@ import hashlib
 import itertools
 import json
 import shutil
+import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 from zipfile import ZIP_LZMA, ZipFile
@@ -13,6 +16,7 @@ import pytest
 
 from center.access.members import NewMember
 from center.access.principal import OPERATOR
+from gateway.errors import CannotStart
 from tests.support.site import Assistant, open_site
 
 CENTER = "store/memories.db"
@@ -239,3 +243,45 @@ async def test_postgresql_is_left_to_pg_dump(run, backup):
     for verb in ("create", "restore"):
         refused = await run("backup", verb, backup, DATABASE_URL="postgresql://me:hunter2@db/m")
         assert "pg_dump" in refusal(refused) and "hunter2" not in refused.stderr
+
+
+KILLED_AT = """
+import os, signal, sys
+from gateway.cli.main import memories
+
+event, name = sys.argv[1:3]
+def kill(happening, arguments):
+    if happening == event and any(str(each).endswith(name) for each in arguments[:2]):
+        os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(kill)
+memories(sys.argv[3:])
+"""
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [("os.rename", "oauth.sqlite"), ("os.rename", CENTER), ("os.rmdir", "oauth.sqlite.restoring")],
+)
+async def test_a_killed_restore_is_not_served_and_can_be_run_again(run, backup, tmp_path, moment):
+    new, restoring = tmp_path / "new", ["backup", "restore", backup]
+    killing = [sys.executable, "-c", KILLED_AT, *moment, *restoring]
+    killed = await asyncio.to_thread(subprocess.run, killing, env=places(new))
+    assert killed.returncode == -signal.SIGKILL
+    with pytest.raises(CannotStart, match="memories backup restore"):
+        async with open_site(new):
+            pass
+    assert "backup restore" in refusal(await run("backup", "create", "half.zip", **places(new)))
+
+    printed(await run(*restoring, **places(new)))
+    assert sorted(stores_in(new)) == [new / "center" / CENTER, new / "oauth.sqlite"]
+    assert "exists" in refusal(await run(*restoring, **places(new)))
+    async with open_site(new) as site:
+        found = await (await site.connect()).call("memory_recall", query="bees")
+        assert len(found["results"]) == 1
+
+
+async def test_a_restore_that_an_earlier_version_left_half_done_is_finished(run, backup, tmp_path):
+    with ZipFile(backup) as archive:
+        archive.extract("oauth.sqlite", tmp_path / "new")
+    printed(await run("backup", "restore", backup, "--data", tmp_path / "new"))
+    assert (tmp_path / "new" / CENTER).exists()

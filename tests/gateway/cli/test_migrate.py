@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 
@@ -9,7 +10,9 @@ from center.history.verifying import Verify
 from gateway.storage import moving
 from gateway.storage.schema import CENTER, OAUTH
 from tests.gateway.cli.test_backup import places, printed, refusal
+from tests.gateway.test_center_record import RELEASED
 from tests.support.center import user_of
+from tests.support.clock import Clock
 from tests.support.postgres import in_postgres, new_database
 from tests.support.samples import SAMPLES, filled, perform
 from tests.support.site import Assistant, open_site
@@ -70,6 +73,19 @@ async def test_tokens_members_and_memories_work_after_the_move(run, tmp_path, po
 
     again = await run("migrate", "--to-postgres", DATABASE_URL=postgres_url, **places(folder))
     assert "not empty" in refusal(again)
+
+
+async def test_stores_of_an_earlier_version_move_as_they_are(run, tmp_path, postgres_url):
+    folder, frozen = tmp_path / "data", json.loads(RELEASED.with_suffix(".json").read_text())
+    printed(await run("backup", "restore", RELEASED, **places(folder)))
+    before = files_in(folder)
+    printed(await run("migrate", "--to-postgres", postgres_url, **places(folder)))
+    assert files_in(folder) == before
+    clock = Clock()
+    clock.now = frozen["now"]
+    async with open_site(tmp_path / "none", clock, DATABASE_URL=postgres_url) as site:
+        found = await Assistant(site, **frozen["assistant"]).call("memory_recall", query="sencha")
+        assert [memory["id"] for memory in found["results"]] == [frozen["memory"]]
 
 
 @pytest.mark.parametrize("place", ["DATABASE_PATH", "MEMORIES_CENTER_DATA"])
