@@ -11,7 +11,7 @@ from center.access.principal import Principal
 from center.errors import NotFound
 from center.ports import Sql
 from center.store.store import Store
-from center.store.vaults import VaultName, find_vault
+from center.store.vaults import VaultName, find_vault, is_an_accounts
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,15 @@ class AccessService:
 
     @asynccontextmanager
     async def change(self, by: Principal | None, *, issues: bool = False) -> AsyncIterator[Change]:
-        """A change that `issues` access is refused while locked. Taking access away never is."""
+        """A change that `issues` access is refused while locked. Taking access away never is.
+
+        If the disk fails, every vault locks, unless the change is nobody's or an account's:
+        someone who merely registered must not be able to shut everyone else out.
+        """
         if issues:
             await self.store.require_unlocked()
-        async with self.store.write_access() as transaction:
+        locks = by is not None and not (by.vault and await is_an_accounts(self.store, by.vault.id))
+        async with self.store.write_access(locks=locks) as transaction:
             if issues:
                 self.store.check_unlocked()
             if by:

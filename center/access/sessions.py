@@ -67,7 +67,8 @@ class Sessions(AccessService):
         with suppress(Unauthenticated):
             by = await self.bearers.authenticate(token)
             if by.kind == "member" and token.startswith(MEMBER_PREFIX):
-                async with self.change(by, issues=True) as change:
+                async with self.change(None, issues=True) as change:
+                    await self.bearers.recheck(change.sql, by)
                     return await open_session(change, by.subject, by.content_vault().name)
         return None
 
