@@ -57,6 +57,9 @@ class Settings(BaseModel):
     """Unlocks the vaults, and turns them on. If it is lost, so are they."""
     memories_center_data: Place | None = None
     """The vaults' folder. The store is `store/memories.db` in it."""
+    memories_center_replace_store: str = ""
+    """Lets the server start [without the vaults that it had](operations.md#a-missing-store). Its
+    value is in the message that refuses such a start."""
     memories_center_secret: Seed = Field("", repr=False)
     """The key that signs tickets, and turns them on: 32 random bytes, as URL-safe base64 or 64 hex
     digits."""

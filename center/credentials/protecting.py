@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, structs
 
 from center.access.rights import Right
 from center.credentials.storing import Hosts
 from center.errors import Forbidden, Invalid
+from center.store.erasure import Erasure
 from center.store.tables import revisions
 from center.vault.content import Content, Id, Line
 from center.vault.operation import Operation
@@ -19,7 +19,7 @@ _MAX_OCCURRENCES = 1000
 _PAGE = 200
 
 
-class Protected(msgspec.Struct, frozen=True):
+class Protected(Erasure, frozen=True):
     asset: str
     revision: str
     credential: str

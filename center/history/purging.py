@@ -1,8 +1,8 @@
-import msgspec
 from sqlalchemy import or_, select
 
 from center.access.rights import Right
 from center.errors import Conflict, NotFound
+from center.store.erasure import Erasure
 from center.store.tables import assets, revisions
 from center.vault import writing
 from center.vault.content import Content, Id
@@ -11,7 +11,7 @@ from center.vault.revision import Revision
 from center.vault.vault import Vault
 
 
-class Purged(msgspec.Struct, frozen=True):
+class Purged(Erasure, frozen=True):
     asset: str
     revision: str
     erased: int

@@ -1,12 +1,15 @@
 """The one door to content. Every transport is an adapter over `Dispatcher.run`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
+
+from msgspec import structs
 
 from center.access.bearers import Bearers
 from center.access.caller import Caller
 from center.errors import Forbidden
 from center.ports import Sql
+from center.store.erasure import Erasure
 from center.store.store import Store, storage_failures
 from center.vault.ledger import Ledger
 from center.vault.operation import Operation, Result
@@ -50,11 +53,11 @@ class Dispatcher:
         async with self._store.write() as transaction:
             vault = await self._open(transaction, caller, operation)
             result = await operation.run(vault)
-        if vault.has_erased:
-            with storage_failures():
-                await self._store.database.erase_leftovers()
         for listener in self.listeners if vault.happenings else ():
             listener(caller.vault, vault.happenings)
+        if vault.has_erased and not await self._store.erase_leftovers():
+            # The result of an operation that erases is an `Erasure`.
+            return cast(Result, structs.replace(cast(Erasure, result), erasure_pending=True))
         return result
 
     async def _open(self, sql: Sql, caller: Caller, operation: Operation[Any]) -> Vault:

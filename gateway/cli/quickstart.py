@@ -10,7 +10,7 @@ from gateway.cli.running import runs
 from gateway.embedding import DEFAULT_MODEL, NO_MODEL, load_model
 from gateway.errors import BadSettings, CannotStart
 from gateway.setting_types import origin
-from gateway.storage.files import private_file
+from gateway.storage.files import private_file, sync
 
 _OWNER = "owner@memories.localhost"
 _LOCAL = "http://127.0.0.1"
@@ -136,9 +136,14 @@ def _placement(
 
 
 def _store(env_file: Path, wanted: dict[str, str], stored: dict[str, str]) -> None:
-    for name, value in wanted.items():
-        if stored.get(name) != value:
-            set_key(private_file(env_file), name, value, quote_mode="auto", encoding="utf-8")
+    from gateway.storage.stores import failing_as
+
+    with failing_as(f"{env_file} cannot be written"):
+        for name, value in wanted.items():
+            if stored.get(name) != value:
+                set_key(private_file(env_file), name, value, quote_mode="auto", encoding="utf-8")
+        sync(env_file)  # A vault must not outlast its password.
+        sync(env_file.parent)
 
 
 def _welcome(url: str, data: Path, email: str, password: str | None, stranded: set[str]) -> None:

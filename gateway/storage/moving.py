@@ -25,10 +25,7 @@ async def move_to_postgresql(files: Sequence[StoreFile], url: str, report: Progr
     with ExitStack() as resources:
         for file in files:
             resources.enter_context(using(file.path, alone=True))
-        sources = {file: resources.enter_context(file.reading()) for file in files}
-        for file, source in sources.items():
-            if file.schema.version(source, file.place) != file.schema.revisions()[-1]:
-                raise CannotStart(f"{file.place} is from an older Memories. Serve it once first.")
+        sources = {file: resources.enter_context(file.reading_current()) for file in files}
         database = postgresql(url, files[0].schema.name)
         try:
             with failing_as("The move to DATABASE_URL failed"):

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, MetaData, column, inspect, select, table
 from sqlalchemy.schema import CreateSchema
 
 from gateway.errors import CannotStart
-from gateway.storage.files import private_file
+from gateway.storage.files import FULL_FLUSH, private_file
 
 
 @dataclass(frozen=True)
@@ -94,4 +94,5 @@ def _require_utf8(connection: Connection) -> None:
 def _copy_aside(path: Path, version: str) -> None:
     copy = private_file(path.with_name(f"{path.name}.{version}.bak"))
     with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(copy)) as target:
+        target.execute(FULL_FLUSH)
         source.backup(target)

@@ -12,6 +12,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 
 from gateway import center_state, oauth_state
+from gateway.storage.files import private_file
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import StoreFile, open_store
 from tests.support.postgres import new_database
@@ -119,6 +120,7 @@ def on_database(request):
             if path not in STAND_INS:
                 STAND_INS[path] = _SPARE.pop() if _SPARE else StandIn(cluster, portal)
                 STAND_INS[path].run(_EMPTY)
+                private_file(path).write_text("In PostgreSQL")  # Or a restart finds it missing.
             settings = settings.model_copy(update={"database_url": STAND_INS[path].url})
         async with open_store(settings, schema) as database:
             yield database

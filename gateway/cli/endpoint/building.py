@@ -28,6 +28,7 @@ from gateway.errors import BadSettings, CannotStart
 from gateway.jobs import SWEEP_SECONDS, Job
 from gateway.settings import Settings
 from gateway.storage import backup
+from gateway.storage.files import FULL_FLUSH
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import center_file, failing_as, open_store
 
@@ -116,4 +117,5 @@ def _stored_in(folder: Path) -> Settings:
 def _copy_over(source: Path, target: Path) -> None:
     """In one transaction, which the connections that are open on the target see as any other."""
     with closing(sqlite3.connect(source)) as copy, closing(sqlite3.connect(target)) as store:
+        store.execute(FULL_FLUSH)
         copy.backup(store)

@@ -7,6 +7,10 @@ from gateway.web.app.paging import page_of
 from gateway.web.app.section import Section, reads
 
 section = Section("Trash", "/app/trash", "trash", reads)
+_ERASURE_PENDING = (
+    "Erased, but an encrypted copy is still on the server's disk, perhaps because a backup is "
+    "running. The server removes it as soon as it can."
+)
 
 
 @section.get("/app/trash")
@@ -26,8 +30,9 @@ async def restore(ctx: Context) -> Reply:
 
 @section.post("/app/trash/{id:str}/purge")
 async def purge(ctx: Context) -> Reply:
-    await ctx.run(checked(Purge, await _tombstone(ctx)))
-    return ctx.redirect(ctx.url(section.path), "Erased for good.")
+    purged = await ctx.run(checked(Purge, await _tombstone(ctx)))
+    notice = _ERASURE_PENDING if purged.erasure_pending else "Erased for good."
+    return ctx.redirect(ctx.url(section.path), notice)
 
 
 async def _tombstone(ctx: Context) -> dict[str, str]:
