@@ -1,5 +1,6 @@
 """Finds and loads the embedding model: a folder, or a name on the Hugging Face hub."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -10,6 +11,9 @@ from gateway.errors import BadSettings
 
 if TYPE_CHECKING:
     from center.search.model import Model
+
+# The hub's client and its downloader read this once, when they are imported.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 NO_MODEL = "none"
@@ -29,7 +33,8 @@ def load_model(name: str) -> "Model | None":
         return Model(find(_NETWORKS), find(["tokenizer.json"]))
     except ImportError as error:
         raise BadSettings(
-            "MEMORIES_EMBEDDING_MODEL: needs the package's `semantic` extra"
+            "MEMORIES_EMBEDDING_MODEL: needs the package's `semantic` extra, "
+            "and a platform that ONNX Runtime is built for"
         ) from error
     except Exception as error:  # ONNX Runtime and the tokenizer raise plain exceptions.
         cause = next(iter(str(error).splitlines()), type(error).__name__)

@@ -1,16 +1,22 @@
 """A sentence-embedding model, run locally on ONNX Runtime."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from center.search.english import STOP_WORDS
 from center.search.text import fold, words
+
+# Without this, the import itself makes a device id and queues events for Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()  # For a program that imported it before we did.
 
 _MAX_TOKENS = 256
 _LARGEST_ENGLISH_VOCABULARY = 60_000
