@@ -7,6 +7,16 @@ BIN := .venv/bin
 # Trust the system's certificate authorities, as pip does. uv also reads SSL_CERT_FILE.
 export UV_SYSTEM_CERTS ?= true
 
+# PYTHON=… chooses the interpreter, of an existing .venv too. Without it, uv finds one that fits.
+ifneq ($(origin PYTHON),file)
+export UV_PYTHON := $(PYTHON)
+.PHONY: .venv/.runtime .venv/.development
+endif
+
+# ONNX Runtime is not built for every platform. Without it, search is by keywords.
+SKIP_UNBUILT = $$($(UV) sync --frozen --dry-run --no-dev --extra semantic 2>&1 \
+	| grep -q "onnxruntime.*can't be installed" && echo --no-install-package onnxruntime)
+
 .PHONY: run test lint docs screenshot
 
 run: .venv/.runtime
@@ -34,9 +44,9 @@ $(UV):
 	else $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet '$(UV_RELEASE)'; fi
 
 .venv/.runtime: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact --no-dev --extra semantic
+	$(UV) sync --locked --inexact --no-dev --extra semantic $(SKIP_UNBUILT)
 	touch $@
 
 .venv/.development: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact --all-extras
+	$(UV) sync --locked --inexact --all-extras $(SKIP_UNBUILT)
 	touch $@ .venv/.runtime
