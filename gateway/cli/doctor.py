@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from gateway.cli.invocation import with_runnable_commands
 from gateway.cli.output import printable, show_rows
 from gateway.cli.running import runs
 
@@ -41,7 +42,7 @@ async def doctor(url: str, ca_file: Path | None) -> None:
         # Sentences and not a table, whose columns would break the URLs that are to be copied.
         for each in findings:
             mark = click.style("ok   ", "green") if each.ok else click.style("FAULT", "red")
-            cure = f"\n      {each.cure}" if each.cure else ""
+            cure = f"\n      {with_runnable_commands(each.cure)}" if each.cure else ""
             click.echo(f"{mark} {printable(each.detail + cure)}")
     else:
         show_rows(findings, ("check", "ok", "detail", "cure"))

@@ -4,6 +4,7 @@ import os
 from io import StringIO
 from pathlib import Path
 
+import click
 import platformdirs
 from dotenv.parser import parse_stream
 
@@ -42,28 +43,53 @@ def process_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if value.strip()}
 
 
-def variables() -> dict[str, str]:
+def variables(*, quietly: bool = False) -> dict[str, str]:
     """The environment, over `.env`; and under both, if they name no other, the quickstart's."""
     given = read_env_file(Path(".env")) | process_variables()
     if given.keys() & _NAMES_AN_INSTALLATION:
         return given
+    if not quietly:
+        _say_which_quickstart()
     return read_env_file(quickstart_folder() / ".env") | given
 
 
+def _say_which_quickstart() -> None:
+    """Once for each command, and only where there is another that the user might mean."""
+    used, context = quickstart_folder(), click.get_current_context(silent=True)
+    known = dict.fromkeys([_folder_in(_previous_pointer()), default_quickstart_folder()])
+    others = [str(each) for each in known if each != used and (each / ".env").is_file()]
+    if others and context and __name__ not in context.meta:
+        context.meta[__name__] = used
+        click.echo(
+            f"Using the quickstart in {used}, which was served last. "
+            f"For the one in {' or '.join(others)}, run this in that folder.",
+            err=True,
+        )
+
+
 def default_quickstart_folder() -> Path:
-    return platformdirs.user_data_path("memories")
+    return platformdirs.user_data_path("memories").resolve()
 
 
 def quickstart_folder() -> Path:
     """The one that quickstart last served."""
-    if _pointer().is_file():
-        return Path(_pointer().read_text(encoding="utf-8"))
-    return default_quickstart_folder()
+    return _folder_in(_pointer())
 
 
 def remember_quickstart_folder(folder: Path) -> None:
-    if folder != quickstart_folder():
+    if folder != (previous := quickstart_folder()):
+        private_file(_previous_pointer()).write_text(str(previous), encoding="utf-8")
         private_file(_pointer()).write_text(str(folder), encoding="utf-8")
+
+
+def _folder_in(pointer: Path) -> Path:
+    if pointer.is_file():
+        return Path(pointer.read_text(encoding="utf-8"))
+    return default_quickstart_folder()
+
+
+def _previous_pointer() -> Path:
+    return _pointer().with_name("previous-quickstart-folder")
 
 
 def _pointer() -> Path:

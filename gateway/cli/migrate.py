@@ -1,6 +1,7 @@
 import click
 
 from gateway.cli.backup import store_settings
+from gateway.cli.invocation import advise
 from gateway.cli.output import show
 from gateway.cli.running import runs
 from gateway.errors import BadSettings
@@ -38,8 +39,7 @@ async def migrate(url: str) -> None:
     files = existing_files(settings)
     await move_to_postgresql(files, url, report)
     show({"moved": [str(file.path) for file in files], "rows": sum(rows.values())})
-    click.echo(
+    advise(
         "Now run `memories serve` with DATABASE_URL, and the same PUBLIC_URL, AUTH_SECRET and "
-        "vault password. The SQLite files are unchanged, and will not follow from here on.",
-        err=True,
+        "vault password. The SQLite files are unchanged, and will not follow from here on."
     )

@@ -1,17 +1,25 @@
 import gc
 import secrets
+import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from dotenv import set_key
 
 from gateway.cli import environment
+from gateway.cli.account_flags import web_origin_flag, with_account_flags
+from gateway.cli.invocation import folder_missing_from_path, runnable
 from gateway.cli.running import runs
 from gateway.embedding import DEFAULT_MODEL, NO_MODEL, load_model
 from gateway.errors import BadSettings, CannotStart
 from gateway.setting_types import origin
 from gateway.storage.files import private_file
 
+if TYPE_CHECKING:
+    from gateway.settings import Settings
+
+_ID_PREFIX = "quickstart-"
 _OWNER = "owner@memories.localhost"
 _LOCAL = "http://127.0.0.1"
 # These belong to a deployment, and would lead quickstart away from its own folder.
@@ -28,8 +36,20 @@ _GRANTS, _TOKEN = "MEMORIES_CENTER_GRANTS", "MEMORIES_CENTER_TOKEN"
 )
 @click.option("--port", type=click.IntRange(1, 65535), help="Remembered. [default: 8080]")
 @click.option("--public-url", help="A tunnel's https address, for hosted assistants. Remembered.")
+@click.option(
+    "--auth-config",
+    metavar="FILE",
+    help="Turn on accounts with this TOML file. Remembered, until you pass an empty name.",
+)
+@web_origin_flag
 @runs
-async def quickstart(data: Path, port: int | None, public_url: str | None) -> None:
+async def quickstart(
+    data: Path,
+    port: int | None,
+    public_url: str | None,
+    auth_config: str | None = None,
+    web_origins: tuple[str, ...] = (),
+) -> None:
     """Set up a private vault on this machine, and serve it."""
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
     from gateway import logs, server
@@ -41,19 +61,18 @@ async def quickstart(data: Path, port: int | None, public_url: str | None) -> No
     stored = environment.read_env_file(env_file)
     generated = {} if "AUTH_SECRET" in stored else _new_secrets(data)
     kept = _with_bearers(generated | stored)
-    wanted = kept | _placement(data, stored, port, public_url)
+    wanted = kept | _placement(data, stored, port, public_url) | _accounts(auth_config)
     inherited = {
         name: value
         for name, value in environment.process_variables().items()
         if not name.startswith(_NOT_INHERITED)
     }
-    settings = Settings.load(inherited | wanted | _exported_access(inherited, wanted), *TO_SERVE)
+    given = inherited | wanted | _exported_access(inherited, wanted)
+    settings = Settings.load(with_account_flags(given, None, web_origins), *TO_SERVE)
     logs.configure()
     with server.listen("127.0.0.1", settings.port) as listener:
         _store(env_file, kept, stored)
-        if not settings.memories_embedding_model:
-            settings = settings.model_copy(update={"memories_embedding_model": _default_model()})
-        async with open_services(settings) as services:
+        async with open_services(_with_default_model(settings)) as services:
             _store(env_file, wanted, kept)
             environment.remember_quickstart_folder(data)
             oauth, password = services.oauth, None
@@ -67,6 +86,17 @@ async def quickstart(data: Path, port: int | None, public_url: str | None) -> No
             app = create_app(services)
             _welcome(settings.public_url, data, owner.name if owner else _OWNER, password, stranded)
             await server.serve(app, listener, services.jobs)
+
+
+def with_quickstart_model(settings: "Settings") -> "Settings":
+    """Settings that quickstart wrote name no model, and mean its default wherever they are used."""
+    is_from_quickstart = settings.memories_center_id.startswith(_ID_PREFIX)
+    return _with_default_model(settings) if is_from_quickstart else settings
+
+
+def _with_default_model(settings: "Settings") -> "Settings":
+    name = settings.memories_embedding_model or _default_model()
+    return settings.model_copy(update={"memories_embedding_model": name})
 
 
 def _default_model() -> str:
@@ -93,7 +123,7 @@ def _new_operator() -> dict[str, str]:
     return {
         "MEMORIES_CENTER_ADMIN_TOKEN": secrets.token_urlsafe(32),
         "MEMORIES_CENTER_SECRET": secrets.token_urlsafe(32),
-        "MEMORIES_CENTER_ID": f"quickstart-{secrets.token_hex(4)}",
+        "MEMORIES_CENTER_ID": _ID_PREFIX + secrets.token_hex(4),
     }
 
 
@@ -135,6 +165,13 @@ def _placement(
     }
 
 
+def _accounts(auth_config: str | None) -> dict[str, str]:
+    if auth_config is None:
+        return {}
+    file = auth_config and str(Path(auth_config).expanduser().absolute())
+    return {"MEMORIES_CENTER_AUTH_CONFIG": file}
+
+
 def _store(env_file: Path, wanted: dict[str, str], stored: dict[str, str]) -> None:
     for name, value in wanted.items():
         if stored.get(name) != value:
@@ -147,10 +184,11 @@ def _welcome(url: str, data: Path, email: str, password: str | None, stranded: s
     if password:
         lines += [f"  Password: {password}", "Save the password now: it is shown only once."]
     else:
-        lines += ["If you have lost the password, run `seed-admin --reset-password`."]
+        reset = runnable(f"seed-admin --reset-password --data {shlex.quote(str(data))}")
+        lines += [f"If you have lost the password, run `{reset}`."]
     lines += [
         "\nAdd it to an assistant:",
-        f"  Claude Code   claude mcp add --transport http memories {url}/mcp",
+        f"  Claude Code   claude mcp add --scope user --transport http memories {url}/mcp",
         f"  Codex         codex mcp add memories --url {url}/mcp",
         "  Others        add the URL as a remote (HTTP) MCP server or custom connector",
     ]
@@ -158,6 +196,11 @@ def _welcome(url: str, data: Path, email: str, password: str | None, stranded: s
         lines += ["ChatGPT, Notion and claude.ai need a tunnel: start one, then pass --public-url."]
     if stranded:
         lines += [f"\nThe address has changed. Reconnect: {', '.join(sorted(stranded))}."]
+    if folder := folder_missing_from_path():
+        lines += [
+            "\nThe manual and the web app call the commands by name. For that, first run",
+            f'  `export PATH={shlex.quote(str(folder))}:"$PATH"`',
+        ]
     lines += [
         f"\nYour vault is in {data}",
         "The vault password lies beside it, in .env: whoever can read that folder can read the",

@@ -1,9 +1,12 @@
+import shlex
 from collections.abc import Callable
+from pathlib import Path
 
 import click
 
-from gateway.cli.environment import variables
+from gateway.cli.environment import process_variables, variables
 from gateway.cli.running import existing_oauth_state, runs
+from gateway.errors import CannotStart
 
 _USED = ("DATABASE_PATH", "DATABASE_URL", "ADMIN_EMAIL", "ADMIN_PASSWORD")
 
@@ -14,8 +17,13 @@ _USED = ("DATABASE_PATH", "DATABASE_URL", "ADMIN_EMAIL", "ADMIN_PASSWORD")
     is_flag=True,
     help="Set a new password instead, and end every session and connection.",
 )
+@click.option(
+    "--data",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="A quickstart's folder. [default: the server's settings, or the one served last]",
+)
 @runs
-async def seed_admin(reset_password: bool) -> None:
+async def seed_admin(reset_password: bool, data: Path | None = None) -> None:
     """Create the one owner, from ADMIN_EMAIL and ADMIN_PASSWORD or by prompt."""
     from gateway.oauth_state import open_oauth_state
     from gateway.settings import Settings
@@ -29,10 +37,17 @@ async def seed_admin(reset_password: bool) -> None:
             except BadOwner as error:
                 click.echo(f"{label} {error}.", err=True)
 
-    settings = Settings.load({name: value for name, value in variables().items() if name in _USED})
+    given = _in_quickstart(data) if data else variables()
+    settings = Settings.load({name: value for name, value in given.items() if name in _USED})
+    place = "DATABASE_URL" if settings.database_url else settings.database_path.absolute()
     async with (existing_oauth_state if reset_password else open_oauth_state)(settings) as oauth:
-        if (await oauth.owner.find() is not None) != reset_password:
-            raise BadOwner(MISSING if reset_password else ALREADY_EXISTS)
+        owner = await oauth.owner.find()
+        if (owner is not None) != reset_password:
+            refusal = MISSING if reset_password else ALREADY_EXISTS
+            same_folder = f" --data {shlex.quote(str(data))}" if data else ""
+            raise BadOwner(refusal.replace("`seed-admin", f"`seed-admin{same_folder}"))
+        if owner:
+            click.echo(f"Setting a new password for {owner.name}, in {place}.")
         email = "" if reset_password else settings.admin_email or ask("E-mail", checked_email)
         password = settings.admin_password or ask("Password", checked_password, secret=True)
         if reset_password:
@@ -40,3 +55,10 @@ async def seed_admin(reset_password: bool) -> None:
             click.echo("The password is changed. Every session and connection has ended.")
         else:
             click.echo(f"Created owner {await oauth.owner.create(email, password)}.")
+
+
+def _in_quickstart(folder: Path) -> dict[str, str]:
+    database = folder / "oauth.sqlite"
+    if not database.is_file():
+        raise CannotStart(f"--data: {folder} is not a quickstart's folder: it has no oauth.sqlite.")
+    return process_variables() | {"DATABASE_PATH": str(database), "DATABASE_URL": ""}

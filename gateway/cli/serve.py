@@ -4,6 +4,7 @@ import click
 
 from gateway.cli.account_flags import auth_config_flag, web_origin_flag, with_account_flags
 from gateway.cli.environment import variables
+from gateway.cli.quickstart import with_quickstart_model
 from gateway.cli.running import runs
 
 
@@ -31,7 +32,7 @@ async def serve(auth_config: str | None, web_origins: tuple[str, ...]) -> None:
     from gateway.app import create_app
     from gateway.services import open_services
 
-    async with open_services(settings) as services:
+    async with open_services(with_quickstart_model(settings)) as services:
         app = create_app(services)
         with server.listen(settings.host, settings.port) as listener:
             await server.serve(app, listener, services.jobs)

@@ -124,11 +124,12 @@ def _saas_url(home: Path | None) -> str | None:
 
 def _variables_for(url_flag: str | None, home: Path) -> dict[str, str]:
     """The quickstart's secrets are found unasked, so they go to no Center but its own."""
-    variables, given = environment.variables(), given_variables()
+    variables, given = environment.variables(quietly=True), given_variables()
     if variables == given:
         return given
     chosen = choose_url(url_flag, {}) or _saas_url(home)
-    return variables if chosen in (None, variables.get("MEMORIES_CENTER_URL")) else given
+    is_its_own = chosen in (None, variables.get("MEMORIES_CENTER_URL"))
+    return environment.variables() if is_its_own else given
 
 
 def given_variables() -> dict[str, str]:

@@ -11,6 +11,7 @@ from center.errors import CenterError, Forbidden, LimitReached, Unavailable
 from gateway.cli.center import options
 from gateway.cli.center.connection import TOKEN, Connection, connects
 from gateway.cli.center.replies import show_bearer, show_list, show_reply
+from gateway.cli.invocation import advise, runnable
 from gateway.cli.output import printable
 
 _COLUMNS = ("id", "status", "claimed", "requester", "vault", "scope", "minutes", "reason")
@@ -71,7 +72,7 @@ def create(
     if not wait:
         show_reply(asked)
         return
-    click.echo(printable(f"Waiting for: memories center request approve {asked.id}"), err=True)
+    advise("Waiting for: " + runnable(f"memories center request approve {asked.id}"))
     try:
         decided = _decision(client, asked, timeout)
     except (CenterError, KeyboardInterrupt):

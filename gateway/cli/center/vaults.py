@@ -5,6 +5,7 @@ import click
 from gateway.cli.center import grants, members
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.center.replies import show_list
+from gateway.cli.invocation import runnable
 from gateway.cli.output import printable, show
 
 
@@ -33,7 +34,8 @@ def access(center: Connection, name: str | None) -> None:
     if name is None:
         names = [each.name for each in client.vaults().vaults]
         if len(names) != 1:
-            raise click.UsageError("Name a vault. `memories center vault list` shows them.")
+            listing = runnable("memories center vault list")
+            raise click.UsageError(f"Name a vault. `{listing}` shows them.")
         name = names[0]
     reply = client.access(name)
     if not sys.stdout.isatty():

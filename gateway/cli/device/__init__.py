@@ -21,16 +21,14 @@ class _Device(click.Group):
         return side
 
     def invoke(self, ctx: click.Context) -> object:
-        from gateway.cli.output import printable
+        from gateway.cli.invocation import advise
 
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (CenterError, CannotStart, OSError) as error:
-            click.echo(
-                printable("\n".join([str(error), *getattr(error, "__notes__", ())])), err=True
-            )
+            advise("\n".join([str(error), *getattr(error, "__notes__", ())]))
             raise SystemExit(1) from error
 
 

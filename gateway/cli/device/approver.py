@@ -21,6 +21,7 @@ from gateway.cli.device import homes
 from gateway.cli.device.advice import Advice, advising
 from gateway.cli.device.comparing import Comparison
 from gateway.cli.home import home_option
+from gateway.cli.invocation import advise, runnable
 from gateway.cli.output import printable, show, show_rows
 
 _ADMINS_ONLY = "An approver uses the member token of one of the vault's admins or owners"
@@ -53,10 +54,9 @@ def restore(backend: str, home: Path) -> None:
     identity = Identity.recovered(_read_secret("Recovery code"))
     homes.create(home, "approver", backend, SEED, identity)
     show({"fingerprint": approver_fingerprint(identity.key)})
-    click.echo(
+    advise(
         "This home knows of earlier revocations only from the Center. Before you seal, run "
-        "`memories device approver rotate`, then `list`, and revoke what should not be active.",
-        err=True,
+        "`memories device approver rotate`, then `list`, and revoke what should not be active."
     )
 
 
@@ -141,8 +141,8 @@ def revoke(center: Connection, device: str, home: Path) -> None:
         marked = [card.card for card in me.cards_to_rotate()]
     show({"revoked": device, "needs_rotation": marked})
     if marked:
-        step = "Change each secret at its source, then: memories device approver reseal-all CARD"
-        click.echo(step, err=True)
+        reseal = runnable("memories device approver reseal-all CARD")
+        advise(f"Change each secret at its source, then: {reseal}")
 
 
 @approver.command("list")

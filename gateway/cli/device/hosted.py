@@ -24,6 +24,7 @@ from gateway.cli.device.advice import AS_A_DEVICE, Advice, advising
 from gateway.cli.device.comparing import Comparison, grouped
 from gateway.cli.device.homes import DeviceHome
 from gateway.cli.home import home_option
+from gateway.cli.invocation import advise, runnable
 from gateway.cli.output import printable, show, show_rows
 
 _PAIR_AGAIN = "`memories device hosted pair` starts a new pairing."
@@ -47,7 +48,7 @@ def init(backend: str, home: Path) -> None:
     identity = Identity()
     homes.create(home, "hosted", backend, SEED, identity)
     show({"fingerprint": identity.device_fingerprint, "backend": backend})
-    click.echo("Next, with a member's token: memories device hosted pair --vault VAULT", err=True)
+    advise(f"Next, with a member's token: {runnable('memories device hosted pair')}")
 
 
 @hosted.command()
@@ -72,11 +73,13 @@ def pair(
         pairing = device.pair(client, vault, name, Scope.parse(scope), forget)
         DeviceHome(home).remember(client.url, center.ca_file)
     segno.make(qr_text(pairing), error="L").terminal(sys.stderr, compact=True)
+    approve = runnable(f"memories device approver approve {pairing.code}")
+    claim = runnable(f"memories device hosted claim --request-id {pairing.request_id}")
     steps = (
         f"{qr_text(pairing)}\n\n"
         f"Device fingerprint  {grouped(pairing.qr.fingerprint)}\n"
-        f"Within 5 minutes, on the approver:  memories device approver approve {pairing.code}\n"
-        f"Then here:  memories device hosted claim --request-id {pairing.request_id}\n"
+        f"Within 5 minutes, on the approver:  {approve}\n"
+        f"Then here:  {claim}\n"
     )
     click.echo(printable(steps), err=True)
     show_reply(pairing)
@@ -164,9 +167,10 @@ def _compare(attestation: Attestation) -> Comparison:
     keys = (attestation.signer, attestation.signing_key, attestation.fingerprint)
     comparison = Comparison.of(attestation.device, *keys)
     comparison.tell()
+    revoke = runnable(f"memories device approver revoke {attestation.device}")
     click.echo(
         "Compare both fingerprints with the approver's screen: a hostile Center can forge the six "
-        f"digits.\nIf anything differs: memories device approver revoke {attestation.device}",
+        f"digits.\nIf anything differs: {revoke}",
         err=True,
     )
     return comparison

@@ -19,6 +19,10 @@ _DESCRIPTORS = Path("/proc/self/fd")
 _PATIENCE_SECONDS = 600  # A restore copies a whole store.
 
 
+class NoDaemon(Unavailable):
+    pass
+
+
 def endpoint_folder(home: Path) -> Path:
     """Apart from the home's other files, since quickstart keeps a store there by default."""
     return home.absolute() / "endpoint"
@@ -48,9 +52,7 @@ def listening(home: Path) -> Iterator[socket.socket]:
 def connected(home: Path, token: str | None = None) -> Iterator[EndpointClient]:
     """With no token, as the local owner."""
     path = socket_path(home)
-    not_running = Unavailable(
-        f"No daemon is running in {home}. Start `memories daemon` with that home."
-    )
+    not_running = NoDaemon(f"No daemon is running in {home}. Start `memories daemon`.")
     try:
         found = path.stat()
     except FileNotFoundError:

@@ -10,11 +10,12 @@ from center.access.caller import Author, Caller
 from center.access.rights import Right
 from center.endpoint.callers import ORDINARY
 from center.endpoint.client import EndpointClient
-from center.errors import Invalid
+from center.errors import CenterError, Invalid
 from center.vault.operation import Operation, Result
 from gateway.cli.device.paired import paired_device
 from gateway.cli.endpoint.sockets import connected
 from gateway.cli.endpoint.token_files import read_token
+from gateway.cli.invocation import with_runnable_commands
 from gateway.mcp.session import Session
 from mcp_tools.devices import DeviceTools, WithDeviceTools
 from mcp_tools.vault.backend import CATALOGUE, VaultTools
@@ -41,7 +42,11 @@ class GrantHolder:
             with connected(self.home, read_token(self.token_file)) as daemon:
                 return question(daemon)
 
-        return await asyncio.to_thread(ask)
+        try:
+            return await asyncio.to_thread(ask)
+        except CenterError as error:
+            error.args = (with_runnable_commands(str(error)),)  # The assistant passes it on.
+            raise
 
 
 async def new_session(

@@ -1,5 +1,6 @@
 """The commands that create, open and use the daemon's vault."""
 
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 import msgspec
 
-from center.errors import CenterError, Invalid
+from center.errors import CenterError, Invalid, Unavailable
+from gateway.cli import environment
 from gateway.cli.center import options
 from gateway.cli.center.rpc_files import read_request, show_result
-from gateway.cli.home import home_option
+from gateway.cli.home import chosen_home, home_option
 from gateway.cli.output import show
 from gateway.cli.prompts import ask_password
 from gateway.cli.running import reporting_errors
@@ -21,16 +23,37 @@ if TYPE_CHECKING:
     from center.endpoint.messages import EndpointStatus
 
 DEVICE_PASSWORD = "Device password"
+_ALSO_OF_A_CENTER = {f"memories {name}" for name in ("status", "lock", "unlock", "rekey", "rpc")}
 
 
 @contextmanager
 def as_owner(home: Path) -> Iterator["EndpointClient"]:
-    from gateway.cli.endpoint.sockets import connected
+    from gateway.cli.endpoint.sockets import NoDaemon, connected
 
-    with connected(home) as daemon:
-        if _has_an_older_config(daemon, home):
-            click.echo("The daemon read config.toml before it changed. Restart it.", err=True)
-        yield daemon
+    try:
+        with connected(home) as daemon:
+            if _has_an_older_config(daemon, home):
+                click.echo("The daemon read config.toml before it changed. Restart it.", err=True)
+            yield daemon
+    except NoDaemon:
+        context = click.get_current_context(silent=True)
+        may_mean_quickstart = context and context.command_path in _ALSO_OF_A_CENTER
+        if context and may_mean_quickstart and not chosen_home() and (url := _running_quickstart()):
+            raise Unavailable(
+                f"Your quickstart is running at {url}. For it, run "
+                f"`memories center {context.info_name}`.\n"
+                "This command is for the local endpoint, a separate vault, which is not running."
+            ) from None
+        raise
+
+
+def _running_quickstart() -> str | None:
+    stored = environment.read_env_file(environment.quickstart_folder() / ".env")
+    try:
+        socket.create_connection(("127.0.0.1", int(stored["PORT"])), timeout=1).close()
+        return stored["MEMORIES_CENTER_URL"]
+    except (KeyError, ValueError, OSError):
+        return None
 
 
 def _has_an_older_config(daemon: "EndpointClient", home: Path) -> bool:
