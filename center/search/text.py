@@ -1,13 +1,21 @@
 """Turns text, as people write it, into terms."""
 
 import re
+import sys
 import threading
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
-import Stemmer
-
 from center.search.english import BASE_FORMS, STOP_WORDS
+
+if sys.version_info >= (3, 15):  # PyStemmer has no wheel there. This is Snowball in Python.
+    from snowballstemmer import stemmer as _new_stemmer
+else:
+    from Stemmer import Stemmer
+
+    def _new_stemmer(language: str) -> Stemmer:
+        return Stemmer(language, 0)
+
 
 PIECE = 16 * 1024
 _MAX_WORD = 64
@@ -58,7 +66,7 @@ def fold(word: str) -> str:
 
 def stem(folded: str) -> str:
     if not hasattr(_stemmers, "english"):
-        _stemmers.english = Stemmer.Stemmer("english", 0)
+        _stemmers.english = _new_stemmer("english")
     return str(_stemmers.english.stemWord(BASE_FORMS.get(folded, folded)))
 
 

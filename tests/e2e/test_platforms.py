@@ -64,3 +64,14 @@ def test_a_chosen_python_reaches_uv_even_after_an_install(install, tmp_path):
     (tmp_path / ".venv" / ".runtime").touch()
     refused = install(f"PYTHON={tmp_path}/no-such-python")
     assert refused.returncode != 0 and "no-such-python" in refused.stderr
+
+
+def test_python_3_15_needs_nothing_compiled(tmp_path):
+    """PyStemmer's build, for one, needs a compiler and downloads its source from elsewhere."""
+    uv, locked = needs.program("uv"), tmp_path / "requirements.txt"
+    export = [uv, "export", "--frozen", "--no-dev", "--no-emit-project", "--no-hashes"]
+    locked.write_bytes(subprocess.check_output(export, cwd=CHECKOUT))
+    plan = [uv, "pip", "install", "--dry-run", "--no-deps", "--no-build", "--python-version=3.15"]
+    place = ["--python", sys.executable, "--target", tmp_path / "packages"]
+    done = subprocess.run([*plan, *place, "-r", locked], capture_output=True, text=True)
+    assert done.returncode == 0 and "+ litestar" in done.stderr, done.stderr
