@@ -10,13 +10,14 @@ from center.access.locking import Unlock
 from center.access.principal import OPERATOR
 from center.access.scopes import Scope
 from center.history.purging import Purge
-from center.search.model import Model
 from center.vault.assets import Delete, Put
 from center.vault.content import Fields
 from gateway.embedding import load_model
 from gateway.errors import BadSettings
 from tests.support import needs
 from tests.support.center import PASSWORD, center_in, on_disk, user_of
+
+Model = pytest.importorskip("center.search.model").Model  # Not on every platform.
 
 NOTES = {
     "pet": "Rex is our golden retriever",
