@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
-import click
 import uvloop
 
 from center.errors import CenterError
@@ -29,9 +28,9 @@ def reporting_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise  # `| head` is no fault, and click ends quietly.
     except (CannotStart, OAuthFault, CenterError, OSError) as error:
-        from gateway.cli.output import printable
+        from gateway.cli.invocation import advise
 
-        click.echo(printable(str(error)), err=True)
+        advise(str(error))
         raise SystemExit(1) from error
 
 
