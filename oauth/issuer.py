@@ -18,6 +18,8 @@ class Issuer:
     app_schemes: frozenset[str] = frozenset()
     cimd: bool = True
     refresh_grace: int = 900
+    keeps_previous_refresh: bool = False
+    """Whether a refresh token stays good past the grace, until its successor has been used."""
 
     @property
     def resource(self) -> str:

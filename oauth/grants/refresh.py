@@ -1,4 +1,4 @@
-"""The refresh grant: rotation, a grace for parallel refreshes, and revocation on later reuse."""
+"""The refresh grant: rotation, a grace for parallel and late refreshes, then revocation."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -62,6 +62,10 @@ class Refresh(RefreshTokenGrant[Client, Connection, Token]):
         """Rotating retired it."""
 
     def _is_in_grace(self, token: Token) -> bool:
+        # The reply with its successor may have been lost, or gone to another window.
+        is_previous = token.generation == token.connection.generation - 1
+        if is_previous and self.server.issuer.keeps_previous_refresh:
+            return True
         query = select(rotations.c.expires_at).where(
             rotations.c.connection_id == token.connection.id,
             rotations.c.generation == token.generation,

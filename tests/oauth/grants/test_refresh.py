@@ -52,6 +52,26 @@ async def test_reuse_after_the_grace_revokes_the_connection(assistant):
     assert refusal(await assistant.refresh()) == DEAD
 
 
+async def test_a_lost_reply_can_be_retried_until_its_token_is_used(assistant):
+    lost, late = replace(assistant), replace(assistant)
+    await lost.refresh()
+    assistant.site.clock.advance(30 * DAY)
+    await assistant.site.services.sweep()
+    await assistant.refresh()
+    assert assistant.refresh_token == lost.refresh_token and await assistant.has_access()
+    await assistant.refresh()
+    assert refusal(await late.refresh()) == DEAD
+    assert not await assistant.has_access()
+
+
+async def test_a_grace_that_is_set_binds_the_previous_token_too(make_site):
+    assistant = await (await make_site(REFRESH_GRACE_SECONDS="900")).connect()
+    stale = replace(assistant)
+    await assistant.refresh()
+    assistant.site.clock.advance(15 * MINUTE)
+    assert refusal(await stale.refresh()) == DEAD
+
+
 async def test_the_grace_can_be_turned_off(make_site):
     assistant = await (await make_site(REFRESH_GRACE_SECONDS="0")).connect()
     stale = replace(assistant)
