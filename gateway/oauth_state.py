@@ -10,6 +10,7 @@ from gateway.settings import Settings
 from gateway.storage.database import Database
 from gateway.storage.schema import OAUTH
 from gateway.storage.stores import open_store
+from oauth.assistants import Assistants
 from oauth.clients.store import Clients
 from oauth.connections import Connections
 from oauth.owner import Owner
@@ -24,6 +25,10 @@ class OAuthState:
     clients: Clients
     connections: Connections
     keys: SigningKeys
+
+    @property
+    def assistants(self) -> Assistants:
+        return Assistants(self.database, self.connections, self.owner.clock)
 
 
 @asynccontextmanager

@@ -46,6 +46,29 @@ class Targets:
             ]
         return choices
 
+    async def choice_of(self, person: Person, target: str) -> str | None:
+        """Which of the `choices` leads to a connection's target, if any still does."""
+        choices = [choice.id for choice in await self.choices(person)]
+        if target in choices:
+            return target
+        vault = None
+        if self.center and target != AGENTMEMORY.id:
+            vault = await vaults.find_vault(self.center.store, target)
+        return vault.name if vault and vault.name in choices else None
+
+    async def check_new(self, person: Person, name: str) -> None:
+        """Refuse a name for a new vault that would open something that exists."""
+        if self.center is None or is_member(person.subject):
+            return  # They can create none, which `resolve` tells them.
+        if not name:
+            raise BadChoice("Choose a memory, or give the new vault a name.")
+        try:
+            exists = await vaults.find_vault(self.center.store, name)
+        except Invalid as error:
+            raise BadChoice(str(error)) from error
+        if exists or name.lower() == vaults.DEFAULT or name == AGENTMEMORY.id:
+            raise BadChoice(f"The name {name.lower()} is taken. Give the new vault another.")
+
     async def resolve(self, person: Person, choice: str) -> Target:
         if is_member(person.subject):
             vault = (await self._consenting(person)).content_vault()

@@ -76,6 +76,12 @@ class Connections:
         whose = [connections.c.subject == subject] if subject else []
         return await self._select(connections.c.generation > 0, *whose)
 
+    async def subjects_from(self, start: str) -> list[str]:
+        """The subjects that have connections and begin with that text."""
+        subject = connections.c.subject
+        query = select(subject).where(subject.startswith(start, autoescape=True)).distinct()
+        return [each for (each,) in await self._database.execute(query) if each.startswith(start)]
+
     async def owned(self, subject: str, connection_id: str) -> Connection:
         """Live or not. Another person's is as unknown as one that never was."""
         which = (connections.c.subject == subject, connections.c.id == connection_id)

@@ -1,6 +1,7 @@
 """/authorize and /consent. The request travels with the browser, and is checked at every step."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
 from litestar import Response, get, post
@@ -12,10 +13,13 @@ from gateway.standing import is_member
 from gateway.web.pages import AnyRequest, Cookies, form_value, form_values, page, see_other
 from gateway.web.sign_in import sign_in_url
 from oauth import scopes
+from oauth.assistants import Assistant
 from oauth.authorization import Question
 from oauth.clients.redirects import stays_on_device
+from oauth.connections import Connection
 from oauth.errors import BadAuthorization, BadChoice
 from oauth.grants.protocol import Reply
+from oauth.ports import Target
 
 _MAX_QUERY = 12_000
 PERMISSIONS = {
@@ -24,6 +28,25 @@ PERMISSIONS = {
     scopes.DELETE: ("Forget", "Remove memories."),
     scopes.SECRETS: ("Secrets", "Reach private notes, files and credentials too."),
 }
+_USUAL = (scopes.READ, scopes.WRITE)
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """How the form is filled in."""
+
+    ticked: Collection[str]
+    target: str | None
+    """Empty for a new vault, and None if nothing is selected."""
+    new_vault: str = ""
+
+
+def scopes_by_target(connections: Sequence[Connection]) -> dict[Target, list[str]]:
+    """What the connections together may do, and where."""
+    held: dict[Target, set[str]] = {}
+    for each in connections:
+        held.setdefault(Target(each.target, each.target_name), set()).update(each.scope.split())
+    return {target: [name for name in PERMISSIONS if name in held[target]] for target in held}
 
 
 def _plain(query: bytes) -> str:
@@ -45,14 +68,23 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
     async def review(request: AnyRequest, query: str) -> Question | Reply | None:
         return await authorization.review(query, cookies.read(request, "session"))
 
+    async def suggested(question: Question, known: Assistant | None) -> _Answer:
+        """What it has now, so that one click gives it no more."""
+        first = (await services.targets.choices(question.person))[0].id
+        if known is None:
+            return _Answer(_USUAL, first)
+        live = known.live(services.clock())
+        latest = (live or known.connections)[0]
+        # An ended connection may have been an intruder's, so only its limits carry over.
+        ticked = [scope for scope in latest.scope.split() if live or scope in _USUAL]
+        target = await services.targets.choice_of(question.person, latest.target)
+        return _Answer(ticked, target if live else target or first)
+
     async def ask(
-        question: Question,
-        query: str,
-        ticked: Collection[str] = (scopes.READ, scopes.WRITE),
-        chosen: str | None = None,
-        error: str = "",
+        question: Question, query: str, answer: _Answer | None = None, error: str = ""
     ) -> Response[bytes]:
-        targets = await services.targets.choices(question.person)
+        subject = question.person.subject
+        known = await services.oauth.assistants.of_client(question.client, subject)
         redirect = urlsplit(question.redirect_uri)
         is_web = redirect.scheme in ("http", "https")
         return page(
@@ -64,11 +96,13 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
             redirect_host=redirect.hostname if is_web else f"{redirect.scheme}://{redirect.netloc}",
             on_device=stays_on_device(question.redirect_uri),
             permissions=[(scope, *PERMISSIONS[scope]) for scope in question.scopes],
-            ticked=ticked,
-            targets=targets,
+            answer=answer or await suggested(question, known),
+            held=scopes_by_target(known.live(services.clock()) if known else []),
+            names=PERMISSIONS,
+            is_member=is_member(subject),
+            targets=await services.targets.choices(question.person),
             agentmemory=AGENTMEMORY.id,
-            chosen=targets[0].id if chosen is None else chosen,
-            may_create=services.center and not is_member(question.person.subject),
+            may_create=services.center and not is_member(subject),
             error=error,
         )
 
@@ -97,10 +131,13 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
         if await form_value(request, "decision") != "allow":
             return _onward(authorization.deny(question), query)
         ticked = await form_values(request, "scope")
-        choice = await form_value(request, "target") or await form_value(request, "new_vault")
+        target = (await form_value(request, "target")).strip()
+        new_vault = (await form_value(request, "new_vault")).strip()
         try:
-            return _onward(await authorization.allow(question, ticked, choice.strip()), query)
+            if not target:
+                await services.targets.check_new(question.person, new_vault)
+            return _onward(await authorization.allow(question, ticked, target or new_vault), query)
         except BadChoice as error:
-            return await ask(question, query, ticked, choice, str(error))
+            return await ask(question, query, _Answer(ticked, target, new_vault), str(error))
 
     return [authorize, show, decide]

@@ -9,7 +9,7 @@ from tests.support.site import EMAIL, PASSWORD, READ, WRITE, refusal
 
 async def test_one_clients_connections_are_revoked_singly_and_at_once(site):
     reader = await site.connect([READ])
-    writer = await replace(reader).connect()
+    writer = await replace(reader).connect([READ, WRITE])
     connections = site.services.oauth.connections
     (revoked,) = [each for each in await connections.established() if each.scope == READ]
     assert await reader.has_access()

@@ -68,6 +68,7 @@ class Site:
         self.app = create_app(services)
         self.http = self.http_from("192.0.2.1")
         self.browser = self.new_browser()
+        self._registered = 0
 
     def http_from(self, address):
         transport = httpx2.ASGITransport(self.app, client=(address, 50000))
@@ -77,8 +78,10 @@ class Site:
         return Browser(self.http_from("192.0.2.2"))
 
     async def register(self, **metadata):
+        """Each has a name of its own, since namesakes count as one assistant."""
+        self._registered += 1
         usual = {
-            "client_name": "Assistant",
+            "client_name": f"Assistant {self._registered}".removesuffix(" 1"),
             "redirect_uris": [REDIRECT],
             "token_endpoint_auth_method": "none",
         }

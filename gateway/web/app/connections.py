@@ -1,15 +1,18 @@
 """A person's assistants: what each may do and has done, and how to take either back."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 from center.errors import Forbidden, Invalid, NotFound, Unavailable
 from center.history.activity import Activity, Writes
 from gateway.people import AGENTMEMORY
 from gateway.web.app import undo
-from gateway.web.app.assistants import caller_in, oauth_connections, own_connection
+from gateway.web.app.assistants import caller_in, oauth_assistants, own_assistant, own_assistants
 from gateway.web.app.context import Context, Reply
 from gateway.web.app.section import Section
-from gateway.web.consent import PERMISSIONS
+from gateway.web.consent import PERMISSIONS, scopes_by_target
+from oauth.assistants import Assistant
 from oauth.errors import BadChoice, UnknownRecord
 
 section = Section(
@@ -20,18 +23,25 @@ section.routes.extend(undo.routes.routes)
 _CHART_DAYS = 14
 
 
+@dataclass(frozen=True)
+class _Chart:
+    since: int
+    days: list[int]
+    """The writes on each day, in all the assistant's vaults."""
+
+
 @section.get("/app/connections")
 async def browse(ctx: Context) -> Reply:
-    theirs, now = (
-        await oauth_connections(ctx).established(ctx.visitor.person.subject),
-        ctx.web.clock(),
-    )
+    theirs, now = await own_assistants(ctx), ctx.web.clock()
+    targets = {connection.target for assistant in theirs for connection in assistant.connections}
+    activity = await _activity(ctx, targets)
     return ctx.page(
         "connections",
-        live=[connection for connection in theirs if connection.is_live(now)],
-        ended=[connection for connection in theirs if not connection.is_live(now)],
-        activity=await _activity(ctx, {connection.target for connection in theirs}),
-        chart_days=_CHART_DAYS,
+        live=[assistant for assistant in theirs if assistant.live(now)],
+        ended=[assistant for assistant in theirs if not assistant.live(now)],
+        now=now,
+        charts={assistant.id: _chart(assistant, activity) for assistant in theirs},
+        scopes_by_target=scopes_by_target,
         permissions=PERMISSIONS,
         agentmemory=AGENTMEMORY.id,
     )
@@ -39,9 +49,9 @@ async def browse(ctx: Context) -> Reply:
 
 @section.post("/app/connections/{id:str}/narrow")
 async def narrow(ctx: Context) -> Reply:
-    connection = await own_connection(ctx)
+    assistant = await own_assistant(ctx)
     try:
-        await oauth_connections(ctx).narrow(connection.id, await ctx.fields("scope"))
+        await oauth_assistants(ctx).narrow(assistant, await ctx.fields("scope"))
     except (BadChoice, UnknownRecord) as error:
         raise Invalid(str(error)) from error
     return ctx.redirect(ctx.url(section.path), "Saved. It applies from the assistant's next call.")
@@ -49,10 +59,19 @@ async def narrow(ctx: Context) -> Reply:
 
 @section.post("/app/connections/{id:str}/revoke")
 async def revoke(ctx: Context) -> Reply:
-    connection = await own_connection(ctx)
+    assistant = await own_assistant(ctx)
     with suppress(UnknownRecord):  # It was revoked already.
-        await oauth_connections(ctx).revoke(connection.id)
+        await oauth_assistants(ctx).revoke(assistant)
     return ctx.redirect(ctx.url(section.path), "Revoked. The assistant's next call will fail.")
+
+
+def _chart(assistant: Assistant, activity: Mapping[str, Writes]) -> _Chart | None:
+    charted = [each for each in assistant.connections if each.target in activity]
+    if not charted:
+        return None
+    idle = [0] * _CHART_DAYS
+    counts = [activity[each.target].connections.get(each.id, idle) for each in charted]
+    return _Chart(activity[charted[0].target].since, list(map(sum, zip(*counts, strict=True))))
 
 
 async def _activity(ctx: Context, targets: set[str]) -> dict[str, Writes]:
