@@ -18,6 +18,7 @@ from gateway.web.app.context import WebApp
 from gateway.web.app.routes import app_routes
 from gateway.web.assembly import assemble
 from gateway.web.pages import Cookies, page_routes
+from gateway.web.password import password_handlers
 from gateway.web.sign_in import sign_in_handlers
 from oauth.keying import derive_key
 
@@ -39,6 +40,7 @@ def browser_routes(
     """The pages of both programs. Only the gateway has `services`."""
     csrf_key = derive_key(secret, "csrf")
     ways_in = sign_in_handlers(people, cookies)
+    ways_in += password_handlers(people, cookies, services.oauth.connections if services else None)
     if people.registration:
         ways_in += account_handlers(people.registration, people, cookies)
     return [

@@ -10,14 +10,17 @@ from center.accounts import identities
 from center.accounts.budgets import OVERALL, RETURNING, Attempts, Budget, sign_ins
 from center.accounts.registration import Registration
 from center.center import Center
-from center.errors import NotFound
+from center.errors import Forbidden, Invalid, NotFound, WrongPassword
 from center.store import vaults
 from center.store.vaults import VaultName
-from oauth.owner import Owner
+from oauth.errors import BadOwner
+from oauth.owner import Owner, checked_password
 from oauth.ports import Person, Target
 
 AGENTMEMORY = Target("agentmemory", "AgentMemory")
 MEMBER_SUBJECT = "member:"
+# Apart from sign-ins, whose budget a stranger can spend.
+_OWNERS_CHANGES = Budget("owner's password changes", 10, 900)
 
 
 def member_subject(member_id: str, tenure: int) -> str:
@@ -94,6 +97,28 @@ class People:
             return Visitor(person, by, is_account=standing.identity is not None)
         owner = await self.owner.person(session) if self.owner and session else None
         return Visitor(owner) if owner else None
+
+    async def change_password(
+        self, session: str, password: str, new_password: str, *, end_connections: bool
+    ) -> None:
+        visitor = await self.visitor(session)
+        if visitor and visitor.member and self.registration:
+            await self.registration.accounts.change_password(
+                visitor.member, password, new_password, end_connections=end_connections
+            )
+            return
+        if not (visitor and visitor.is_owner and self.owner):
+            raise Forbidden("Only the owner and accounts have a password.")
+        try:
+            checked_password(new_password)
+        except BadOwner as error:
+            raise Invalid(f"The new password {error}.") from error
+        await self.attempts.spend(_OWNERS_CHANGES)
+        if not await self.owner.change_password(
+            session, password, new_password, end_connections=end_connections
+        ):
+            raise WrongPassword("That is not your current password.")
+        await self.attempts.reset(_OWNERS_CHANGES)
 
     async def vaults(self, visitor: Visitor) -> list[VaultName]:
         if visitor.member:

@@ -10,7 +10,7 @@ from oauth.connections import revocation
 from oauth.errors import BadOwner
 from oauth.keying import digest, new_credential
 from oauth.ports import Clock, Database, Hasher, Person
-from oauth.tables import attempts, owner, sessions
+from oauth.tables import attempts, connections, owner, sessions
 
 SESSION_SECONDS = 7 * 86400
 PASSWORD_LENGTH = range(20, 129)
@@ -72,6 +72,27 @@ class Owner:
                 raise BadOwner(MISSING)
             for statement in (delete(sessions), delete(attempts), revocation(int(self.clock()))):
                 await transaction.execute(statement)
+
+    async def change_password(
+        self, session: str, password: str, new_password: str, *, end_connections: bool
+    ) -> bool:
+        """False if `password` is not the current one. Every session ends but the one that asks."""
+        checked_password(new_password)
+        row = (await self.database.execute(select(owner))).one()
+        if not await self.hasher.verify(row.password_hash, password):
+            return False
+        # A reset may land while the hashes are made.
+        unchanged = update(owner).where(owner.c.password_hash == row.password_hash)
+        change = unchanged.values(password_hash=await self.hasher.hash(new_password))
+        async with self.database.write() as transaction:
+            if not (await transaction.execute(change)).rowcount:
+                return False
+            others = sessions.c.token_hash != digest(session)
+            await transaction.execute(delete(sessions).where(others))
+            if end_connections:
+                theirs = connections.c.subject == _person(row.id, row.email).subject
+                await transaction.execute(revocation(int(self.clock()), theirs))
+        return True
 
     async def sign_in(self, email: str, password: str) -> str | None:
         """Return a new session's token. An unknown address costs as much as a wrong password."""

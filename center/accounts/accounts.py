@@ -18,7 +18,7 @@ from center.accounts import identities
 from center.accounts.budgets import OVERALL, Attempts, sign_ins
 from center.errors import Conflict, Forbidden, NotFound, Unauthenticated, WrongPassword
 from center.ports import PasswordHasher, Sql
-from center.store.tables import accounts, sessions, vaults
+from center.store.tables import accounts, members, sessions, vaults
 
 RESET_SECONDS = 86400
 
@@ -92,8 +92,10 @@ class Accounts(AccessService):
                 return None
             return await open_session(change, account.member, account.vault_name)
 
-    async def change_password(self, by: Principal, password: str, new_password: str) -> None:
-        """Every session ends but the one that asks."""
+    async def change_password(
+        self, by: Principal, password: str, new_password: str, *, end_connections: bool = False
+    ) -> None:
+        """Every session ends but the one that asks. `end_connections` ends its grants too."""
         account = await _find(self.store, accounts.c.member == by.subject) if by.session else None
         if account is None:
             raise Forbidden("Only an account's own session can change its password.")
@@ -106,6 +108,8 @@ class Accounts(AccessService):
             if not await _is_unchanged(change.sql, account):
                 raise WrongPassword("The password has just been changed.")
             await _set_password(change, account, password_hash, "account.password", by.session)
+            if end_connections:
+                await _end_connections(change, account, "account.password")
         await self.attempts.reset(sign_ins(account.identity))
 
     async def issue_reset(self, by: Principal, identity: str) -> ResetCode:
@@ -132,7 +136,7 @@ class Accounts(AccessService):
         async with self.change(None, issues=True) as change:
             account = await self._awaiting_reset(change.sql, code)
             await _set_password(change, account, password_hash, "account.reset", None)
-            await revoke_grants(change, involving(account.member), "account.reset")
+            await _end_connections(change, account, "account.reset")
             session = await open_session(change, account.member, account.vault_name)
         await self.attempts.reset(sign_ins(account.identity))
         return session
@@ -170,6 +174,14 @@ async def _set_password(
     others = (sessions.c.member == account.member, sessions.c.token_hash != kept_session)
     await change.sql.execute(delete(sessions).where(*others))
     await change.record(_event(action, account, actor=account.member))
+
+
+async def _end_connections(change: Change, account: StoredRow, why: str) -> None:
+    """A connection lasts for one tenure, so they end in the transaction that sets the password."""
+    following = members.c.generation + 1
+    its_member = update(members).where(members.c.id == account.member)
+    await change.sql.execute(its_member.values(generation=following, first_generation=following))
+    await revoke_grants(change, involving(account.member), why)
 
 
 def _event(action: str, account: StoredRow, actor: str | None) -> Event:

@@ -50,6 +50,7 @@ class Login(_Body, frozen=True):
 class PasswordChange(_Body, frozen=True):
     password: str
     new_password: str
+    end_connections: bool = False
 
 
 class ResetRequest(_Body, frozen=True):
@@ -118,7 +119,7 @@ def _for_anyone(registration: Registration) -> Routes:
 
     @post("/reset")
     async def reset_password(data: JSONBody[Reset]) -> NewSession:
-        """Set a new password with the operator's code. It ends every other session and grant."""
+        """Set a new password with the operator's code. It ends all the account's other access."""
         return await registration.accounts.reset(data.code, data.password)
 
     return [register, verify, login, reset_password]
@@ -133,8 +134,10 @@ def _with_a_bearer(center: Center, registration: Registration) -> Routes:
 
     @post("/password")
     async def change_password(request: Call, data: JSONBody[PasswordChange]) -> Accepted:
-        """It ends the account's other sessions."""
-        await registration.accounts.change_password(request.user, data.password, data.new_password)
+        """It ends the account's other sessions. `end_connections` ends assistants and grants."""
+        await registration.accounts.change_password(
+            request.user, data.password, data.new_password, end_connections=data.end_connections
+        )
         return Accepted(True)
 
     @post("/reset-code", guards=[operator_only])

@@ -1,4 +1,4 @@
-"""The pages that register an account, and set its password."""
+"""The pages that register an account, and reset its password."""
 
 from urllib.parse import quote, unquote
 
@@ -10,7 +10,7 @@ from center.accounts.registration import CODE_SECONDS, Registration
 from center.errors import CenterError
 from gateway.people import People
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
-from gateway.web.sign_in import HOME, own_page, sign_in_url
+from gateway.web.sign_in import HOME, own_page
 
 _MAX_COOKIE_LENGTH = 3500
 
@@ -80,32 +80,4 @@ def account_handlers(
         except CenterError as error:
             return refused("reset", error, code=code)
 
-    @get("/password")
-    async def show_password(request: AnyRequest) -> Response[bytes]:
-        visitor = await people.visitor(cookies.read(request, "session"))
-        if visitor is None:
-            return see_other(sign_in_url("/password"))
-        return page("password", visitor=visitor, person=visitor.person)
-
-    @post("/password")
-    async def change_password(request: AnyRequest) -> Response[bytes]:
-        visitor = await people.visitor(cookies.read(request, "session"))
-        if visitor is None or visitor.member is None:
-            return see_other("/password")
-        old, new = await form_value(request, "password"), await form_value(request, "new_password")
-        try:
-            await accounts.change_password(visitor.member, old, new)
-        except CenterError as error:
-            return refused("password", error, visitor=visitor, person=visitor.person)
-        return page("password", visitor=visitor, person=visitor.person, changed=True)
-
-    return [
-        show_sign_up,
-        sign_up,
-        show_verify,
-        verify,
-        show_reset,
-        reset,
-        show_password,
-        change_password,
-    ]
+    return [show_sign_up, sign_up, show_verify, verify, show_reset, reset]

@@ -149,7 +149,7 @@ async def test_the_pages_register_by_username_and_keep_what_was_typed(host):
     assert home.url.path == "/app/" and username in home.text
 
 
-async def test_the_password_page_ends_other_browsers_and_keeps_assistants(host):
+async def test_the_password_page_ends_other_browsers_and_can_keep_assistants(host):
     ada = await new_account(host)
     here, there = await ada.in_a_browser(), await ada.in_a_browser()
     assistant = await connect(host, here)

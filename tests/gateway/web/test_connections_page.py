@@ -118,7 +118,10 @@ async def test_with_only_agentmemory_it_is_the_only_page(make_site):
         page, path = await owner.get("/app/"), await path_of(site, assistant)
         assert page.url.path == PAGE and "AgentMemory" in page.text
         assert "/undo" not in page.text and "server-readable" not in page.text
-        assert re.findall(r'<a href="(.+?)"', page.text.partition('"Main"')[2]) == [PAGE]
+        assert re.findall(r'<a href="(.+?)"', page.text.partition('"Main"')[2]) == [
+            PAGE,
+            "/password",
+        ]
         for section in SECTIONS:
             shown = await owner.get(section.path)
             assert shown.url.path == PAGE or shown.status_code == 403, section.path
