@@ -24,6 +24,7 @@ MAX_PENDING_PER_VAULT = 200
 OPEN_SECONDS = 7 * 86400
 PAIRING_SECONDS = 300
 RETENTION_SECONDS = 30 * 86400
+_CLOCK_SKEW = 60
 _MAX_LISTED = 1000
 
 Status = Literal["pending", "approved", "rejected", "cancelled", "expired"]
@@ -209,7 +210,9 @@ class Requests(AccessService):
         unattested = _PENDING & requests.c.device.is_not(None)
         overdue |= unattested & (requests.c.created <= now - PAIRING_SECONDS)
         stale = not_(_OPEN) & (requests.c.changed <= now - RETENTION_SECONDS)
-        due = select(requests.c.id).where(overdue | stale).limit(1)
+        # Dated by a clock that ran fast, it would stay open until the clock caught up.
+        ahead = _OPEN & (requests.c.changed > now + _CLOCK_SKEW)
+        due = select(requests.c.id).where(overdue | stale | ahead).limit(1)
         if self.store.restart_required or not (await self.store.execute(due)).first():
             return
         async with self.change(None) as change:
@@ -217,6 +220,9 @@ class Requests(AccessService):
                 await _move(change, _request(row), _OPEN, status="expired")
                 await change.record(_event("request.expire", _request(row), actor=SYSTEM_ID))
             await change.sql.execute(delete(requests).where(stale))
+            await change.sql.execute(update(requests).where(ahead).values(changed=now))
+            future = requests.c.created > now + _CLOCK_SKEW
+            await change.sql.execute(update(requests).where(_OPEN, future).values(created=now))
 
     async def decide(
         self, change: Change, by: Principal, request_id: str, status: Decision

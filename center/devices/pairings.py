@@ -138,7 +138,9 @@ async def _count_miss(change: Change, by: Principal, *, is_miss: bool) -> None:
     """For the whole vault, so that issuing more bearers buys no more guesses."""
     key = f"pairing misses {by.vault.id if by.vault else ''}"
     this = attempts.c.key == key
-    await change.sql.execute(delete(attempts).where(this, attempts.c.expires_at <= change.now))
+    # One that ends over two minutes from now was opened by a clock that ran fast.
+    is_open = attempts.c.expires_at.between(change.now + 1, change.now + 120)
+    await change.sql.execute(delete(attempts).where(this, ~is_open))
     row = (await change.sql.execute(select(attempts).where(this))).first()
     if row and row.used >= MAX_MISSES_A_MINUTE:
         wait = row.expires_at - change.now

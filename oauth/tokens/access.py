@@ -16,6 +16,7 @@ from oauth.tokens.signing_keys import SigningKeys
 LIFETIME = 3600
 ALGORITHM = "ES256"
 _MAX_REMEMBERED = 4096
+_CLOCK_SKEW = 300
 
 
 class Claims(msgspec.Struct, frozen=True):
@@ -56,7 +57,8 @@ class AccessTokens:
 
     async def authenticate(self, token: str) -> Access | None:
         claims = self._verified.get(token) or await self._verify(token)
-        if claims is None or claims.exp <= self._clock():
+        # One that has too long to live is from a clock that ran fast. Its client will refresh.
+        if claims is None or not 0 < claims.exp - self._clock() <= LIFETIME + _CLOCK_SKEW:
             return None
         connection = await self._connections.use(claims.connection)
         if connection is None:

@@ -6,7 +6,7 @@ import pytest
 from center.accounts import registration
 from tests.support.accounts import PASSWORD, auth, is_live, ok, open_host
 from tests.support.api import ADMIN
-from tests.support.clock import MINUTE
+from tests.support.clock import DAY, MINUTE
 from tests.support.mail import run_relay
 from tests.support.site import EMAIL, ORIGIN, query_of, refusal
 
@@ -67,6 +67,17 @@ async def test_the_account_and_its_password_come_at_verification(host, relay, em
     assert (await auth(host, "verify", email=email, code=code, password="short")).status_code == 400
     assert await is_live(host, (await verify(host, email, f" {code}\r\n")).json()["token"])
     assert (await auth(host, "login", identity=email, password=PASSWORD)).is_success
+
+
+async def test_a_corrected_clock_does_not_hold_up_a_second_code(host, relay, email):
+    host.clock.advance(DAY)
+    await ask(host, email)
+    early = relay.code_for(email)
+    host.clock.advance(-DAY)
+    await host.services.sweep()
+    host.clock.advance(15 * MINUTE)
+    assert (await verify(host, email, early)).status_code == 401
+    assert await is_live(host, (await register(host, relay, email))["token"])
 
 
 async def test_a_server_registers_in_its_one_mode(host):

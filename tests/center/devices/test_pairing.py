@@ -139,6 +139,19 @@ def test_ten_misses_a_minute_stop_even_the_right_code_for_every_admin(world):
     assert world.abe.redeem_pairing_code(code)
 
 
+def test_a_corrected_clock_stretches_neither_a_pairing_nor_a_lockout(world):
+    world.clock.advance(DAY)
+    code = world.machine().ask().pairing.code
+    for _ in range(10):
+        with pytest.raises(NotFound):
+            world.ann.redeem_pairing_code("AAAAA-AAAAA")
+    world.clock.advance(-DAY)
+    assert world.ann.redeem_pairing_code(world.machine().ask().pairing.code)
+    world.clock.advance(300)
+    with pytest.raises(NotFound):
+        world.ann.redeem_pairing_code(code)
+
+
 def test_of_20_parallel_uses_of_a_code_one_wins(world):
     outcomes = race(partial(world.ann.redeem_pairing_code, world.machine().ask().pairing.code))
     assert outcomes == {True: 1, NotFound: 10, LimitReached: 9}
