@@ -62,13 +62,14 @@ class Web:
 
 
 class Site:
+    _registered = 0
+
     def __init__(self, services, folder):
         self.services, self.folder = services, folder
         self.clock, self.web = services.clock, services.fetcher
         self.app = create_app(services)
         self.http = self.http_from("192.0.2.1")
         self.browser = self.new_browser()
-        self._registered = 0
 
     def http_from(self, address):
         transport = httpx2.ASGITransport(self.app, client=(address, 50000))
