@@ -12,6 +12,7 @@ from center.access.requests import Requests
 from center.access.sessions import Sessions, end_accounts_sessions
 from center.access.statics import StaticGrant
 from center.accounts.registration import Registration
+from center.deadlines import shorten_stretched
 from center.devices.pairings import Pairings
 from center.devices.registry import Devices, end_orphans
 from center.devices.sealed import Sealed
@@ -88,6 +89,7 @@ class Center:
     async def sweep(self) -> None:
         self._indexes.evict_idle()
         if not self.store.restart_required:
+            await shorten_stretched(self.store)
             await self.grants.sweep()
             await self.requests.sweep()
             await self.devices.sweep()

@@ -66,6 +66,7 @@ class Services:
             app_schemes=frozenset(settings.redirect_schemes),
             cimd=settings.cimd_enabled,
             refresh_grace=settings.refresh_grace_seconds,
+            keeps_previous_refresh="refresh_grace_seconds" not in settings.model_fields_set,
         )
         self.people = People(
             oauth.owner, self.center, self.attempts, derive_key(secret, "browser-mark")
@@ -113,7 +114,7 @@ class Services:
         return [Job("sweep", SWEEP_SECONDS, self.sweep), *lock_jobs(self.settings, self.center)]
 
     async def sweep(self) -> None:
-        await sweep(self.oauth.database, int(self.clock()))
+        await sweep(self.oauth.database, int(self.clock()), self.issuer.refresh_grace)
         await self.targets.revoke_orphans(self.oauth.database, int(self.clock()))
         if self.center:
             await self.center.sweep()

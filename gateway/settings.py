@@ -82,7 +82,8 @@ class Settings(BaseModel):
     trust_proxy: Proxies = ()
     """Addresses or networks whose `X-Forwarded-For` is believed; 1 means the nearest proxy."""
     refresh_grace_seconds: int = Field(900, ge=0, le=86400)
-    """How long a rotated refresh token is still answered with the current one."""
+    """How long a rotated refresh token is still answered with the current one. Unless this is
+    set, the previous token is also answered for as long as the current one has not been used."""
     redirect_schemes: Names = ("cursor", "vscode", "vscode-insiders", "windsurf")
     """App schemes that a client may redirect to, besides https and loopback http."""
     cimd_enabled: bool = True

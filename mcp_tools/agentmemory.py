@@ -84,7 +84,7 @@ class AgentMemory:
         return _NEEDS.get(name, _UNKNOWN_EFFECT) if name in self._allowlist else None
 
     async def describe(self) -> list[Description]:
-        if self._clock() >= self._listed_until:
+        if not 0 < self._listed_until - self._clock() <= _LIST_SECONDS:
             await self.check()
         return [
             Description(

@@ -71,13 +71,17 @@ class Locking(AccessService):
         by.require_operator()
         async with self.change(by) as change:
             state = (await change.sql.execute(select(tables.store))).one()
-            if (wait := state.unlock_not_before - change.now) > 0:
-                raise LimitReached(f"Too many attempts. Try again in {wait} seconds.", wait)
-            back_off = min(2 ** min(state.unlock_failures + 1, 16), _LONGEST_BACK_OFF)
+            # Never longer than it was meant to be, even if the clock has been put back since.
+            wait = min(state.unlock_not_before - change.now, _back_off(state.unlock_failures))
+            failures = state.unlock_failures + (wait <= 0)
+            not_before = change.now + (wait if wait > 0 else _back_off(failures))
             await change.sql.execute(
-                update(tables.store).values(
-                    unlock_failures=state.unlock_failures + 1,
-                    unlock_not_before=change.now + back_off,
-                )
+                update(tables.store).values(unlock_failures=failures, unlock_not_before=not_before)
             )
+        if wait > 0:
+            raise LimitReached(f"Too many attempts. Try again in {wait} seconds.", wait)
         return await self.store.unwrap(password)
+
+
+def _back_off(failures: int) -> int:
+    return min(1 << min(failures, 16), _LONGEST_BACK_OFF)

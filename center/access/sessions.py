@@ -37,7 +37,7 @@ class Standing:
 
     principal: Principal
     tenure: int
-    """Changes when the member is re-created or moved, and not with its scope or role."""
+    """Changes when the member is re-created or moved, or an account ends its connections."""
     identity: str | None
     """An account's e-mail address or username."""
 

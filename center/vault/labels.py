@@ -22,12 +22,21 @@ class Selection:
     linked: bool = False
     writer: str = ""
     """The connection or subject that wrote the head."""
+    writers: tuple[str, ...] = ()
+    """Any one of these wrote it."""
     deleted: bool = False
     since: int | None = None
     until: int | None = None
 
     def labels(self) -> set[str]:
         return _labels(self, self.linked, [self.writer])
+
+    def alternatives(self) -> set[str]:
+        """Labels of which one is enough."""
+        return _labels(Selection(), False, self.writers)
+
+    def matches(self, labels: set[str]) -> bool:
+        return self.labels() <= labels and bool(not self.writers or self.alternatives() & labels)
 
 
 def labels_of(revision: Revision) -> set[str]:

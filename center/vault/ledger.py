@@ -17,6 +17,7 @@ from sqlalchemy import (
     false,
     func,
     not_,
+    or_,
     select,
     tuple_,
 )
@@ -108,7 +109,9 @@ class Ledger:
     ) -> tuple[list[Past], Place | None]:
         """A page of heads, and where the next one starts."""
         labels, place = wanted.labels(), (assets.c.updated_at, assets.c.sequence)
+        either = [assets.c.labels.contains(blinded(self.keys, a)) for a in wanted.alternatives()]
         query = _HEADS.where(
+            *([or_(*either)] if either else []),
             assets.c.shelf == "",
             assets.c.deleted == wanted.deleted,
             *(assets.c.labels.contains(blinded(self.keys, label)) for label in labels),
@@ -123,7 +126,7 @@ class Ledger:
         heads = [
             head
             for head in await self._open(page)
-            if head.content and labels <= labels_of(Revision(head.stamp, head.content))
+            if head.content and wanted.matches(labels_of(Revision(head.stamp, head.content)))
         ]
         return heads, (page[-1].updated_at, page[-1].sequence) if len(page) < len(rows) else None
 

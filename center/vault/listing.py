@@ -96,6 +96,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     deleted: bool = False
     since: Time | None = None
     until: Time | None = None
+    writers: Lines = ()
 
     async def run(self, vault: Vault) -> Listing:
         filters = msgspec.structs.asdict(self)

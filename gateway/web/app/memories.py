@@ -7,10 +7,12 @@ from msgspec import structs
 from center.search.operations import Facets, Search
 from center.vault.listing import List, Summary
 from gateway.web.app import editing, history, reading
+from gateway.web.app.assistants import own_assistants
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import PAGE, page_of
 from gateway.web.app.seals import seals_of
 from gateway.web.app.section import Section
+from oauth.assistants import Assistant
 
 _ROUTES = [*reading.pages.routes, *editing.pages.routes, *history.pages.routes]
 section = Section(
@@ -19,6 +21,7 @@ section = Section(
 
 _FILTERS = ("q", "tag", "project", "kind", "writer")
 _MOST_HITS = 100
+_MOST_WRITERS = 256
 
 
 @section.get("/app")
@@ -27,7 +30,11 @@ async def browse(ctx: Context) -> Reply:
         return ctx.redirect(ctx.url("/app/new"))
     asked = {name: ctx.query(name).strip() for name in _FILTERS}
     scope = {"project": asked["project"], "tags": [asked["tag"]] if asked["tag"] else []}
-    wanted = scope | {"kind": asked["kind"] or None, "writer": asked["writer"]}
+    assistants = await own_assistants(ctx) if ctx.web.services else []
+    whole = next((each for each in assistants if asked["writer"] in each.connection_ids), None)
+    asked["writer"] = whole.id if whole else asked["writer"]
+    writers = whole.connection_ids[:_MOST_WRITERS] if whole else [*filter(None, [asked["writer"]])]
+    wanted = scope | {"kind": asked["kind"] or None, "writers": writers}
     older, pinned = None, []
     if asked["q"]:
         found = await _search(ctx, asked["q"], checked(List, wanted))
@@ -43,7 +50,7 @@ async def browse(ctx: Context) -> Reply:
         found=[each for each in found if each not in pinned],
         older=older,
         seals=await seals_of(ctx, [*pinned, *found]),
-        writers=await _writers(ctx, [*pinned, *found]),
+        writers=_writers(ctx, assistants, [*pinned, *found], asked["writer"]),
     )
 
 
@@ -55,27 +62,28 @@ async def suggestions(ctx: Context) -> Reply:
 
 async def _search(ctx: Context, query: str, wanted: List) -> list[Summary]:
     """The index knows neither kinds nor writers, so those narrow its best hits."""
-    limit = _MOST_HITS if wanted.kind or wanted.writer else PAGE
+    limit = _MOST_HITS if wanted.kind or wanted.writers else PAGE
     search = {"query": query, "limit": limit, "project": wanted.project, "tags": wanted.tags}
     found = []
     for hit in (await ctx.run(checked(Search, search))).results:
-        writers = ("", hit.author.subject, hit.author.connection)
-        if wanted.kind in (None, hit.kind) and wanted.writer in writers:
+        is_theirs = {hit.author.subject, hit.author.connection} & set(wanted.writers)
+        if wanted.kind in (None, hit.kind) and (is_theirs or not wanted.writers):
             shared = {name: getattr(hit, name) for name in Summary.__struct_fields__}
             found.append(structs.replace(Summary(**shared), title=hit.heading, body=hit.snippet))
     return found
 
 
-async def _writers(ctx: Context, shown: Sequence[Summary]) -> dict[str, str]:
+def _writers(
+    ctx: Context, assistants: Sequence[Assistant], shown: Sequence[Summary], chosen: str
+) -> dict[str, str]:
     """Names, by what `writer` takes."""
-    me, writers = ctx.principal.subject, {}
-    if ctx.web.services:
-        theirs = await ctx.web.services.oauth.connections.established(ctx.visitor.person.subject)
-        here = ctx.principal.content_vault().id
-        writers = {each.id: each.client_name for each in theirs if each.target == here}
-    for author in (each.author for each in shown):
+    here = ctx.principal.content_vault().id
+    theirs = [each for each in assistants if any(one.target == here for one in each.connections)]
+    writers = {each.id: each.name for each in theirs}
+    named = {connection for each in theirs for connection in each.connection_ids}
+    for author in (each.author for each in shown if each.author.connection not in named):
         writers.setdefault(author.connection or author.subject, ctx.writer(author))
-    writers[me] = "You and your assistants"
-    if ctx.query("writer"):
-        writers.setdefault(ctx.query("writer"), "Another writer")
+    writers[ctx.principal.subject] = "You and your assistants"
+    if chosen:
+        writers.setdefault(chosen, "Another writer")
     return writers
