@@ -12,6 +12,7 @@ from center.access.requests import Requests
 from center.access.sessions import Sessions, end_accounts_sessions
 from center.access.statics import StaticGrant
 from center.accounts.registration import Registration
+from center.deadlines import shorten_stretched
 from center.devices.pairings import Pairings
 from center.devices.registry import Devices, end_orphans
 from center.devices.sealed import Sealed
@@ -91,6 +92,7 @@ class Center:
         if self.store.erasure_pending:
             await self.store.erase_leftovers()
         if not self.store.restart_required:
+            await shorten_stretched(self.store)
             await self.grants.sweep()
             await self.requests.sweep()
             await self.devices.sweep()

@@ -85,7 +85,7 @@ class AgentMemory:
 
     async def describe(self) -> list[Description]:
         """With no output schemas: upstream answers in text, of a shape that is not ours."""
-        if self._clock() >= self._listed_until:
+        if not 0 < self._listed_until - self._clock() <= _LIST_SECONDS:
             await self.check()
         return [
             Description(

@@ -99,6 +99,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     since: Time | None = None
     until: Time | None = None
     without_held: bool = False
+    writers: Lines = ()
 
     async def run(self, vault: Vault) -> Listing:
         filters = msgspec.structs.asdict(self)

@@ -62,6 +62,8 @@ class Web:
 
 
 class Site:
+    _registered = 0
+
     def __init__(self, services, folder):
         self.services, self.folder = services, folder
         self.clock, self.web = services.clock, services.fetcher
@@ -77,8 +79,10 @@ class Site:
         return Browser(self.http_from("192.0.2.2"))
 
     async def register(self, **metadata):
+        """Each has a name of its own, since namesakes count as one assistant."""
+        self._registered += 1
         usual = {
-            "client_name": "Assistant",
+            "client_name": f"Assistant {self._registered}".removesuffix(" 1"),
             "redirect_uris": [REDIRECT],
             "token_endpoint_auth_method": "none",
         }

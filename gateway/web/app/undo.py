@@ -12,9 +12,10 @@ from center.history.reversal import Undone
 from center.history.undo_log import PastUndo
 from gateway.people import AGENTMEMORY
 from gateway.web.app import wording
-from gateway.web.app.assistants import Assistant, caller_in, own_assistant
+from gateway.web.app.assistants import caller_in, own_assistant
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.section import Routes
+from oauth.assistants import Assistant
 
 pages = Routes()
 
