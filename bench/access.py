@@ -16,9 +16,9 @@ from center.access.grants import NewGrant
 from center.access.principal import OPERATOR
 from center.center import Center
 from center.store import tables
-from gateway.passwords import Hasher
+from gateway.config.settings import Settings
+from gateway.identity.passwords import Hasher
 from gateway.services import open_center
-from gateway.settings import Settings
 
 ROUNDS = 200
 EVENT = Event("member.add", actor="center-admin", subject="agent", scope="read", vault="default")

@@ -14,7 +14,7 @@ from bench import peers
 from bench.assistant import Assistant, memories
 from bench.recall.locomo import WORKLOADS, conversations
 from bench.report import at_most, print_table, progress, timed
-from gateway.embedding import DEFAULT_MODEL
+from gateway.wiring.embedding import DEFAULT_MODEL
 
 OURS, PEER = CONTENDERS = ["ours", "memory-service"]
 TARGET = 1 / 3

@@ -8,7 +8,7 @@ import httpx2
 
 from bench.assistant import Assistant, memories
 from bench.report import megabytes, print_table, timed
-from gateway.embedding import DEFAULT_MODEL
+from gateway.wiring.embedding import DEFAULT_MODEL
 
 STARTS, VAULT = 7, "bench"
 

@@ -1,7 +1,7 @@
 """Keeps every name of an earlier release importable from where it was.
 
 Nothing in the project uses these names. The table is text, so that no old name loads anything
-until a program asks for it, and so that it can serve `gateway` and `mcp_tools` from down here.
+until a program asks for it, and so that it can serve every package from here.
 """
 
 import sys
@@ -14,9 +14,52 @@ from operator import attrgetter
 from pkgutil import resolve_name
 from types import ModuleType
 
-MOVED_MODULES: dict[str, str] = {}
+MOVED_MODULES = {
+    "center.devices.approver": "center.client.approver",
+    "center.devices.device": "center.client.device",
+    "center.devices.identity": "center.client.identity",
+    "center.devices.keeping": "center.client.key_stores",
+    "center.devices.otp": "center.client.otp",
+    "center.devices.scanning": "center.client.scanning",
+    "center.devices.trust": "center.client.trust",
+    "gateway.attempts": "gateway.identity.attempts",
+    "gateway.auth_config": "gateway.config.auth_config",
+    "gateway.center_app": "gateway.wiring.center_app",
+    "gateway.center_state": "gateway.wiring.center_state",
+    "gateway.cors": "gateway.runtime.cors",
+    "gateway.doctor": "gateway.cli.doctor_checks",
+    "gateway.edge": "gateway.runtime.edge",
+    "gateway.embedding": "gateway.wiring.embedding",
+    "gateway.http_limits": "gateway.patches.http_limits",
+    "gateway.jobs": "gateway.runtime.jobs",
+    "gateway.logs": "gateway.runtime.logs",
+    "gateway.oauth_state": "gateway.wiring.oauth_state",
+    "gateway.outbound": "gateway.runtime.outbound",
+    "gateway.passwords": "gateway.identity.passwords",
+    "gateway.people": "gateway.identity.people",
+    "gateway.rate_limit": "gateway.identity.rate_limit",
+    "gateway.server": "gateway.runtime.server",
+    "gateway.setting_types": "gateway.config.setting_types",
+    "gateway.settings": "gateway.config.settings",
+    "gateway.standing": "gateway.identity.targets",
+    "gateway.storage.precompiled": "gateway.patches.precompiled",
+    "gateway.upstream": "gateway.wiring.upstream",
+}
 
 MOVED_NAMES: dict[str, dict[str, str]] = {
+    "center.devices.records": {"Record": ":SignedRecord"},
+    "center.transfer.legacy": {"Record": ":LegacyMemory"},
+    "center.vault.ledger": {"Ledger.twins": "with_same_text"},
+    "center.vault.revision": {"Past": ":StoredRevision", "Stamp": ":RevisionStamp"},
+    "center.vault.shelves": {"Record": ":ShelfRecord"},
+    "center.vault.vault": {
+        "Happening": ":AssetEvent",
+        "Vault.happenings": "events",
+        "Vault.twin": "find_duplicate",
+    },
+    "gateway.web.app.upload_reader": {"read_apart": ":read_in_subprocess"},
+    "mcp_tools.vault.searching": {"Question": ":SearchQuery"},
+    "oauth.authorization": {"Question": ":ConsentRequest"},
     "gateway.storage.database": {
         name: f"gateway.storage.postgresql:{name}"
         for name in ("postgresql", "take_write_lock", "STALLED_SECONDS")
@@ -26,7 +69,8 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "undo": "gateway.web.app.undo:undo",
     },
 }
-"""By today's module: an old name and its `module:name` now, or `Class.old` and its new name."""
+"""By today's module. An old name gives its `module:name` now, or `:name` in the same module.
+`Class.old` gives the member's new name, or the `module:function` that stands in for it."""
 
 
 def install() -> None:
@@ -61,7 +105,7 @@ class _WithOldNames(SourceFileLoader):
             if class_name:
                 _add_old_member(getattr(module, class_name), member, new)
             else:
-                moved[old] = new
+                moved[old] = self.name + new if new.startswith(":") else new
         vars(module)["__getattr__"] = partial(_find_moved, self.name, moved)
         vars(module)["__dir__"] = lambda: [*vars(module), *moved]
 

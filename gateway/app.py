@@ -1,15 +1,15 @@
 from litestar import asgi
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from gateway.center_app import browser_routes, center_routes
-from gateway.cors import Cors
 from gateway.mcp.guard import McpEndpoint
+from gateway.runtime.cors import Cors
 from gateway.services import Services
 from gateway.web.assembly import assemble
 from gateway.web.consent import consent_handlers
 from gateway.web.health import health_routes
 from gateway.web.oauth_routes import oauth_routes
 from gateway.web.pages import Cookies, page_routes
+from gateway.wiring.center_app import browser_routes, center_routes
 from oauth.keying import derive_key
 
 

@@ -12,18 +12,18 @@ from sqlalchemy.exc import DBAPIError
 
 from center.center import Center
 from center.errors import Unavailable
-from gateway import outbound
-from gateway.attempts import Attempts
-from gateway.center_record import CenterRecord
-from gateway.center_state import Gateway, lock_jobs, open_center
+from gateway.config.settings import Settings
 from gateway.errors import BadSettings
-from gateway.jobs import SWEEP_SECONDS, Job
-from gateway.oauth_state import OAuthState, open_oauth_state
-from gateway.passwords import Hasher
-from gateway.people import People
-from gateway.rate_limit import RateLimit
-from gateway.settings import Settings
-from gateway.standing import Targets
+from gateway.identity.attempts import Attempts
+from gateway.identity.passwords import Hasher
+from gateway.identity.people import People
+from gateway.identity.rate_limit import RateLimit
+from gateway.identity.targets import Targets
+from gateway.runtime import outbound
+from gateway.runtime.jobs import SWEEP_SECONDS, Job
+from gateway.wiring.center_record import CenterRecord
+from gateway.wiring.center_state import Gateway, lock_jobs, open_center
+from gateway.wiring.oauth_state import OAuthState, open_oauth_state
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.backend import CATALOGUE, VaultTools
 from oauth import scopes, tables
@@ -144,7 +144,7 @@ async def open_services(
             gateway = Gateway(attempts, is_live, oauth.owner.has_address, record)
             center = await enter(open_center(settings, clock, hasher, gateway))
         if settings.agentmemory_url:
-            from gateway.upstream import open_agentmemory  # Only it needs aiohttp.
+            from gateway.wiring.upstream import open_agentmemory  # Only it needs aiohttp.
 
             agentmemory = await enter(open_agentmemory(settings, clock))
         if fetcher is None:
@@ -155,7 +155,7 @@ async def open_services(
 
 
 async def _is_connection_live(oauth: OAuthState, clock: Clock, _subject: str, wanted: str) -> bool:
-    """Asking is not a use, so an idle connection still looks idle."""
+    """Check a connection without updating its time of last use."""
     found = select(tables.connections).where(tables.connections.c.id == wanted)
     row = (await oauth.database.execute(found)).mappings().first()
     return row is not None and Connection(**row).is_live(clock())

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from center.access.caller import Caller
 from center.access.rights import Right
-from center.devices.device import Held
+from center.client.device import Held
 from center.errors import CenterError
 from center.vault.assets import ReadMany
 from mcp_tools.backend import Arguments, Backend, Description, ToolError

@@ -23,7 +23,7 @@ from oauth.ports import Clock, Database, Directory, Person, Targets
 
 
 @dataclass(frozen=True)
-class Question:
+class ConsentRequest:
     """A valid request, and the signed-in person who is to decide it."""
 
     person: Person
@@ -42,7 +42,7 @@ class Authorization:
     targets: Targets
     clock: Clock
 
-    async def review(self, query: str, session: str) -> Question | Reply | None:
+    async def review(self, query: str, session: str) -> ConsentRequest | Reply | None:
         """A question to ask, an error to redirect with, or None if they must sign in first."""
         form = Form(self.issuer, query)
         if not form.payload.client_id:
@@ -66,13 +66,13 @@ class Authorization:
         if person is None:
             return None
         offered = await self.targets.grantable(person, str(form.scope).split())
-        return Question(person, client, str(grant.redirect_uri), offered, grant)
+        return ConsentRequest(person, client, str(grant.redirect_uri), offered, grant)
 
-    def deny(self, question: Question) -> Reply:
+    def deny(self, question: ConsentRequest) -> Reply:
         grant = question.grant
         return grant.server.create_authorization_response(grant.request, None, grant)
 
-    async def allow(self, question: Question, ticked: Sequence[str], choice: str) -> Reply:
+    async def allow(self, question: ConsentRequest, ticked: Sequence[str], choice: str) -> Reply:
         granted = scopes.within(ticked, question.scopes)
         if not granted:
             raise BadChoice("Tick at least one permission, or choose Deny.")

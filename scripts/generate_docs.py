@@ -8,9 +8,9 @@ from typing import Any
 
 from center.access.rights import Right
 from center.operations import OPERATIONS
+from gateway.config.settings import Settings
 from gateway.mcp.scopes import scopes_for
 from gateway.mcp.server import HTTP_VERSIONS
-from gateway.settings import Settings
 from mcp_tools.backend import Description
 from mcp_tools.vault.backend import TOOLS, description_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.settings import Settings
+from gateway.config.settings import Settings
 from mcp_tools.instructions import ADVISED_TOOLS, instructions
 from scripts.generate_docs import DOCS, PAGES, generated
 

@@ -11,7 +11,7 @@ from statistics import mean, median
 
 from bench.assistant import Assistant, memories
 from bench.recall.locomo import WORKLOADS, conversations
-from gateway.embedding import DEFAULT_MODEL
+from gateway.wiring.embedding import DEFAULT_MODEL
 
 TOOLS = ("memory_recall", "memory_smart_search")
 

@@ -11,7 +11,7 @@ from center.errors import Conflict, Invalid, NotFound
 from center.vault.content import Id, Line
 from center.vault.labels import Selection
 from center.vault.operation import Operation, Written
-from center.vault.shelves import Record, Shelf
+from center.vault.shelves import Shelf, ShelfRecord
 from center.vault.vault import Vault
 
 MAX_TYPES = 200
@@ -39,7 +39,7 @@ class TypeShown(CardType, frozen=True, kw_only=True):
     revision: str
 
     @classmethod
-    def of(cls, record: Record[CardType]) -> "TypeShown":
+    def of(cls, record: ShelfRecord[CardType]) -> "TypeShown":
         stamp = record.revision.stamp
         return cls(**structs.asdict(record.value), id=stamp.asset, revision=stamp.id)
 
@@ -52,7 +52,9 @@ def shelf_of(vault: Vault) -> Shelf[CardType]:
     return Shelf(vault, CardType, "types")
 
 
-async def find_type(vault: Vault, wanted: str, expected: str | None = None) -> Record[CardType]:
+async def find_type(
+    vault: Vault, wanted: str, expected: str | None = None
+) -> ShelfRecord[CardType]:
     """By id, or else by name in any case."""
     shelf = shelf_of(vault)
     found = await shelf.get(wanted) or _named(await shelf.page(), wanted)
@@ -63,7 +65,7 @@ async def find_type(vault: Vault, wanted: str, expected: str | None = None) -> R
     return found
 
 
-def _named(records: list[Record[CardType]], name: str) -> Record[CardType] | None:
+def _named(records: list[ShelfRecord[CardType]], name: str) -> ShelfRecord[CardType] | None:
     return next((each for each in records if each.value.name.casefold() == name.casefold()), None)
 
 
@@ -79,7 +81,7 @@ async def _save(vault: Vault, card_type: CardType, type_id: str | None = None) -
     return Written.of(await shelf.put(card_type, type_id))
 
 
-async def _changeable(vault: Vault, wanted: str, expected: str | None) -> Record[CardType]:
+async def _changeable(vault: Vault, wanted: str, expected: str | None) -> ShelfRecord[CardType]:
     found = await find_type(vault, wanted, expected)
     # Or an assistant could turn a secret field into text, and read what is saved in it next.
     if any(field.kind == "secret" for field in found.value.fields):
@@ -87,7 +89,7 @@ async def _changeable(vault: Vault, wanted: str, expected: str | None) -> Record
     return found
 
 
-async def _is_in_use(vault: Vault, record: Record[CardType]) -> bool:
+async def _is_in_use(vault: Vault, record: ShelfRecord[CardType]) -> bool:
     """Cards that the caller cannot see count too."""
     wanted, place = Selection(card_type=record.revision.stamp.asset), None
     while True:

@@ -5,7 +5,7 @@ from sqlalchemy import insert, select
 
 from center.access.changes import Change
 from center.devices.log import Action, LogEntry, Logged
-from center.devices.records import Record, Rotation
+from center.devices.records import Rotation, SignedRecord
 from center.errors import Forbidden, Invalid, Untrusted
 from center.ports import Sql
 from center.store.tables import device_log
@@ -48,7 +48,7 @@ async def is_retired(sql: Sql, vault: str, key: str) -> bool:
     return (await sql.execute(query)).first() is not None
 
 
-async def admit(sql: Sql, record: Record, center: str, vault: str) -> None:
+async def admit(sql: Sql, record: SignedRecord, center: str, vault: str) -> None:
     """What the Center asks of every record that it is sent."""
     if (record.center, record.vault) != (center, vault):
         raise Invalid(f"This {record.kind} was signed for another Center or vault.")

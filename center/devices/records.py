@@ -87,7 +87,7 @@ class _Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field
     signer: Hex32
 
 
-class Record(_Header, frozen=True, kw_only=True):
+class SignedRecord(_Header, frozen=True, kw_only=True):
     """Its message is its type and then its fields, in the order of their declaration."""
 
     signatures: Annotated[tuple[Signature, ...], Meta(max_length=2)] = ()
@@ -127,7 +127,7 @@ class Record(_Header, frozen=True, kw_only=True):
             raise Untrusted(f"The signature of this {self.kind} is not valid.") from None
 
 
-class Offer(Record, frozen=True, tag="device-offer"):
+class Offer(SignedRecord, frozen=True, tag="device-offer"):
     """A device's keys, signed by that device."""
 
     encryption_key: Hex32
@@ -140,7 +140,7 @@ class Offer(Record, frozen=True, tag="device-offer"):
         return device_fingerprint(self.signer, self.encryption_key)
 
 
-class Attestation(Record, frozen=True, tag="device-attestation"):
+class Attestation(SignedRecord, frozen=True, tag="device-attestation"):
     """An approver's word that these keys are a device of the vault."""
 
     device: Id
@@ -159,7 +159,7 @@ class Attestation(Record, frozen=True, tag="device-attestation"):
         return mine == offered and self.fingerprint == offer.fingerprint
 
 
-class Envelope(Record, frozen=True, tag="sealed-envelope"):
+class Envelope(SignedRecord, frozen=True, tag="sealed-envelope"):
     """One card's secret, in a sealed box for one device."""
 
     card: Id
@@ -170,7 +170,7 @@ class Envelope(Record, frozen=True, tag="sealed-envelope"):
     ciphertext: Ciphertext
 
 
-class Rotation(Record, frozen=True, tag="identity-rotation"):
+class Rotation(SignedRecord, frozen=True, tag="identity-rotation"):
     """An approver's move to a new key, signed by the old key and then the new one."""
 
     new_key: Hex32
@@ -182,5 +182,5 @@ class Rotation(Record, frozen=True, tag="identity-rotation"):
         return (self.signer, self.new_key)
 
 
-class Revocation(Record, frozen=True, tag="device-revocation"):
+class Revocation(SignedRecord, frozen=True, tag="device-revocation"):
     device: Id

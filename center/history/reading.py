@@ -11,7 +11,7 @@ from center.vault.assets import Asset, whole
 from center.vault.content import Content, Id
 from center.vault.listing import PageSize
 from center.vault.operation import Operation
-from center.vault.revision import Past, Revision
+from center.vault.revision import Revision, StoredRevision
 from center.vault.vault import Vault
 
 _MAX_COMPARED_LINES = 5000
@@ -30,7 +30,7 @@ class Version(msgspec.Struct, frozen=True):
     damaged: bool = False
 
     @classmethod
-    def of(cls, past: Past, head: Content) -> "Version":
+    def of(cls, past: StoredRevision, head: Content) -> "Version":
         stamp, content = past.stamp, past.content or Content()
         return cls(
             stamp.id,

@@ -18,7 +18,7 @@ from center.vault.content import Content
 from center.vault.duplicates import DuplicateSave
 from center.vault.labels import Selection
 from center.vault.protection import check_change
-from center.vault.revision import Past, Revision, Stamp
+from center.vault.revision import Revision, RevisionStamp, StoredRevision
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
@@ -67,7 +67,7 @@ class Reversal:
     def __init__(
         self,
         vault: Vault,
-        written: Sequence[Stamp],
+        written: Sequence[RevisionStamp],
         report: Undone,
         repeated: Sequence[DuplicateSave] = (),
         until: int | None = None,
@@ -96,7 +96,7 @@ class Reversal:
         for start in range(0, len(ordered), _BATCH):
             await self._revert(ordered[start : start + _BATCH])
 
-    def _goal(self, stamps: Sequence[Stamp]) -> _Goal | None:
+    def _goal(self, stamps: Sequence[RevisionStamp]) -> _Goal | None:
         """Where the asset with this history is to go, if anywhere."""
         head, lineage = stamps[-1], Lineage(stamps, self._is_copy)
         also_saved = {lineage.source(s.id) for s in stamps if s.id in self._saved_by_others}
@@ -120,7 +120,7 @@ class Reversal:
             return None
         raise _LeftAlone(_CHANGED_SINCE)
 
-    def _is_copy(self, stamp: Stamp) -> bool:
+    def _is_copy(self, stamp: RevisionStamp) -> bool:
         """To anyone else, an undo that the writer itself ran is one more thing that it did."""
         is_their_doing = stamp.id in self._theirs and stamp.author != self._vault.caller.author
         return self._undos.wrote(stamp) and not is_their_doing
@@ -150,7 +150,9 @@ class Reversal:
                 await self._vault.save_all([(draft, head)])
         await self._vault.save_all(changes)
 
-    def _goals(self, heads: Iterable[Revision], stamps: Iterable[Stamp]) -> dict[str, _Goal]:
+    def _goals(
+        self, heads: Iterable[Revision], stamps: Iterable[RevisionStamp]
+    ) -> dict[str, _Goal]:
         """Reports the assets that have none, if there is something to say of them."""
         histories, goals = defaultdict(list), {}
         for stamp in stamps:
@@ -187,7 +189,9 @@ class Reversal:
             if (head.content.holder in seen if head.content.shelf else vault.sees(head.content))
         ]
 
-    async def _decide(self, head: Revision, goal: _Goal, base: Past | None) -> Draft | None:
+    async def _decide(
+        self, head: Revision, goal: _Goal, base: StoredRevision | None
+    ) -> Draft | None:
         """Reports the outcome."""
         try:
             draft = await self._draft(head, base) if goal.revision else self._vault.tombstone(head)
@@ -222,7 +226,7 @@ class Reversal:
             if place is None:
                 break
 
-    async def _draft(self, head: Revision, base: Past | None) -> Draft:
+    async def _draft(self, head: Revision, base: StoredRevision | None) -> Draft:
         if not (base and base.content and (base.content.shelf or self._vault.sees(base.content))):
             raise _LeftAlone("The revision before is erased or unreadable.")
         return await restored(self._vault, Revision(base.stamp, base.content), head)
@@ -231,7 +235,7 @@ class Reversal:
 class UndoReversal(Reversal):
     """Takes each asset back to what it was before one undo, whose revisions are `written`."""
 
-    def _goal(self, stamps: Sequence[Stamp]) -> _Goal | None:
+    def _goal(self, stamps: Sequence[RevisionStamp]) -> _Goal | None:
         lineage = Lineage(stamps, self._undos.wrote)
         undone = next(stamp for stamp in stamps if stamp.id in self._theirs)
         current = lineage.source(stamps[-1].id)

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, insert, select, update
 
 from center.errors import NotFound
 from center.store.tables import undos
-from center.vault.revision import Stamp
+from center.vault.revision import RevisionStamp
 from center.vault.vault import Vault
 
 _LISTED = 100
@@ -40,13 +40,13 @@ class UndoLog:
         log._ranges = [(first, last) for first, last in rows if first <= last]
         return log
 
-    def end_of(self, stamp: Stamp) -> int | None:
+    def end_of(self, stamp: RevisionStamp) -> int | None:
         """The last sequence of the undo that wrote this revision, if one did."""
         place = bisect_right(self._ranges, stamp.sequence, key=lambda bounds: bounds[0])
         last = self._ranges[place - 1][1] if place else 0
         return last if stamp.sequence <= last else None
 
-    def wrote(self, stamp: Stamp) -> bool:
+    def wrote(self, stamp: RevisionStamp) -> bool:
         return self.end_of(stamp) is not None
 
     async def add(self, after: int, writers: Sequence[str], count: int) -> str:

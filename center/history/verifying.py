@@ -16,7 +16,7 @@ from center.vault.content import Id
 from center.vault.ledger import PAGE_BYTES, STAMPS, Ledger
 from center.vault.listing import PageSize
 from center.vault.operation import Operation
-from center.vault.revision import Stamp, StoredRow, digest_of
+from center.vault.revision import RevisionStamp, StoredRow, digest_of
 from center.vault.vault import Vault
 
 _BATCH = 1000
@@ -56,14 +56,14 @@ async def verify(ledger: Ledger, asset: str | None = None) -> Verified:
     sql, of_asset = ledger.sql, [revisions.c.asset == asset] if asset else []
     end = (await sql.execute(select(vaults.c.sequence).where(vaults.c.id == ledger.vault))).scalar()
     problems: list[Problem] = []
-    latest: dict[str, Stamp] = {}
+    latest: dict[str, RevisionStamp] = {}
     blank: set[int] = set()
     count = after = 0
     while rows := await _batch(
         ledger, revisions.c.sequence > after, revisions.c.sequence <= end, *of_asset
     ):
         problems += await asyncio.to_thread(_forged, ledger, rows)
-        for stamp in map(Stamp.of, rows):
+        for stamp in map(RevisionStamp.of, rows):
             before = latest.get(stamp.asset)
             if stamp.position != (before.position if before else 0) + 1:
                 problems.append(Problem(stamp.asset, stamp.id, "An earlier revision is missing."))
@@ -102,7 +102,7 @@ def _forged(ledger: Ledger, rows: Sequence[StoredRow]) -> list[Problem]:
     problems = []
     for row in rows:
         try:
-            signed = Stamp.of(row).context("signature") + row.digest
+            signed = RevisionStamp.of(row).context("signature") + row.digest
             ledger.keys.signing.verify_key.verify(signed, row.signature)
         except CryptoError:
             problems.append(Problem(row.asset, row.id, "Its signature is not valid."))
@@ -112,7 +112,7 @@ def _forged(ledger: Ledger, rows: Sequence[StoredRow]) -> list[Problem]:
     return problems
 
 
-class SignedStamp(Stamp, frozen=True):
+class SignedStamp(RevisionStamp, frozen=True):
     digest: str
     signature: str
 
@@ -138,7 +138,7 @@ class ArchiveAudit(Operation[ContentLog], tag="archive_audit", frozen=True):
         rows = await ledger.sql.execute(query.limit(self.limit), {"vault": ledger.vault})
         entries = [
             SignedStamp(
-                **msgspec.structs.asdict(Stamp.of(row)),
+                **msgspec.structs.asdict(RevisionStamp.of(row)),
                 digest=_text(row.digest),
                 signature=_text(row.signature),
             )

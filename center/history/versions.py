@@ -8,7 +8,7 @@ from center.errors import Conflict, Forbidden
 from center.history.undo_log import UndoLog
 from center.store.tables import revisions
 from center.vault.protection import MOVED_LITERAL, masked, no_weaker
-from center.vault.revision import Revision, Stamp
+from center.vault.revision import Revision, RevisionStamp
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
@@ -67,9 +67,9 @@ async def restore_credentials(vault: Vault, old: Revision, head: Revision) -> No
             await vault.save_all([(draft, credential)])
 
 
-def _latest(stamps: Sequence[Stamp]) -> dict[str, Stamp]:
+def _latest(stamps: Sequence[RevisionStamp]) -> dict[str, RevisionStamp]:
     return {stamp.asset: stamp for stamp in stamps}
 
 
-async def _last_live(vault: Vault, asset: str) -> Stamp:
+async def _last_live(vault: Vault, asset: str) -> RevisionStamp:
     return (await vault.ledger.stamps(revisions.c.asset == asset, ~revisions.c.deleted))[-1]

@@ -12,7 +12,7 @@ from center.hooks.courier import Courier
 from center.hooks.hook import Hook
 from center.hooks.notices import Notice, signed_headers
 from center.ports import Clock, Poster
-from center.vault.vault import Happening
+from center.vault.vault import AssetEvent
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Deliveries:
         self._drops = 0
         self._is_closed = False
 
-    def hear(self, vault: str, happenings: Sequence[Happening]) -> None:
+    def hear(self, vault: str, happenings: Sequence[AssetEvent]) -> None:
         room = max(0, MAX_WAITING - sum(map(len, self._unsorted.values())))
         if len(happenings) > room:
             logger.warning("Hooks are behind, and will miss %d changes.", len(happenings) - room)

@@ -21,7 +21,7 @@ from center.vault.content import Id
 from center.vault.listing import PageSize
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
-from center.vault.shelves import Record, Shelf
+from center.vault.shelves import Shelf, ShelfRecord
 from center.vault.vault import Vault
 
 MAX_SEATS = 10_000
@@ -49,7 +49,7 @@ class _Chat:
         self._cursors = Shelf(vault, _Cursor, f"cursors {session}", persona)
         self._author = vault.caller.author
 
-    async def last(self) -> Record[_Said] | None:
+    async def last(self) -> ShelfRecord[_Said] | None:
         return next(iter(await self.messages.page(limit=1, latest=True)), None)
 
     async def cursor(self, reader: str | None) -> int:
@@ -70,7 +70,7 @@ class Message(_Said, frozen=True):
     author: Author
 
     @classmethod
-    def of(cls, record: Record[_Said]) -> "Message":
+    def of(cls, record: ShelfRecord[_Said]) -> "Message":
         said, stamp = record.value, record.revision.stamp
         return cls(said.role, said.text, stamp.sequence, stamp.created_at, stamp.author)
 

@@ -8,7 +8,7 @@ from msgspec import Meta, structs
 
 from center.errors import Conflict, Invalid, TooLarge
 from center.vault.revision import Revision
-from center.vault.shelves import Record, Shelf, Value
+from center.vault.shelves import Shelf, ShelfRecord, Value
 from center.vault.vault import Vault
 
 FORM = "persona"
@@ -31,7 +31,9 @@ def as_change_of(persona: Revision, record: Revision) -> Revision:
     return Revision(structs.replace(record.stamp, asset=persona.stamp.asset), persona.content)
 
 
-def check_unchanged(record: Record[Value] | None, expected_revision: str | None, what: str) -> None:
+def check_unchanged(
+    record: ShelfRecord[Value] | None, expected_revision: str | None, what: str
+) -> None:
     if expected_revision not in (None, record and record.revision.stamp.id):
         raise Conflict(f"{what} has changed since that revision. Read it again, then retry.")
 
@@ -51,16 +53,16 @@ def check_json(value: dict[str, Any], what: str, max_kib: int) -> None:
         raise Invalid(f"{what} is at most {MAX_DEPTH} levels deep.")
 
 
-def position_of(record: Record[Value]) -> int:
+def position_of(record: ShelfRecord[Value]) -> int:
     return record.revision.stamp.sequence
 
 
-async def next_after(shelf: Shelf[Value], page: Sequence[Record[Value]]) -> int | None:
+async def next_after(shelf: Shelf[Value], page: Sequence[ShelfRecord[Value]]) -> int | None:
     """Where the following page starts, if there is one."""
     return position_of(page[-1]) if page and await shelf.page(position_of(page[-1]), 1) else None
 
 
-async def every(shelf: Shelf[Value]) -> AsyncIterator[Record[Value]]:
+async def every(shelf: Shelf[Value]) -> AsyncIterator[ShelfRecord[Value]]:
     after = 0
     while page := await shelf.page(after):
         after = position_of(page[-1])

@@ -18,7 +18,7 @@ from center.personas.persona import (
 from center.vault.content import Id
 from center.vault.listing import PageSize
 from center.vault.operation import Operation, Written
-from center.vault.shelves import Record, Shelf
+from center.vault.shelves import Shelf, ShelfRecord
 from center.vault.vault import Vault
 
 _SHELF = "things"
@@ -34,7 +34,7 @@ class Thing(_Stored, frozen=True):
     updated_at: int
 
     @classmethod
-    def of(cls, record: Record[_Stored]) -> "Thing":
+    def of(cls, record: ShelfRecord[_Stored]) -> "Thing":
         stamp = record.revision.stamp
         return cls(record.value.name, record.value.properties, stamp.id, stamp.created_at)
 

@@ -10,7 +10,7 @@ from center.personas.persona import as_change_of, check_json, check_unchanged, p
 from center.vault.content import Id
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
-from center.vault.shelves import Record, Shelf
+from center.vault.shelves import Shelf, ShelfRecord
 from center.vault.vault import Vault
 
 
@@ -26,7 +26,7 @@ class World(Snapshot, frozen=True):
     author: Author | None = None
 
 
-async def current_world(vault: Vault, persona: Revision) -> Record[Snapshot] | None:
+async def current_world(vault: Vault, persona: Revision) -> ShelfRecord[Snapshot] | None:
     shelf = Shelf(vault, Snapshot, "world", persona)
     return await shelf.get(shelf.id_of("current"))
 

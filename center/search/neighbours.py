@@ -14,7 +14,7 @@ UNCOMMON = 0.1
 """A word is uncommon if at most this share of the notes have it."""
 _ADJACENT = 2
 _WINDOW = 40
-_BENEFIT_OF_NO_DOUBT = 3.0
+_PRIOR_RECURRENCES = 3.0
 _UNRELATED, _RELATED = 1.3, 2.0  # Recurrences, as a multiple of chance.
 # How much of a match the note that many places later (or earlier) receives.
 SHARES = {1: 0.7, -1: 0.5, 2: 0.5, -2: 0.5, 3: 0.3, -3: 0.3, 4: 0.3, -4: 0.3}
@@ -51,7 +51,7 @@ class Neighbours:
     def _judged(self, slots: Slots) -> Scores:
         observed, expected = np.frombuffer(self._observed), np.frombuffer(self._expected)
         start, end = np.clip((slots - _WINDOW, slots + _WINDOW), 0, len(observed) - 1)
-        chance = expected[end] - expected[start] + _BENEFIT_OF_NO_DOUBT
+        chance = expected[end] - expected[start] + _PRIOR_RECURRENCES
         ratio = (observed[end] - observed[start]) / chance
         related: Scores = np.clip((ratio - _UNRELATED) / (_RELATED - _UNRELATED), 0, 1, dtype="f")
         return related

@@ -16,7 +16,7 @@ from center.search.text import PIECE, pieces, query_terms
 from center.search.vocabulary import Numbering
 from center.vault.content import Content
 from center.vault.ledger import Ledger
-from center.vault.revision import Past, Revision
+from center.vault.revision import Revision, StoredRevision
 
 if TYPE_CHECKING:
     from center.search.meaning import Meanings
@@ -106,7 +106,7 @@ class VaultIndex:
         slots = best(scores, self.keywords.allowed(wanted), limit)
         return {self.keywords.assets[slot]: float(scores[slot]) for slot in slots}
 
-    async def _apply(self, changes: Sequence[Past]) -> None:
+    async def _apply(self, changes: Sequence[StoredRevision]) -> None:
         missing = self._meanings.missing if self._meanings else {}
         for change in changes:
             stamp, content = change.stamp, change.content

@@ -25,7 +25,7 @@ FILE_NAME = "memories.json"
 _BATCH = 500
 
 
-class Record(msgspec.Struct, frozen=True):
+class LegacyMemory(msgspec.Struct, frozen=True):
     id: Id
     title: Line = ""
     body: str = ""
@@ -48,7 +48,7 @@ class Record(msgspec.Struct, frozen=True):
 
 
 class _Wrapped(msgspec.Struct, frozen=True):
-    memories: list[Record]
+    memories: list[LegacyMemory]
 
 
 async def import_legacy_file(store: Store, folder: Path) -> None:
@@ -79,18 +79,20 @@ async def import_legacy_file(store: Store, folder: Path) -> None:
     )
 
 
-def _by_vault(text: bytes) -> dict[str, list[Record]]:
+def _by_vault(text: bytes) -> dict[str, list[LegacyMemory]]:
     text = text.removeprefix(b"\xef\xbb\xbf")
     is_bare = text.lstrip().startswith(b"[")
-    records = wire.decode(text, list[Record]) if is_bare else wire.decode(text, _Wrapped).memories
-    vaults: defaultdict[str, dict[str, Record]] = defaultdict(dict)
+    records = (
+        wire.decode(text, list[LegacyMemory]) if is_bare else wire.decode(text, _Wrapped).memories
+    )
+    vaults: defaultdict[str, dict[str, LegacyMemory]] = defaultdict(dict)
     for record in records:
         if vaults[record.vault.lower()].setdefault(record.id, record).digest != record.digest:
             raise Conflict(f"The id {record.id} is given to two different memories.")
     return {name: list(by_id.values()) for name, by_id in vaults.items()}
 
 
-async def _add(store: Store, transaction: Sql, name: str, records: Sequence[Record]) -> int:
+async def _add(store: Store, transaction: Sql, name: str, records: Sequence[LegacyMemory]) -> int:
     vault, now, added = await ensure_vault(store, transaction, name), store.now(), 0
     ledger = Ledger(transaction, vault.id, await store.vault_keys(transaction, vault.id))
     for start in range(0, len(records), _BATCH):

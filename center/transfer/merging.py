@@ -12,7 +12,7 @@ from center.transfer.record import CONTENT_FIELDS, Record
 from center.vault.assets import check_generic_write
 from center.vault.content import MAX_BODY_BYTES, Content, Fields
 from center.vault.protection import no_weaker
-from center.vault.revision import Past, Revision
+from center.vault.revision import Revision, StoredRevision
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
@@ -31,7 +31,7 @@ def asset_of(vault: Vault, key: str) -> str:
     return vault.ledger.keys.fingerprint(msgspec.json.encode(("import", key)))[:10].hex()
 
 
-def own_head(vault: Vault, found: Past | None) -> Revision | None:
+def own_head(vault: Vault, found: StoredRevision | None) -> Revision | None:
     if found is None:
         return None
     if found.stamp.deleted and (not found.content or vault.sees(found.content)):

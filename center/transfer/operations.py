@@ -17,7 +17,7 @@ from center.vault.content import Line
 from center.vault.listing import PageSize
 from center.vault.operation import Operation
 from center.vault.protection import check_change
-from center.vault.revision import Past, Revision
+from center.vault.revision import Revision, StoredRevision
 from center.vault.vault import MAX_BYTES_AT_ONCE, Vault
 from center.vault.writing import Draft
 
@@ -59,7 +59,7 @@ class Export(Operation[Exported], tag="export", frozen=True):
         return Exported(records, str(place) if has_more else None, dict(left), STAYS_BEHIND)
 
 
-def _left_behind(past: Past) -> str | None:
+def _left_behind(past: StoredRevision) -> str | None:
     if past.stamp.deleted:
         return None
     if not past.content:
@@ -69,7 +69,7 @@ def _left_behind(past: Past) -> str | None:
     return "credentials" if past.content.kind == "credential" else None
 
 
-async def _exported(vault: Vault, past: Past) -> Record | None:
+async def _exported(vault: Vault, past: StoredRevision) -> Record | None:
     content = past.content
     if not content or past.stamp.deleted or _left_behind(past):
         return None

@@ -86,9 +86,13 @@ class Put(Operation[Written], tag="put", frozen=True):
         check_generic_write(before, content)
         # A caller that cannot read must not learn what the vault holds by guessing at it.
         may_compare = self.unless_duplicate and not head and vault.may(Right.READ)
-        if may_compare and not content.has_bytes and (twin := await vault.twin(content)):
-            await vault.count_as_saved(twin)
-            return Written.of(twin, duplicate=True)
+        if (
+            may_compare
+            and not content.has_bytes
+            and (duplicate := await vault.find_duplicate(content))
+        ):
+            await vault.count_as_saved(duplicate)
+            return Written.of(duplicate, duplicate=True)
         return Written.of(await vault.save(content, head, data))
 
 

@@ -13,7 +13,7 @@ from center.store.erasure import Erasure
 from center.store.store import Store, storage_failures
 from center.vault.ledger import Ledger
 from center.vault.operation import Operation, Result
-from center.vault.vault import Happening, Vault
+from center.vault.vault import AssetEvent, Vault
 
 
 class Dispatcher:
@@ -28,7 +28,7 @@ class Dispatcher:
         self._bearers = bearers
         self._operations = frozenset(operations)
         self._services = {type(service): service for service in services}
-        self.listeners: list[Callable[[str, Sequence[Happening]], None]] = []
+        self.listeners: list[Callable[[str, Sequence[AssetEvent]], None]] = []
         """Each is told a vault's id and what happened in it. It must neither wait nor raise."""
 
     async def run(self, caller: Caller, operation: Operation[Result]) -> Result:
@@ -53,8 +53,8 @@ class Dispatcher:
         async with self._store.write() as transaction:
             vault = await self._open(transaction, caller, operation)
             result = await operation.run(vault)
-        for listener in self.listeners if vault.happenings else ():
-            listener(caller.vault, vault.happenings)
+        for listener in self.listeners if vault.events else ():
+            listener(caller.vault, vault.events)
         if vault.has_erased and not await self._store.erase_leftovers():
             # The result of an operation that erases is an `Erasure`.
             return cast(Result, structs.replace(cast(Erasure, result), erasure_pending=True))

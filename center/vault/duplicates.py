@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, insert, select, update
 from center.access.caller import Author
 from center.store.tables import duplicate_saves as saves
 from center.vault.ledger import Ledger
-from center.vault.revision import Stamp
+from center.vault.revision import RevisionStamp
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class DuplicateSave:
     """The head at the time, whose text this writer saved too."""
 
 
-async def record(ledger: Ledger, head: Stamp, author: Author, now: int) -> None:
+async def record(ledger: Ledger, head: RevisionStamp, author: Author, now: int) -> None:
     """A writer's first repeat is enough: an undo that reaches it reaches the later ones too."""
     save = {
         "vault": ledger.vault,

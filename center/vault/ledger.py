@@ -30,9 +30,9 @@ from center.vault.content import Content, project_key
 from center.vault.labels import Selection, blinded, labels_of
 from center.vault.revision import (
     STAMP_COLUMNS,
-    Past,
     Revision,
-    Stamp,
+    RevisionStamp,
+    StoredRevision,
     StoredRow,
     damaged,
     opened_content,
@@ -69,7 +69,7 @@ _HEADS = (
 )
 _HEAD = constant(_HEADS.where(assets.c.id == bindparam("asset")))
 _SOME_HEADS = constant(_HEADS.where(assets.c.id.in_(bindparam("assets", expanding=True))))
-_TWINS = _HEADS.where(assets.c.fingerprint == bindparam("fingerprint"))
+_SAME_TEXT = _HEADS.where(assets.c.fingerprint == bindparam("fingerprint"))
 _CHANGES = constant(
     _HEADS.where(assets.c.sequence > bindparam("after"))
     .order_by(assets.c.sequence)
@@ -91,19 +91,21 @@ class Ledger:
         query = select(vaults.c.sequence).where(vaults.c.id == bindparam("vault"))
         return int((await self._rows(query))[0][0])
 
-    async def head(self, asset: str) -> Past | None:
+    async def head(self, asset: str) -> StoredRevision | None:
         found = await self._open(await self._rows(_HEAD, asset=asset)) if _is_id(asset) else []
         return found[0] if found else None
 
-    async def heads(self, ids: Sequence[str], max_bytes: float = math.inf) -> dict[str, Past]:
+    async def heads(
+        self, ids: Sequence[str], max_bytes: float = math.inf
+    ) -> dict[str, StoredRevision]:
         rows = await self._rows(_SOME_HEADS, assets=list(filter(_is_id, ids))) if ids else []
         if sum(row.length or 0 for row in rows) > max_bytes:
             raise TooLarge(f"Together these hold over {max_bytes // 2**20} MiB. Ask for fewer.")
         return {head.stamp.asset: head for head in await self._open(rows)}
 
-    async def twins(self, content: Content) -> list[Past]:
+    async def with_same_text(self, content: Content) -> list[StoredRevision]:
         """Assets with the same kind, project, title and body."""
-        return await self._open(await self._rows(_TWINS, fingerprint=self.fingerprint(content)))
+        return await self._open(await self._rows(_SAME_TEXT, fingerprint=self.fingerprint(content)))
 
     async def holders(self) -> list[Revision]:
         """The memories and cards that refer to credentials, those in the trash included."""
@@ -117,13 +119,13 @@ class Ledger:
                 found.append(Revision(head.stamp, head.content))
         return found
 
-    async def changes(self, after: int, limit: int) -> list[Past]:
+    async def changes(self, after: int, limit: int) -> list[StoredRevision]:
         """The heads that have moved since that point in the vault's sequence."""
         return await self._open(_one_page(await self._rows(_CHANGES, after=after, limit=limit)))
 
     async def newest(
         self, wanted: Selection, *, ordinary: bool, before: Place | None, limit: int
-    ) -> tuple[list[Past], Place | None]:
+    ) -> tuple[list[StoredRevision], Place | None]:
         """A page of heads, and where the next one starts."""
         labels, place = wanted.labels(), (assets.c.updated_at, assets.c.sequence)
         either = [assets.c.labels.contains(blinded(self.keys, a)) for a in wanted.alternatives()]
@@ -150,7 +152,7 @@ class Ledger:
 
     async def shelved(
         self, holder: str, shelf: str, after: int, limit: int, *, latest: bool
-    ) -> list[Past]:
+    ) -> list[StoredRevision]:
         order = assets.c.sequence.desc() if latest else assets.c.sequence
         query = _HEADS.where(*_on_shelf(holder, shelf, after)).order_by(order).limit(limit)
         found = await self._open(_one_page(await self._rows(query)))
@@ -160,25 +162,25 @@ class Ledger:
         query = select(func.count()).where(assets.c.vault == bindparam("vault"))
         return int((await self._rows(query.where(*_on_shelf(holder, shelf, after))))[0][0])
 
-    async def stamps(self, *which: ColumnElement[bool]) -> list[Stamp]:
+    async def stamps(self, *which: ColumnElement[bool]) -> list[RevisionStamp]:
         rows = await self._rows(STAMPS.where(*which))
-        return sorted(map(Stamp.of, rows), key=lambda stamp: stamp.sequence)
+        return sorted(map(RevisionStamp.of, rows), key=lambda stamp: stamp.sequence)
 
-    async def past(self, *which: ColumnElement[bool]) -> list[Past]:
+    async def past(self, *which: ColumnElement[bool]) -> list[StoredRevision]:
         return await self._open(await self._rows(_PAST.where(*which)))
 
-    async def history(self, asset: str, before: int | None, limit: int) -> list[Past]:
+    async def history(self, asset: str, before: int | None, limit: int) -> list[StoredRevision]:
         """The latest revisions before that position, the oldest first."""
         query = _PAST.where(revisions.c.asset == asset)
         query = query.where(revisions.c.position < before) if before else query
         rows = await self._rows(query.order_by(revisions.c.position.desc()).limit(limit))
         return (await self._open(_one_page(rows)))[::-1]
 
-    async def bytes_of(self, stamp: Stamp) -> bytes:
+    async def bytes_of(self, stamp: RevisionStamp) -> bytes:
         sealed = await self.column(revisions.c.sealed_bytes, stamp)
         return await asyncio.to_thread(opened_part, self.keys, stamp, "bytes", sealed)
 
-    async def column(self, column: ColumnElement[bytes], stamp: Stamp) -> bytes | None:
+    async def column(self, column: ColumnElement[bytes], stamp: RevisionStamp) -> bytes | None:
         query = select(column).where(_IN_VAULT, revisions.c.sequence == stamp.sequence)
         return (await self.sql.execute(query, {"vault": self.vault})).scalar()
 
@@ -189,11 +191,11 @@ class Ledger:
     async def _rows(self, query: Select[*tuple[Any, ...]], **values: object) -> Sequence[StoredRow]:
         return (await self.sql.execute(query, {"vault": self.vault, **values})).all()
 
-    async def _open(self, rows: Sequence[StoredRow]) -> list[Past]:
+    async def _open(self, rows: Sequence[StoredRow]) -> list[StoredRevision]:
         """One damaged row must not hide the rest, so it is only marked."""
         found = []
         for row in rows:
-            stamp, (sealed, length, is_rewound) = Stamp.of(row), row[-3:]
+            stamp, (sealed, length, is_rewound) = RevisionStamp.of(row), row[-3:]
             try:
                 if is_rewound:
                     raise damaged(stamp.asset)
@@ -204,10 +206,10 @@ class Ledger:
                     content = await asyncio.to_thread(opened_content, self.keys, stamp, sealed)
                 else:
                     content = opened_content(self.keys, stamp, sealed)
-                found.append(Past(stamp, content))
+                found.append(StoredRevision(stamp, content))
             except Corrupt as error:
                 logger.error("%s", error)
-                found.append(Past(stamp, None, damaged=True))
+                found.append(StoredRevision(stamp, None, damaged=True))
         return found
 
 

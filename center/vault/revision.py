@@ -20,8 +20,8 @@ STAMP_COLUMNS = revisions.c[
 _decode_content = msgspec.json.Decoder(Content).decode
 
 
-class Stamp(msgspec.Struct, frozen=True, gc=False):
-    """All of a revision but its content. This much is readable on disk."""
+class RevisionStamp(msgspec.Struct, frozen=True, gc=False):
+    """A revision's place, time and author: all but its content. This much is readable on disk."""
 
     vault: str
     asset: str
@@ -34,7 +34,7 @@ class Stamp(msgspec.Struct, frozen=True, gc=False):
     deleted: bool
 
     @classmethod
-    def of(cls, row: StoredRow) -> "Stamp":
+    def of(cls, row: StoredRow) -> "RevisionStamp":
         """From a row that starts with the asset's id and `STAMP_COLUMNS`."""
         # By place, which is several times quicker than by name.
         asset, vault, position, sequence, own_id, parents, created_at, deleted = row[:8]
@@ -60,14 +60,14 @@ class Stamp(msgspec.Struct, frozen=True, gc=False):
 
 
 class Revision(msgspec.Struct, frozen=True, gc=False):
-    stamp: Stamp
+    stamp: RevisionStamp
     content: Content
 
 
-class Past(msgspec.Struct, frozen=True):
-    """A revision in an asset's history."""
+class StoredRevision(msgspec.Struct, frozen=True):
+    """A revision as it was found in the store, where its content may be erased or damaged."""
 
-    stamp: Stamp
+    stamp: RevisionStamp
     content: Content | None
     """None once it is erased, or if its row is damaged."""
     damaged: bool = False
@@ -103,11 +103,11 @@ def digest_of(*ciphertexts: bytes | None) -> bytes:
     return b"".join(hashlib.sha256(part).digest() for part in ciphertexts if part is not None)
 
 
-def opened_content(keys: VaultKeys, stamp: Stamp, sealed: bytes | None) -> Content:
+def opened_content(keys: VaultKeys, stamp: RevisionStamp, sealed: bytes | None) -> Content:
     return _decode_content(opened_part(keys, stamp, "content", sealed))
 
 
-def opened_part(keys: VaultKeys, stamp: Stamp, part: str, sealed: bytes | None) -> bytes:
+def opened_part(keys: VaultKeys, stamp: RevisionStamp, part: str, sealed: bytes | None) -> bytes:
     try:
         return unseal(keys.content, sealed or b"", stamp.context(part))
     except Corrupt:

@@ -12,7 +12,7 @@ import msgspec
 
 from center import wire
 from center.vault.content import Content
-from center.vault.revision import Past, Revision, damaged
+from center.vault.revision import Revision, StoredRevision, damaged
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
@@ -20,7 +20,7 @@ Value = TypeVar("Value", bound=msgspec.Struct)
 
 
 @dataclass(frozen=True)
-class Record(Generic[Value]):
+class ShelfRecord(Generic[Value]):
     value: Value
     revision: Revision
 
@@ -38,7 +38,7 @@ class Shelf(Generic[Value]):
     def id_of(self, key: str) -> str:
         return self._hashed(self._name, key)
 
-    async def get(self, record_id: str) -> Record[Value] | None:
+    async def get(self, record_id: str) -> ShelfRecord[Value] | None:
         head = await self._vault.ledger.head(record_id)
         if head and head.damaged:
             raise damaged(record_id)
@@ -46,7 +46,7 @@ class Shelf(Generic[Value]):
 
     async def page(
         self, after: int = 0, limit: int = 1000, *, latest: bool = False
-    ) -> list[Record[Value]]:
+    ) -> list[ShelfRecord[Value]]:
         """In the order of their last change, from after that sequence: the first, or the latest."""
         ledger = self._vault.ledger
         return self._records(
@@ -71,9 +71,11 @@ class Shelf(Generic[Value]):
         head = Revision(found.stamp, found.content or content) if found else None
         return (await self._vault.save_all([(Draft(content, asset=record_id), head)]))[0]
 
-    def _records(self, found: Iterable[Past]) -> list[Record[Value]]:
+    def _records(self, found: Iterable[StoredRevision]) -> list[ShelfRecord[Value]]:
         return [
-            Record(wire.convert(past.content.data, self._shape), Revision(past.stamp, past.content))
+            ShelfRecord(
+                wire.convert(past.content.data, self._shape), Revision(past.stamp, past.content)
+            )
             for past in found
             if past.content and past.content.shelf == self._name and not past.stamp.deleted
         ]

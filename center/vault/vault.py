@@ -20,7 +20,7 @@ from center.vault.content import MAX_BODY_BYTES, Content
 from center.vault.labels import Selection
 from center.vault.ledger import Ledger, Place
 from center.vault.protection import check_change
-from center.vault.revision import Past, Revision, damaged
+from center.vault.revision import Revision, StoredRevision, damaged
 from center.vault.writing import Draft
 
 MAX_DATA_BYTES = 1024 * 1024
@@ -29,8 +29,8 @@ Service = TypeVar("Service")
 
 
 @dataclass(frozen=True)
-class Happening:
-    """Something that listeners hear of once it is committed."""
+class AssetEvent:
+    """A change to an asset, such as "created". Listeners hear of it once it is committed."""
 
     name: str
     revision: Revision
@@ -45,7 +45,7 @@ class Vault:
         self.ledger = ledger
         self.caller = caller
         self.now = now
-        self.happenings: list[Happening] = []
+        self.events: list[AssetEvent] = []
         self.has_erased = False
         self._services = services
 
@@ -90,9 +90,11 @@ class Vault:
         )
         return self.visible(heads, or_deleted=wanted.deleted), after
 
-    async def twin(self, content: Content) -> Revision | None:
-        twins = self.visible(await self.ledger.twins(content))
-        return next((twin for twin in twins if twin.content.private == content.private), None)
+    async def find_duplicate(self, content: Content) -> Revision | None:
+        alike = self.visible(await self.ledger.with_same_text(content))
+        return next(
+            (duplicate for duplicate in alike if duplicate.content.private == content.private), None
+        )
 
     async def revision(self, head: Revision, revision_id: str) -> Revision:
         """It is visible only if both it and the head are."""
@@ -106,7 +108,9 @@ class Vault:
             return revision
         raise NotFound(f"{head.stamp.asset} has no such revision.")
 
-    def visible(self, found: Iterable[Past], *, or_deleted: bool = False) -> list[Revision]:
+    def visible(
+        self, found: Iterable[StoredRevision], *, or_deleted: bool = False
+    ) -> list[Revision]:
         return [
             Revision(past.stamp, past.content)
             for past in found
@@ -140,9 +144,9 @@ class Vault:
         cards = [card for card in await self.ledger.holders() if card.stamp.deleted == deleted]
         return tuple(ref for card in cards for ref in card.content.secrets_in_use)
 
-    async def count_as_saved(self, twin: Revision) -> None:
+    async def count_as_saved(self, duplicate: Revision) -> None:
         """Note that the caller saved this too, so that undoing its first writer keeps it."""
-        await duplicates.record(self.ledger, twin.stamp, self.caller.author, self.now)
+        await duplicates.record(self.ledger, duplicate.stamp, self.caller.author, self.now)
 
     async def save_all(self, changes: Sequence[tuple[Draft, Revision | None]]) -> list[Revision]:
         """Each draft with the head that it follows. Dates and links are taken as they are."""
@@ -162,7 +166,7 @@ class Vault:
         return await writing.erase(self.ledger, which)
 
     def announce(self, name: str, revision: Revision) -> None:
-        self.happenings.append(Happening(name, revision))
+        self.events.append(AssetEvent(name, revision))
 
     async def audit(self, action: str, asset: str) -> None:
         """In the operation's own transaction, so it must be `audited` or write anyway."""

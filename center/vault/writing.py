@@ -14,7 +14,7 @@ from center.store.tables import assets, revisions, vaults, vectors
 from center.vault.content import Content
 from center.vault.labels import blinded, labels_of
 from center.vault.ledger import Ledger
-from center.vault.revision import Revision, Stamp, sealed_row
+from center.vault.revision import Revision, RevisionStamp, sealed_row
 
 _WORTH_A_THREAD = 256 * 1024
 _COST_OF_A_ROW = 2048
@@ -47,7 +47,7 @@ class Draft:
     """A revision that is about to be appended."""
 
     content: Content
-    head: Stamp | None = None
+    head: RevisionStamp | None = None
     data: bytes | None = None
     """A file's or a credential's bytes."""
     asset: str | None = None
@@ -119,10 +119,10 @@ def _makes_room(draft: Draft) -> bool:
     return draft.deleted and (draft.is_purge or not (draft.head and draft.head.deleted))
 
 
-def _stamp(draft: Draft, vault: str, sequence: int, author: Author, now: int) -> Stamp:
+def _stamp(draft: Draft, vault: str, sequence: int, author: Author, now: int) -> RevisionStamp:
     head = draft.head
     parents = (head and head.id, draft.restores)
-    return Stamp(
+    return RevisionStamp(
         vault=vault,
         asset=head.asset if head else draft.asset or secrets.token_hex(10),
         position=head.position + 1 if head else 1,

@@ -13,7 +13,7 @@ from gateway.errors import CannotStart
 from oauth.errors import WrongSecret
 
 if TYPE_CHECKING:
-    from gateway.settings import Settings
+    from gateway.config.settings import Settings
 
 _PLACES = ("DATABASE_PATH", "DATABASE_URL", "MEMORIES_CENTER_DATA")
 _SECRETS = ("AUTH_SECRET", "BETTER_AUTH_SECRET", "MEMORIES_CENTER_VAULT_PASSWORD")
@@ -102,7 +102,7 @@ async def restore(file: Path, data: Path | None) -> None:
 
 def store_settings(folder: Path | None = None) -> "Settings":
     """Only what concerns the stores, so that a fault in another setting blocks no repair."""
-    from gateway.settings import Settings
+    from gateway.config.settings import Settings
 
     given = {name: value for name, value in variables().items() if name in _PLACES + _SECRETS}
     if folder:

@@ -9,11 +9,11 @@ import click
 from gateway.cli.account_flags import auth_config_flag, web_origin_flag, with_account_flags
 from gateway.cli.environment import process_variables, read_env_file
 from gateway.cli.running import runs
+from gateway.config.setting_types import listening_address, static_grant
 from gateway.errors import BadSettings
-from gateway.setting_types import listening_address, static_grant
 
 if TYPE_CHECKING:
-    from gateway.settings import Settings
+    from gateway.config.settings import Settings
 
 
 @click.command("memories-center")
@@ -50,11 +50,11 @@ async def memories_center(
 ) -> None:
     """Serve the Center alone, with no OAuth and no /mcp. Without vaults it only signs tickets."""
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
-    from gateway import logs, server
-    from gateway.center_app import create_center_app
-    from gateway.center_state import lock_jobs, open_center
-    from gateway.jobs import SWEEP_SECONDS, Job
-    from gateway.passwords import Hasher
+    from gateway.identity.passwords import Hasher
+    from gateway.runtime import logs, server
+    from gateway.runtime.jobs import SWEEP_SECONDS, Job
+    from gateway.wiring.center_app import create_center_app
+    from gateway.wiring.center_state import lock_jobs, open_center
 
     try:
         host, port = listening_address(listen)
@@ -80,7 +80,7 @@ def center_settings(
     web_origins: tuple[str, ...] = (),
 ) -> "Settings":
     """Never the quickstart's: they would make a signer of tickets host that folder's vaults."""
-    from gateway.settings import Settings, a_center
+    from gateway.config.settings import Settings, a_center
 
     given = read_env_file(Path(".env")) | process_variables()
     given = with_account_flags(given, auth_config, web_origins)

@@ -30,7 +30,7 @@ def leave_root() -> None:
 
 def _data_folders() -> list[DataFolder]:
     from gateway.cli.environment import variables
-    from gateway.settings import Settings
+    from gateway.config.settings import Settings
     from gateway.storage.stores import center_file
 
     settings = Settings.load({name: text for name, text in variables().items() if name in _PLACES})

@@ -23,10 +23,10 @@ async def doctor(url: str, ca_file: Path | None) -> None:
     """
     import httpx2
 
-    from gateway.doctor import examine
+    from gateway.cli.doctor_checks import examine
+    from gateway.config.setting_types import origin
     from gateway.errors import BadSettings
-    from gateway.outbound import tls_context
-    from gateway.setting_types import origin
+    from gateway.runtime.outbound import tls_context
 
     try:
         address = origin(url.strip().rstrip("/").removesuffix("/mcp"))

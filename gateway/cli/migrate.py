@@ -23,7 +23,7 @@ async def migrate(url: str) -> None:
 
     It copies everything or nothing, and leaves the SQLite files as they are.
     """
-    from gateway.settings import Settings
+    from gateway.config.settings import Settings
     from gateway.storage.moving import move_to_postgresql
     from gateway.storage.stores import existing_files
 

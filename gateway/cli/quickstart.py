@@ -11,13 +11,13 @@ from gateway.cli import environment
 from gateway.cli.account_flags import web_origin_flag, with_account_flags
 from gateway.cli.invocation import folder_missing_from_path, runnable
 from gateway.cli.running import runs
-from gateway.embedding import DEFAULT_MODEL, NO_MODEL, load_model
+from gateway.config.setting_types import origin
 from gateway.errors import BadSettings, CannotStart
-from gateway.setting_types import origin
 from gateway.storage.files import private_file, sync
+from gateway.wiring.embedding import DEFAULT_MODEL, NO_MODEL, load_model
 
 if TYPE_CHECKING:
-    from gateway.settings import Settings
+    from gateway.config.settings import Settings
 
 _ID_PREFIX = "quickstart-"
 _OWNER = "owner@memories.localhost"
@@ -52,10 +52,10 @@ async def quickstart(
 ) -> None:
     """Set up a private vault on this machine, and serve it."""
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
-    from gateway import logs, server
     from gateway.app import create_app
+    from gateway.config.settings import TO_SERVE, Settings
+    from gateway.runtime import logs, server
     from gateway.services import open_services
-    from gateway.settings import TO_SERVE, Settings
 
     env_file = data / ".env"
     stored = environment.read_env_file(env_file)

@@ -14,8 +14,8 @@ from gateway.errors import CannotStart
 from oauth.errors import OAuthFault
 
 if TYPE_CHECKING:
-    from gateway.oauth_state import OAuthState
-    from gateway.settings import Settings
+    from gateway.config.settings import Settings
+    from gateway.wiring.oauth_state import OAuthState
 
 Parameters = ParamSpec("Parameters")
 
@@ -48,7 +48,7 @@ def runs(command: Callable[Parameters, Coroutine[Any, Any, None]]) -> Callable[P
 def oauth_settings(*needed: str) -> "Settings":
     """Only what concerns the OAuth store, so that a fault in another setting blocks no repair."""
     from gateway.cli.environment import variables
-    from gateway.settings import Settings, required
+    from gateway.config.settings import Settings, required
 
     used = {"DATABASE_PATH", "DATABASE_URL", "REDIRECT_SCHEMES", *needed}
     used |= {"BETTER_AUTH_SECRET"} if "AUTH_SECRET" in needed else set()
@@ -59,7 +59,7 @@ def oauth_settings(*needed: str) -> "Settings":
 @asynccontextmanager
 async def existing_oauth_state(settings: "Settings") -> AsyncIterator["OAuthState"]:
     """At a mistyped place, a fresh store would answer that nothing is connected."""
-    from gateway.oauth_state import open_oauth_state
+    from gateway.wiring.oauth_state import open_oauth_state
 
     if not await _has_oauth_store(settings):
         path = f"DATABASE_PATH ({settings.database_path})"

@@ -25,8 +25,8 @@ _USED = ("DATABASE_PATH", "DATABASE_URL", "ADMIN_EMAIL", "ADMIN_PASSWORD")
 @runs
 async def seed_admin(reset_password: bool, data: Path | None = None) -> None:
     """Create the one owner, from ADMIN_EMAIL and ADMIN_PASSWORD or by prompt."""
-    from gateway.oauth_state import open_oauth_state
-    from gateway.settings import Settings
+    from gateway.config.settings import Settings
+    from gateway.wiring.oauth_state import open_oauth_state
     from oauth.errors import BadOwner
     from oauth.owner import ALREADY_EXISTS, MISSING, checked_email, checked_password
 

@@ -15,9 +15,9 @@ from gateway.cli.running import runs
 async def serve(auth_config: str | None, web_origins: tuple[str, ...]) -> None:
     """Serve OAuth, /mcp and /v1, as the environment or .env configures it."""
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
-    from gateway import logs
-    from gateway.oauth_state import open_oauth_state
-    from gateway.settings import TO_SERVE, Settings
+    from gateway.config.settings import TO_SERVE, Settings
+    from gateway.runtime import logs
+    from gateway.wiring.oauth_state import open_oauth_state
     from seed.startup import seed_instead_of_serving
 
     settings = Settings.load(with_account_flags(variables(), auth_config, web_origins), *TO_SERVE)
@@ -28,8 +28,8 @@ async def serve(auth_config: str | None, web_origins: tuple[str, ...]) -> None:
             click.echo(message)
             return
 
-    from gateway import server
     from gateway.app import create_app
+    from gateway.runtime import server
     from gateway.services import open_services
 
     async with open_services(with_quickstart_model(settings)) as services:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import parseaddr
 
 from center.errors import Unavailable
-from gateway.auth_config import Smtp
+from gateway.config.auth_config import Smtp
 from gateway.mail.letters import code_letter
 
 logger = logging.getLogger(__name__)

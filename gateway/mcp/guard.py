@@ -12,11 +12,11 @@ from litestar.types import Receive, Scope, Send
 from center.access.caller import Caller
 from center.access.rights import Right
 from center.errors import Unauthenticated
-from gateway.cors import Cors
+from gateway.identity.people import AGENTMEMORY
+from gateway.identity.rate_limit import RateLimit
 from gateway.mcp.scopes import scopes_for
 from gateway.mcp.session import Session
-from gateway.people import AGENTMEMORY
-from gateway.rate_limit import RateLimit
+from gateway.runtime.cors import Cors
 from gateway.services import Services
 from gateway.web.failures import wants_a_page
 

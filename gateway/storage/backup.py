@@ -15,8 +15,8 @@ import msgspec
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from gateway.config.settings import Settings
 from gateway.errors import CannotStart
-from gateway.settings import Settings
 from gateway.storage.files import private_file, private_folder, sync, using
 from gateway.storage.schema import CENTER, OAUTH
 from gateway.storage.stores import StoreFile, copy_store, failing_as

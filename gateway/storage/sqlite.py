@@ -13,9 +13,9 @@ from sqlalchemy import Connection, CursorResult, Executable, create_engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
+from gateway.patches.precompiled import precompiled
 from gateway.storage.database import READER, WRITER, Database, Parameters
 from gateway.storage.files import FULL_FLUSH
-from gateway.storage.precompiled import precompiled
 
 _BUSY_SECONDS = 15
 _CHECKPOINT_TRIES, _CHECKPOINT_BUSY_MS, _CHECKPOINT_PAUSE_SECONDS = 10, 20, 0.08

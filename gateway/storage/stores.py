@@ -10,8 +10,8 @@ from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from center.errors import Unavailable
+from gateway.config.settings import Settings
 from gateway.errors import CannotStart
-from gateway.settings import Settings
 from gateway.storage.database import Database
 from gateway.storage.files import FULL_FLUSH, private_file, using
 from gateway.storage.postgresql import postgresql

@@ -9,11 +9,11 @@ from center.history.verifying import verify
 from center.store.store import Store
 from center.store.vaults import list_vaults
 from center.vault.ledger import Ledger
-from gateway.oauth_state import open_oauth_state
-from gateway.passwords import Hasher
-from gateway.settings import Settings
+from gateway.config.settings import Settings
+from gateway.identity.passwords import Hasher
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import open_store
+from gateway.wiring.oauth_state import open_oauth_state
 
 _PROBLEMS_SHOWN = 20
 

@@ -8,7 +8,7 @@ from litestar.types import ControllerRouterHandler
 from center.access.sessions import SESSION_SECONDS, NewSession
 from center.accounts.registration import CODE_SECONDS, Registration
 from center.errors import CenterError
-from gateway.people import People
+from gateway.identity.people import People
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
 from gateway.web.sign_in import HOME, own_page
 

@@ -13,8 +13,8 @@ from litestar.static_files import create_static_files_router
 from litestar.template import TemplateConfig
 from litestar.types import ASGIApp, ControllerRouterHandler
 
-from gateway.cors import Cors
-from gateway.edge import Edge
+from gateway.runtime.cors import Cors
+from gateway.runtime.edge import Edge
 from gateway.web.failures import respond_to_failure
 from gateway.web.multipart import make_multipart_safe
 from gateway.web.request_caches import forget_parsed_requests

@@ -7,14 +7,14 @@ from urllib.parse import quote, urlsplit
 from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
-from gateway.people import AGENTMEMORY
+from gateway.identity.people import AGENTMEMORY
+from gateway.identity.targets import is_member
 from gateway.services import Services
-from gateway.standing import is_member
 from gateway.web.pages import AnyRequest, Cookies, form_value, form_values, page, see_other
 from gateway.web.sign_in import sign_in_url
 from oauth import scopes
 from oauth.assistants import Assistant
-from oauth.authorization import Question
+from oauth.authorization import ConsentRequest
 from oauth.clients.redirects import stays_on_device
 from oauth.connections import Connection
 from oauth.errors import BadAuthorization, BadChoice
@@ -65,10 +65,10 @@ def _onward(outcome: Reply | None, query: str) -> Response[bytes]:
 def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRouterHandler]:
     authorization = services.authorization
 
-    async def review(request: AnyRequest, query: str) -> Question | Reply | None:
+    async def review(request: AnyRequest, query: str) -> ConsentRequest | Reply | None:
         return await authorization.review(query, cookies.read(request, "session"))
 
-    async def suggested(question: Question, known: Assistant | None) -> _Answer:
+    async def suggested(question: ConsentRequest, known: Assistant | None) -> _Answer:
         """What it has now, so that one click gives it no more."""
         first = (await services.targets.choices(question.person))[0].id
         if known is None:
@@ -81,7 +81,7 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
         return _Answer(ticked, target if live else target or first)
 
     async def ask(
-        question: Question, query: str, answer: _Answer | None = None, error: str = ""
+        question: ConsentRequest, query: str, answer: _Answer | None = None, error: str = ""
     ) -> Response[bytes]:
         subject = question.person.subject
         known = await services.oauth.assistants.of_client(question.client, subject)
@@ -110,7 +110,7 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
     async def authorize(request: AnyRequest) -> Response[bytes]:
         query = _plain(request.scope["query_string"])
         outcome = await review(request, query)
-        if isinstance(outcome, Question):
+        if isinstance(outcome, ConsentRequest):
             return see_other(f"/consent?{query}")
         return _onward(outcome, query)
 
@@ -119,14 +119,16 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
         query = _plain(request.scope["query_string"])
         outcome = await review(request, query)
         return (
-            await ask(outcome, query) if isinstance(outcome, Question) else _onward(outcome, query)
+            await ask(outcome, query)
+            if isinstance(outcome, ConsentRequest)
+            else _onward(outcome, query)
         )
 
     @post("/consent")
     async def decide(request: AnyRequest) -> Response[bytes]:
         query = _plain((await form_value(request, "request")).encode())
         question = await review(request, query)
-        if not isinstance(question, Question):
+        if not isinstance(question, ConsentRequest):
             return _onward(question, query)
         if await form_value(request, "decision") != "allow":
             return _onward(authorization.deny(question), query)

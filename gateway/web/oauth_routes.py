@@ -2,7 +2,7 @@
 
 from litestar import Response, Router, get, post
 
-from gateway.edge import address_header, client_address
+from gateway.runtime.edge import address_header, client_address
 from gateway.services import Services
 from gateway.web.pages import AnyRequest
 from oauth.clients.metadata import MAX_BYTES

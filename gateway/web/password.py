@@ -6,7 +6,7 @@ from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
 from center.errors import CenterError
-from gateway.people import People, Visitor
+from gateway.identity.people import People, Visitor
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
 from gateway.web.sign_in import sign_in_url
 from oauth.connections import Connections

@@ -6,7 +6,7 @@ from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
 from center.errors import LimitReached
-from gateway.people import People
+from gateway.identity.people import People
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
 from oauth.owner import SESSION_SECONDS
 

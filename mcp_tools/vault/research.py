@@ -7,7 +7,7 @@ from center.access.rights import Right
 from center.vault.assets import Read
 from mcp_tools.vault.memory import DEFAULT_BUDGET, MemoryId, tokens
 from mcp_tools.vault.reading import Part
-from mcp_tools.vault.searching import MemoryRecall, Question
+from mcp_tools.vault.searching import MemoryRecall, SearchQuery
 from mcp_tools.vault.tool import Assistant, Tool
 
 
@@ -29,7 +29,7 @@ class ResearchSearch(Tool, frozen=True):
 
     name = "search"
     needs = Right.READ
-    query: Question
+    query: SearchQuery
 
     async def run(self, assistant: Assistant) -> Citations:
         found = await MemoryRecall(self.query, format="compact").run(assistant)

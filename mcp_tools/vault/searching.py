@@ -11,7 +11,7 @@ from mcp_tools.backend import ToolError
 from mcp_tools.vault.memory import DEFAULT_BUDGET, Budget, Memory, unix_time, within_budget
 from mcp_tools.vault.tool import Assistant, Tool
 
-Question = Annotated[Query, Meta(description="What to look for, in plain words.")]
+SearchQuery = Annotated[Query, Meta(description="What to look for, in plain words.")]
 
 
 class Found(msgspec.Struct, frozen=True):
@@ -47,7 +47,7 @@ class MemoryRecall(Filtered, frozen=True):
 
     name = "memory_recall"
     needs = Right.READ
-    query: Question
+    query: SearchQuery
     format: Annotated[
         Literal["full", "compact", "narrative"],
         Meta(description="compact gives snippets; narrative adds them as a numbered list."),
@@ -70,7 +70,7 @@ class MemorySmartSearch(Filtered, frozen=True):
 
     name = "memory_smart_search"
     needs = Right.READ
-    query: Question = ""
+    query: SearchQuery = ""
     expand_ids: Annotated[
         tuple[Id, ...],
         Meta(max_length=100, description="Ids to read in full, instead of a search."),

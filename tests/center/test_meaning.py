@@ -12,8 +12,8 @@ from center.access.scopes import Scope
 from center.history.purging import Purge
 from center.vault.assets import Delete, Put
 from center.vault.content import Fields
-from gateway.embedding import load_model
 from gateway.errors import BadSettings
+from gateway.wiring.embedding import load_model
 from tests.support import needs
 from tests.support.center import PASSWORD, center_in, on_disk, user_of
 

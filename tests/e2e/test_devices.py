@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 from center.access.members import NewMember
 from center.client import CenterClient
-from center.devices.identity import Identity
+from center.client.identity import Identity
 from tests.support.program import Program, wait_until
 
 ADMIN = "the-admin-token-of-this-journey-0123456789"

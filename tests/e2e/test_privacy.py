@@ -79,7 +79,7 @@ def test_the_server_writes_only_in_its_folders_and_calls_nobody(isolated, tmp_pa
     "code",
     [
         "import center.search.model",
-        "from gateway.embedding import *; load_model(DEFAULT_MODEL).encode('Noor')",
+        "from gateway.wiring.embedding import *; load_model(DEFAULT_MODEL).encode('Noor')",
     ],
 )
 def test_the_library_writes_nothing_and_calls_nobody(isolated, code):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway.settings import Settings
+from gateway.config.settings import Settings
 from gateway.storage import backup
 from gateway.storage.schema import CENTER, OAUTH
 from tests.support.accounts import ok, open_host

@@ -19,7 +19,7 @@ from center.json_limit import has_too_many_parts
 from center.search.snippets import passage
 from center.search.text import overlap, query_terms, terms_of
 from center.transfer.legacy import _by_vault
-from gateway.edge import client_address
+from gateway.runtime.edge import client_address
 from gateway.web.app.markdown import _render
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.memory import unix_time

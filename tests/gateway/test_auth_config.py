@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from gateway.auth_config import read_auth_config
 from gateway.cli.account_flags import with_account_flags
+from gateway.config.auth_config import read_auth_config
+from gateway.config.settings import Settings, a_backend, a_center
 from gateway.errors import BadSettings
-from gateway.settings import Settings, a_backend, a_center
 
 EXAMPLE = Path(__file__).parents[2] / "auth.example.toml"
 VARIABLE = "MEMORIES_CENTER_AUTH_CONFIG"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from gateway.config.settings import Settings
 from gateway.errors import CannotStart
-from gateway.settings import Settings
 from gateway.storage import backup
 from gateway.storage.stores import center_file
 from tests.support.accounts import connect, new_account, open_host

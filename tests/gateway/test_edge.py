@@ -1,8 +1,8 @@
 import pytest
 
-from gateway import rate_limit
-from gateway.edge import client_address
-from gateway.settings import Settings
+from gateway.config.settings import Settings
+from gateway.identity import rate_limit
+from gateway.runtime.edge import client_address
 from tests.support.clock import Clock
 
 

@@ -9,8 +9,8 @@ from sqlalchemy import func, insert, select
 from sqlalchemy.exc import DBAPIError
 
 from gateway.cli.running import _has_oauth_store
+from gateway.config.settings import Settings
 from gateway.errors import CannotStart
-from gateway.settings import Settings
 from gateway.storage.moving import move_to_postgresql
 from gateway.storage.schema import CENTER, OAUTH
 from gateway.storage.stores import existing_files, open_store

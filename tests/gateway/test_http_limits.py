@@ -4,8 +4,8 @@ from contextlib import suppress
 import pytest
 import uvicorn
 
-from gateway import http_limits
-from gateway.server import listen
+from gateway.patches import http_limits
+from gateway.runtime.server import listen
 
 GET = b"GET / HTTP/1.1\r\n\r\n"
 CHUNKED = b"POST / HTTP/1.1\r\ntransfer-encoding: chunked\r\n\r\n"

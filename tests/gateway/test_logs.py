@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from gateway.logs import JsonLines
+from gateway.runtime.logs import JsonLines
 
 SECRET = "hunter2"
 

@@ -6,8 +6,8 @@ import socket
 import httpx2
 import pytest
 
-from gateway import outbound
 from gateway.errors import BadSettings
+from gateway.runtime import outbound
 
 URL, PUBLIC, PUBLIC_V6 = "https://client.test/id.json", "93.184.216.34", "2606:2800:220:1::1"
 NOT_PUBLIC = """

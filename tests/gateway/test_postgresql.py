@@ -13,10 +13,10 @@ from center.access.principal import OPERATOR
 from center.errors import RestartRequired, Unavailable
 from center.history.verifying import Verify
 from center.operations import OPERATIONS
+from gateway.config.settings import Settings
 from gateway.errors import CannotStart
-from gateway.passwords import Hasher
+from gateway.identity.passwords import Hasher
 from gateway.services import open_services
-from gateway.settings import Settings
 from gateway.storage import database, postgresql
 from gateway.storage.schema import OAUTH
 from gateway.storage.stores import open_store

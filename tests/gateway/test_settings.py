@@ -1,8 +1,8 @@
 import pytest
 
 from gateway.cli.environment import read_env_file
+from gateway.config.settings import TO_SERVE, Settings
 from gateway.errors import BadSettings
-from gateway.settings import TO_SERVE, Settings
 
 GOOD = {
     "PUBLIC_URL": "https://memories.test",

@@ -12,8 +12,8 @@ from sqlalchemy.exc import DBAPIError
 
 import center.store.tables
 import oauth.tables
+from gateway.config.settings import Settings
 from gateway.errors import CannotStart
-from gateway.settings import Settings
 from gateway.storage.schema import CENTER, OAUTH, Schema
 from gateway.storage.stores import open_store
 from tests.support.postgres import in_postgres

@@ -9,7 +9,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from gateway.outbound import GuardedClient
+from gateway.runtime.outbound import GuardedClient
 from mcp_tools.vault.backend import CATALOGUE
 from tests.support.api import ACCESS, ADMIN, bearer
 from tests.support.samples import SAMPLES, TOOL_SAMPLES, filled

@@ -7,8 +7,8 @@ import pytest
 
 from center.access.caller import Author, Caller
 from center.access.rights import Right
+from gateway.config.settings import Settings
 from gateway.services import open_services
-from gateway.settings import Settings
 from mcp_tools import agentmemory
 from mcp_tools.backend import ToolError
 from tests.support.clock import MINUTE, Clock

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.oauth_state import open_oauth_state
+from gateway.wiring.oauth_state import open_oauth_state
 from oauth.errors import BadChoice, UnknownRecord
 from tests.support.site import EMAIL, PASSWORD, READ, WRITE, refusal
 

@@ -1,7 +1,7 @@
 import pytest
 
-from gateway.oauth_state import open_oauth_state
-from gateway.settings import Settings
+from gateway.config.settings import Settings
+from gateway.wiring.oauth_state import open_oauth_state
 from oauth.errors import BadOwner
 from seed.startup import seed_instead_of_serving
 

@@ -10,10 +10,10 @@ import uvicorn
 from anyio.from_thread import start_blocking_portal
 
 from center.center import Center
-from gateway.center_app import create_center_app
-from gateway.center_state import open_center
-from gateway.passwords import Hasher
-from gateway.settings import Settings
+from gateway.config.settings import Settings
+from gateway.identity.passwords import Hasher
+from gateway.wiring.center_app import create_center_app
+from gateway.wiring.center_state import open_center
 from tests.support.clock import Clock
 
 ADMIN, STATIC = "the-admin-token", "a-static-token"

@@ -13,9 +13,9 @@ from center.search.operations import Search
 from center.store.vaults import ensure_vault
 from center.vault.assets import Put
 from center.vault.content import Fields
-from gateway.passwords import Hasher
+from gateway.config.settings import Settings
+from gateway.identity.passwords import Hasher
 from gateway.services import open_center
-from gateway.settings import Settings
 from gateway.storage.stores import center_file
 from tests.support.clock import Clock
 from tests.support.databases import STAND_INS, in_stand_in

@@ -12,10 +12,10 @@ from functools import partial
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from gateway import center_state, oauth_state
 from gateway.storage.files import private_file
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import StoreFile, open_store
+from gateway.wiring import center_state, oauth_state
 from tests.support.pgbouncer import TRANSACTION, pgbouncer
 from tests.support.postgres import new_database
 

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
 
-from gateway.outbound import GuardedClient
+from gateway.runtime.outbound import GuardedClient
 from mcp_tools.vault.backend import CATALOGUE
 from tests.support.api import ACCESS, ADMIN, bearer
 from tests.support.center import user_of

@@ -39,8 +39,8 @@ def data(relative):
 
 def model():
     """The default embedding model's name. It is downloaded once, to the hub's usual cache."""
-    from gateway.embedding import DEFAULT_MODEL, load_model
     from gateway.errors import BadSettings
+    from gateway.wiring.embedding import DEFAULT_MODEL, load_model
 
     try:
         load_model(DEFAULT_MODEL)

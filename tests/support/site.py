@@ -12,9 +12,9 @@ import httpx2
 import pytest
 
 from gateway.app import create_app
-from gateway.passwords import Hasher
+from gateway.config.settings import Settings
+from gateway.identity.passwords import Hasher
 from gateway.services import open_services
-from gateway.settings import Settings
 from tests.support.browser import Browser
 from tests.support.clock import MINUTE, Clock
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import click
 
 from center import errors
-from center.devices.approver import DEFAULT_DAYS, SEED, Approver
-from center.devices.identity import Identity
-from center.devices.otp import totp_code
+from center.client.approver import DEFAULT_DAYS, SEED, Approver
+from center.client.identity import Identity
+from center.client.otp import totp_code
+from center.client.scanning import read_code
 from center.devices.pairings import MAX_DAYS
 from center.devices.records import MAX_SECRET_BYTES, approver_fingerprint
-from center.devices.scanning import read_code
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.center.replies import show_reply
 from gateway.cli.device import homes

@@ -12,9 +12,9 @@ import click
 import msgspec
 
 from center.client import CenterClient
-from center.devices.device import HostedDevice
-from center.devices.identity import Identity
-from center.devices.keeping import KeyStore, StateFile
+from center.client.device import HostedDevice
+from center.client.identity import Identity
+from center.client.key_stores import KeyStore, StateFile
 from center.errors import Conflict
 from gateway.cli.device.key_stores import BACKENDS, open_key_store
 from gateway.storage.files import private_file

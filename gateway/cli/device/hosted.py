@@ -11,11 +11,11 @@ import click
 from center import errors
 from center.access.scopes import Scope
 from center.client import CenterClient
-from center.devices.device import SEED, HostedDevice
-from center.devices.identity import Identity
-from center.devices.otp import totp_code
+from center.client.device import SEED, HostedDevice
+from center.client.identity import Identity
+from center.client.otp import totp_code
+from center.client.scanning import qr_text
 from center.devices.records import Attestation
-from center.devices.scanning import qr_text
 from gateway.cli.center import options
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.center.replies import show_list, show_reply

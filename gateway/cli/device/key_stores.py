@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from center.devices.keeping import KeyStore, write_privately
+from center.client.key_stores import KeyStore, write_privately
 from gateway.errors import CannotStart
 from gateway.storage.files import private_folder
 

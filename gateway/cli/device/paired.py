@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from center.client import CenterClient
-from center.devices.device import Held, HostedDevice, trust_file
-from center.devices.otp import totp_code
+from center.client.device import Held, HostedDevice, trust_file
+from center.client.otp import totp_code
 from center.errors import Unauthenticated, Unavailable
 from gateway.cli.device.advice import AS_A_DEVICE
 from gateway.cli.device.homes import DeviceHome

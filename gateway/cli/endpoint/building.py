@@ -18,19 +18,19 @@ from center.errors import Invalid
 from center.ports import Clock, Hasher
 from center.search.embedder import Embedder
 from center.store.store import Store
-from gateway import outbound
 from gateway.cli.center.connection import ADMIN_TOKEN, TOKEN
 from gateway.cli.endpoint.sockets import endpoint_folder
-from gateway.cors import Cors
-from gateway.edge import Edge
-from gateway.embedding import load_model
+from gateway.config.settings import Settings
 from gateway.errors import BadSettings, CannotStart
-from gateway.jobs import SWEEP_SECONDS, Job
-from gateway.settings import Settings
+from gateway.runtime import outbound
+from gateway.runtime.cors import Cors
+from gateway.runtime.edge import Edge
+from gateway.runtime.jobs import SWEEP_SECONDS, Job
 from gateway.storage import backup
 from gateway.storage.files import FULL_FLUSH
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import center_file, failing_as, open_store
+from gateway.wiring.embedding import load_model
 
 _IDLE_CHECK_SECONDS = 1
 _USED = ("MEMORIES_EMBEDDING_MODEL", "WEBHOOK_ALLOW_HOSTS", "OUTBOUND_CA_FILE")

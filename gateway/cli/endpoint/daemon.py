@@ -21,11 +21,11 @@ async def daemon(home: Path, ca_file: Path | None, insecure: bool) -> None:
     MEMORIES_CENTER_TOKEN.
     """
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
-    from gateway import logs, server
     from gateway.cli.center.connection import given_variables
     from gateway.cli.endpoint.building import open_daemon
     from gateway.cli.endpoint.sockets import listening
-    from gateway.passwords import Hasher
+    from gateway.identity.passwords import Hasher
+    from gateway.runtime import logs, server
 
     logs.configure()
     opening = open_daemon(home, given_variables(), time.time, Hasher(), ca_file, insecure)

@@ -95,9 +95,9 @@ async def serve(token_file: Path | None, tools: str, allow_reveal: bool, home: P
     A paired device adds its own tools. Without --token-file it offers only those, and needs no
     daemon.
     """
-    from gateway import logs
     from gateway.cli.endpoint.stdio import new_session
     from gateway.mcp.server import serve_stdio
+    from gateway.runtime import logs
 
     allowlist = tools.replace(",", " ").split()
     session = await new_session(home, token_file, allowlist, allow_reveal)

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from center.access.caller import Caller
 from center.errors import NotFound
-from gateway.people import AGENTMEMORY, MEMBER_SUBJECT
+from gateway.identity.people import AGENTMEMORY, MEMBER_SUBJECT
 from gateway.web.app.context import Context
 from oauth.assistants import Assistant, Assistants, with_connection
 from oauth.connections import Connection
 from oauth.errors import UnknownRecord
 
 if TYPE_CHECKING:
-    from gateway.oauth_state import OAuthState
+    from gateway.wiring.oauth_state import OAuthState
 
 
 def _oauth(ctx: Context) -> "OAuthState":

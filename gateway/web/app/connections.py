@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from center.errors import Forbidden, Invalid, NotFound, Unavailable
 from center.history.activity import Activity, Writes
-from gateway.people import AGENTMEMORY
+from gateway.identity.people import AGENTMEMORY
 from gateway.web.app.assistants import caller_in, oauth_assistants, own_assistant, own_assistants
 from gateway.web.app.context import Context, Reply
 from gateway.web.app.section import Section

@@ -16,7 +16,7 @@ from center.center import Center
 from center.errors import CenterError, Conflict, Forbidden, NotFound
 from center.store.vaults import DEFAULT, VaultName
 from center.vault.operation import Operation, Result
-from gateway.people import People, Visitor
+from gateway.identity.people import People, Visitor
 from gateway.web import pages
 from gateway.web.app import wording
 from gateway.web.pages import AnyRequest, Cookies

@@ -19,7 +19,7 @@ from center.transfer.sources.reading import Reading
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.section import Section, reads
-from gateway.web.app.upload_reader import MAX_ITEMS, Upload, read_apart
+from gateway.web.app.upload_reader import MAX_ITEMS, Upload, read_in_subprocess
 
 section = Section("Import and export", "/app/transfer", "transfer", reads)
 
@@ -70,7 +70,7 @@ async def bring_in(ctx: Context) -> Reply:
         if turn.locked():
             raise LimitReached("The server is busy with other imports. Try again in a minute.")
         async with turn:
-            report = Report(upload.name, await read_apart(upload), wanted.dry_run)
+            report = Report(upload.name, await read_in_subprocess(upload), wanted.dry_run)
             await _import(ctx, wanted, report)
     except (Invalid, TooLarge) as error:
         return await _page(ctx, status_of(error), error=str(error))

@@ -10,7 +10,7 @@ from center.history.activity import DAY
 from center.history.restoring import Redo, Undo, UndoList
 from center.history.reversal import Undone
 from center.history.undo_log import PastUndo
-from gateway.people import AGENTMEMORY
+from gateway.identity.people import AGENTMEMORY
 from gateway.web.app import wording
 from gateway.web.app.assistants import caller_in, own_assistant
 from gateway.web.app.context import Context, Reply, checked

@@ -30,7 +30,7 @@ class Upload(msgspec.Struct, frozen=True):
     format: str | None
 
 
-async def read_apart(upload: Upload) -> Reading:
+async def read_in_subprocess(upload: Upload) -> Reading:
     reader = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-m", __name__, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
     )

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from center.access import grants, sessions
 from center.store import tables
 from center.transfer.sources.detection import read_upload
-from gateway.passwords import Hasher
+from gateway.identity.passwords import Hasher
 from gateway.web.app import transfer
 from tests.support.accounts import (
     NEW_PASSWORD,
@@ -306,7 +306,7 @@ async def test_accounts_cannot_take_every_turn_at_importing(host, monkeypatch):
             await finish.wait()
         return read_upload(upload.data, upload.name, upload.format)
 
-    monkeypatch.setattr(transfer, "read_apart", read_slowly)
+    monkeypatch.setattr(transfer, "read_in_subprocess", read_slowly)
     ada, owner = await (await new_account(host)).in_a_browser(), await owner_of(host)
     path = "/app/transfer/import"
     slow = asyncio.create_task(ada.post(path, pasted="slow"))

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from gateway.jobs import Job
+from gateway.runtime.jobs import Job
 from tests.support.api import ACCESS, ADMIN, PASSWORD, STATIC, Api
 from tests.support.site import Assistant, refusal
 

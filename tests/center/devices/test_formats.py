@@ -12,9 +12,9 @@ import pytest
 from nacl.signing import SigningKey
 
 from center import wire
-from center.devices.identity import Identity
+from center.client.identity import Identity
+from center.client.otp import totp_code
 from center.devices.log import LogEntry, Logged
-from center.devices.otp import totp_code
 from center.devices.records import Envelope, approver_fingerprint, sas
 from center.errors import Invalid, Untrusted
 

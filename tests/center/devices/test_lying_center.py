@@ -4,10 +4,10 @@ import msgspec
 import pytest
 from msgspec import structs
 
-from center.devices import identity
-from center.devices.identity import Identity
+from center.client import identity
+from center.client.identity import Identity
+from center.client.scanning import qr_text
 from center.devices.records import Offer, Rotation
-from center.devices.scanning import qr_text
 from center.errors import Forbidden, Invalid, Unavailable, Untrusted
 from tests.center.devices.world import resigned
 

@@ -9,7 +9,7 @@ from center.access.grants import NewGrant
 from center.access.members import MemberChange
 from center.access.requests import NewRequest
 from center.access.scopes import Scope
-from center.devices.identity import Identity
+from center.client.identity import Identity
 from center.devices.records import Attestation, Revocation
 from center.errors import (
     CenterError,

@@ -5,8 +5,8 @@ from msgspec import structs
 
 from center.access.members import MemberChange
 from center.access.scopes import Scope
+from center.client.identity import Identity
 from center.devices import sealed
-from center.devices.identity import Identity
 from center.devices.records import MAX_SECRET_BYTES, Rotation
 from center.devices.replies import SealedCard
 from center.errors import (

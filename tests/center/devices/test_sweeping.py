@@ -1,7 +1,7 @@
 from sqlalchemy import select
 
 from center.access.scopes import Scope
-from center.devices.identity import Identity
+from center.client.identity import Identity
 from center.devices.records import Attestation, Offer
 from center.store.tables import devices
 from tests.center.access.team import team_in

@@ -9,11 +9,10 @@ import msgspec
 
 from center.access.members import NewMember
 from center.access.scopes import Scope
-from center.client import CenterClient
-from center.devices import approver, device
-from center.devices.identity import Identity
+from center.client import CenterClient, approver, device
+from center.client.identity import Identity
+from center.client.scanning import qr_text
 from center.devices.log import LogEntry
-from center.devices.scanning import qr_text
 from tests.support.api import ADMIN
 
 CAST = {"olga": "all", "ann": "rwd", "abe": "rwd", "ed": "rw", "rita": "r"}

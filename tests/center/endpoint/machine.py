@@ -15,7 +15,7 @@ from center.access.tickets import Signer
 from gateway.cli.endpoint.building import open_daemon
 from gateway.cli.endpoint.sockets import connected, listening
 from gateway.cli.main import memories
-from gateway.passwords import Hasher
+from gateway.identity.passwords import Hasher
 from tests.support.clock import Clock
 
 PASSWORD = "the password of this device"

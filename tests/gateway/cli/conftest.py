@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli.main import memories
-from gateway.settings import Settings
+from gateway.config.settings import Settings
 
 
 @pytest.fixture

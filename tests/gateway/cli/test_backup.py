@@ -250,8 +250,8 @@ import os, signal, sys
 from gateway.cli.main import memories
 
 event, name = sys.argv[1:3]
-def kill(happening, arguments):
-    if happening == event and any(str(each).endswith(name) for each in arguments[:2]):
+def kill(event, arguments):
+    if event == event and any(str(each).endswith(name) for each in arguments[:2]):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(kill)
 memories(sys.argv[3:])

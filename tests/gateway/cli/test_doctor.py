@@ -8,7 +8,7 @@ import httpx2
 import pytest
 import uvicorn
 
-from gateway import doctor
+from gateway.cli import doctor_checks as doctor
 from gateway.cli.main import memories
 from tests.support.nginx import nginx
 from tests.support.program import free_port

@@ -1,4 +1,4 @@
-from center.devices.identity import Identity, seal
+from center.client.identity import Identity, seal
 from center.devices.records import Attestation, Envelope, Offer
 from center.devices.sealed import Address
 from tests.support.clock import DAY

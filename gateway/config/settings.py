@@ -6,8 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FilePath, ValidationError
 
-from gateway.errors import BadSettings
-from gateway.setting_types import (
+from gateway.config.setting_types import (
     EXPANDED,
     AuthFile,
     BaseUrl,
@@ -21,6 +20,7 @@ from gateway.setting_types import (
     StaticGrants,
     matching,
 )
+from gateway.errors import BadSettings
 
 Requirement = Callable[[Collection[str]], Iterable[str]]
 """Given the names of the variables that are set, yields what is wrong with them together."""

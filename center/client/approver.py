@@ -9,9 +9,11 @@ from typing import Literal
 import msgspec
 
 from center.access.chain import Point
-from center.client import CenterClient
-from center.devices.identity import Identity, seal
-from center.devices.keeping import KeyStore, StateFile, stored_identity
+from center.client.center_client import CenterClient
+from center.client.identity import Identity, seal
+from center.client.key_stores import KeyStore, StateFile, stored_identity
+from center.client.scanning import read_code, read_fingerprint
+from center.client.trust import KeyChain, VerifiedLog
 from center.devices.records import (
     MAX_NUMBER,
     Attestation,
@@ -23,8 +25,6 @@ from center.devices.records import (
     check_device,
 )
 from center.devices.replies import Pairing, SealedCard
-from center.devices.scanning import read_code, read_fingerprint
-from center.devices.trust import KeyChain, VerifiedLog
 from center.errors import CenterError, Conflict, Forbidden, Locked, NotFound, Unavailable, Untrusted
 from center.ports import Clock
 

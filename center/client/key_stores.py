@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 import msgspec
 
-from center.devices.identity import Identity
+from center.client.identity import Identity
 from center.errors import Corrupt
 from center.flushing import flush
 

@@ -7,12 +7,12 @@ from typing import TypeVar
 import msgspec
 
 from center.access.chain import Point
-from center.client import CenterClient
+from center.client.center_client import CenterClient
 from center.devices.log import Action, LogEntry, verify_log
-from center.devices.records import Attestation, Realm, Record, Revocation, Rotation
+from center.devices.records import Attestation, Realm, Revocation, Rotation, SignedRecord
 from center.errors import Untrusted
 
-Kind = TypeVar("Kind", bound=Record)
+Kind = TypeVar("Kind", bound=SignedRecord)
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,11 @@ class KeyChain(msgspec.Struct, frozen=True):
             raise _fork()
         return walked if len(walked.keys) > len(self.keys) else self
 
-    def vouches_for(self, record: Record) -> bool:
+    def vouches_for(self, record: SignedRecord) -> bool:
         """The signature is for the caller to verify."""
         return record.signer == self.keys[-1] or record.digest() in self.kept
 
-    def check(self, record: Record) -> None:
+    def check(self, record: SignedRecord) -> None:
         record.verify()
         if self.vouches_for(record):
             return

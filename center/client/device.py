@@ -6,12 +6,12 @@ import msgspec
 
 from center.access.chain import Point
 from center.access.scopes import Scope
-from center.client import CenterClient
-from center.devices.identity import Identity
-from center.devices.keeping import KeyStore, StateFile, stored_identity
+from center.client.center_client import CenterClient
+from center.client.identity import Identity
+from center.client.key_stores import KeyStore, StateFile, stored_identity
+from center.client.trust import KeyChain, VerifiedLog
 from center.devices.records import Attestation, Envelope, Offer, Realm, check_card, check_name
 from center.devices.replies import NewPairing, PairingQr
-from center.devices.trust import KeyChain, VerifiedLog
 from center.errors import Conflict, NotFound, Untrusted
 
 SEED, _TOKEN = "device-seed", "device-token"

@@ -12,7 +12,7 @@ from sqlalchemy import delete, insert, select
 from center.store.store import Store
 from center.store.vaults import list_vaults
 from gateway.errors import CannotStart
-from gateway.people import AGENTMEMORY
+from gateway.identity.people import AGENTMEMORY
 from oauth.connections import revocation
 from oauth.ports import Database
 from oauth.tables import center_store, connections

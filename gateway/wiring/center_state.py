@@ -15,16 +15,16 @@ from center.search.embedder import Embedder
 from center.store import tables
 from center.store.store import Store
 from center.transfer.legacy import import_legacy_file
-from gateway import outbound
-from gateway.attempts import Attempts
-from gateway.center_record import CenterRecord
-from gateway.embedding import load_model
+from gateway.config.settings import Settings
 from gateway.errors import BadSettings, CannotStart
-from gateway.jobs import Job
-from gateway.passwords import Hasher
-from gateway.settings import Settings
+from gateway.identity.attempts import Attempts
+from gateway.identity.passwords import Hasher
+from gateway.runtime import outbound
+from gateway.runtime.jobs import Job
 from gateway.storage.schema import CENTER
 from gateway.storage.stores import StoreFile, open_store, place_of
+from gateway.wiring.center_record import CenterRecord
+from gateway.wiring.embedding import load_model
 from oauth.keying import derive_key
 
 logger = logging.getLogger(__name__)

@@ -9,10 +9,9 @@ from center.api.calls import Routes
 from center.api.routes import api_routes
 from center.center import Center
 from center.ports import Clock
-from gateway.center_state import center_attempts
-from gateway.cors import Cors
-from gateway.people import People
-from gateway.settings import Settings
+from gateway.config.settings import Settings
+from gateway.identity.people import People
+from gateway.runtime.cors import Cors
 from gateway.web.accounts import account_handlers
 from gateway.web.app.context import WebApp
 from gateway.web.app.routes import app_routes
@@ -20,6 +19,7 @@ from gateway.web.assembly import assemble
 from gateway.web.pages import Cookies, page_routes
 from gateway.web.password import password_handlers
 from gateway.web.sign_in import sign_in_handlers
+from gateway.wiring.center_state import center_attempts
 from oauth.keying import derive_key
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ import uvicorn
 from litestar.types import ASGIApp
 
 from gateway.errors import CannotStart
-from gateway.http_limits import LimitedHttp
-from gateway.jobs import Job
+from gateway.patches.http_limits import LimitedHttp
+from gateway.runtime.jobs import Job
 
 logger = logging.getLogger(__name__)
 

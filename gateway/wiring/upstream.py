@@ -7,8 +7,8 @@ import aiohttp
 import msgspec
 
 from center.ports import Clock
-from gateway.outbound import tls_context
-from gateway.settings import Settings
+from gateway.config.settings import Settings
+from gateway.runtime.outbound import tls_context
 from mcp_tools.agentmemory import AgentMemory
 
 

@@ -10,8 +10,8 @@ from center.access.principal import Principal
 from center.center import Center
 from center.errors import Invalid, NotFound
 from center.store import vaults
+from gateway.identity.people import AGENTMEMORY, MEMBER_SUBJECT, member_subject, owners_vault
 from gateway.mcp.scopes import rights_of
-from gateway.people import AGENTMEMORY, MEMBER_SUBJECT, member_subject, owners_vault
 from oauth.connections import Connection, revocation
 from oauth.errors import BadChoice
 from oauth.ports import Database, Person, Target

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from gateway.passwords import Hasher
-from gateway.settings import Settings
+from gateway.config.settings import Settings
+from gateway.identity.passwords import Hasher
 from gateway.storage.database import Database
 from gateway.storage.schema import OAUTH
 from gateway.storage.stores import open_store

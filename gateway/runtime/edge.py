@@ -10,8 +10,8 @@ from typing import Any, cast
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from gateway import logs
-from gateway.cors import Cors
+from gateway.runtime import logs
+from gateway.runtime.cors import Cors
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""The settings, how each is read, and the file that turns accounts on."""

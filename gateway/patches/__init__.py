@@ -1,0 +1,1 @@
+"""Every reach into a library's internals, each with its reason and its test."""
