@@ -73,11 +73,16 @@ class Undo(Operation[Undone], tag="undo", frozen=True):
         report = Undone(self.dry_run, sequence=await ledger.sequence())
         last = report.sequence if self.until is None else self.until
         written = await ledger.stamps(*theirs(revisions), revisions.c.sequence <= last)
-        repeated = await duplicates.in_effect(ledger, *theirs(duplicate_saves))
+        previewed = [*theirs(duplicate_saves), duplicate_saves.c.sequence <= last]
+        repeated = await duplicates.in_effect(ledger, *previewed)
         await Reversal(vault, written, report, repeated, self.until).run()
         if not self.dry_run and (count := len(report.reverted) + len(report.kept)):
+            if len(writers) > 1:  # The log keeps only those that wrote, so that it stays small.
+                wrote = {each.author.connection for each in written}
+                wrote |= {each.author.connection for each in repeated}
+                writers = [writer for writer in writers if writer in wrote]
             report.undo = await UndoLog(vault).add(report.sequence, writers, count)
-            await duplicates.mark_undone(ledger, report.undo, theirs(duplicate_saves))
+            await duplicates.mark_undone(ledger, report.undo, previewed)
         return report
 
     def _writers(self, vault: Vault) -> tuple[str, list[str]]:
@@ -120,7 +125,8 @@ class Redo(Operation[Undone], tag="redo", frozen=True):
         written = await vault.ledger.stamps(revisions.c.sequence.between(span.start, span.stop - 1))
         await UndoReversal(vault, written, report).run()
         if not self.dry_run:
-            await log.add(report.sequence, [], len(report.reverted))
+            if report.reverted or report.kept:
+                await log.add(report.sequence, [], len(report.reverted))
             await log.mark_redone(self.undo)
             await duplicates.reinstate(vault.ledger, self.undo)
         return report

@@ -37,6 +37,7 @@ class Outcome(msgspec.Struct, frozen=True):
     before: str = ""
     after: str = ""
     """How an ordinary asset's text starts, before and after. Empty while it is deleted."""
+    was_deleted: bool = False
 
 
 class Undone(msgspec.Struct):
@@ -113,6 +114,8 @@ class Reversal:
             return _Goal(base.id if base else None)
         if writes[0].id in self._theirs:
             raise _LeftAlone("Someone else saved the same.")
+        if self._undos.wrote(head) and head.follows in self._theirs:
+            return None  # It has just been taken back as far as it can go.
         # Nothing is amiss if someone has already deleted or restored it by hand.
         by_hand = Lineage(stamps, lambda stamp: self._is_copy(stamp) or bool(stamp.restores))
         is_gone = head.deleted and writes[-1].id in self._theirs
@@ -251,7 +254,14 @@ def _outcome(head: Revision, action: str, draft: Draft | None = None) -> Outcome
     after = before if draft is None else "" if draft.deleted else _excerpt(draft.content)
     shown = draft.content if draft and not draft.deleted else head.content
     title = shown.heading if shown.is_ordinary else shown.title
-    return Outcome(head.stamp.asset, title or _RECORD * bool(shown.shelf), action, before, after)
+    return Outcome(
+        head.stamp.asset,
+        title or _RECORD * bool(shown.shelf),
+        action,
+        before,
+        after,
+        head.stamp.deleted,
+    )
 
 
 def _excerpt(content: Content) -> str:

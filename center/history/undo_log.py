@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 import msgspec
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from center.errors import NotFound
 from center.store.tables import undos
@@ -84,8 +84,11 @@ class UndoLog:
         return range(row.first_sequence, row.last_sequence + 1) if row.can_redo else None
 
     async def mark_redone(self, undo: str) -> None:
-        spent = update(undos).where(self._in_vault, undos.c.id == undo).values(can_redo=False)
-        await self._sql.execute(spent)
+        this = self._in_vault & (undos.c.id == undo)
+        await self._sql.execute(update(undos).where(this).values(can_redo=False))
+        await self._sql.execute(
+            delete(undos).where(this, undos.c.first_sequence > undos.c.last_sequence)
+        )
 
     def _callers(self) -> list[ColumnElement[bool]]:
         """An admin has every undo of the vault, and anyone else only those that they ran."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from center.access.rights import Right
 from center.errors import Conflict, Forbidden
 from center.history.undo_log import UndoLog
 from center.store.tables import revisions
@@ -63,7 +64,8 @@ async def restore_credentials(vault: Vault, old: Revision, head: Revision) -> No
             draft = vault.tombstone(credential)
         else:
             draft = await restored(vault, await vault.revision(credential, stamp.id), credential)
-        if not await changes_nothing(vault, draft, credential):
+        may_write = vault.may(Right.DELETE) or not draft.deleted
+        if may_write and not await changes_nothing(vault, draft, credential):
             await vault.save_all([(draft, credential)])
 
 

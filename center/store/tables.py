@@ -112,6 +112,7 @@ duplicate_saves = Table(
     Column("asset", Text, primary_key=True),
     Column("id", Text, primary_key=True),
     Column("revision", Text, nullable=False),
+    Column("sequence", BigInteger, nullable=False),  # The vault's, at the time.
     Column("created_at", BigInteger, nullable=False),
     Column("subject", Text, nullable=False),
     Column("connection", Text),

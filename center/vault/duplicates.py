@@ -18,6 +18,7 @@ class DuplicateSave:
     asset: str
     revision: str
     """The head at the time, whose text this writer saved too."""
+    author: Author
 
 
 async def record(ledger: Ledger, head: RevisionStamp, author: Author, now: int) -> None:
@@ -32,14 +33,15 @@ async def record(ledger: Ledger, head: RevisionStamp, author: Author, now: int) 
     }
     if author == head.author or await in_effect(ledger, *(saves.c[k] == save[k] for k in save)):
         return
-    await ledger.sql.execute(insert(saves), {**save, "id": secrets.token_hex(8), "created_at": now})
+    when = {"created_at": now, "sequence": await ledger.sequence()}
+    await ledger.sql.execute(insert(saves), {**save, **when, "id": secrets.token_hex(8)})
 
 
 async def in_effect(ledger: Ledger, *which: ColumnElement[bool]) -> list[DuplicateSave]:
-    query = select(saves.c.id, saves.c.asset, saves.c.revision).where(
+    query = select(saves.c["id", "asset", "revision", "subject", "connection", "via_grant"]).where(
         saves.c.vault == ledger.vault, saves.c.undone_by.is_(None), *which
     )
-    return [DuplicateSave(*row) for row in await ledger.sql.execute(query)]
+    return [DuplicateSave(*row[:3], Author(*row[3:])) for row in await ledger.sql.execute(query)]
 
 
 async def mark_undone(ledger: Ledger, undo: str, which: Sequence[ColumnElement[bool]]) -> None:

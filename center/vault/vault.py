@@ -137,6 +137,8 @@ class Vault:
     async def delete_credentials(self, refs: Sequence[str]) -> None:
         """A credential belongs to one card: no operation makes another refer to it."""
         heads = [head for head in await self.heads(refs) if head.content.kind == "credential"]
+        if heads:
+            self.require(Right.DELETE, "Deleting a card's secret")
         await self.save_all([(self.tombstone(head), head) for head in heads])
 
     async def held_credentials(self, *, deleted: bool) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from dotenv import set_key
 
 from gateway.cli import environment
 from gateway.cli.account_flags import web_origin_flag, with_account_flags
-from gateway.cli.invocation import folder_missing_from_path, runnable
+from gateway.cli.invocation import advise, folder_missing_from_path, runnable
 from gateway.cli.running import runs
 from gateway.config.setting_types import origin
 from gateway.errors import BadSettings, CannotStart
@@ -74,6 +74,8 @@ async def quickstart(
         _store(env_file, kept, stored)
         async with open_services(_with_default_model(settings)) as services:
             _store(env_file, wanted, kept)
+            if generated and (last := environment.quickstart_folder()) != data:
+                _warn_of_another_vault(last)
             environment.remember_quickstart_folder(data)
             oauth, password = services.oauth, None
             if not (owner := await oauth.owner.find()):
@@ -86,6 +88,15 @@ async def quickstart(
             app = create_app(services)
             _welcome(settings.public_url, data, owner.name if owner else _OWNER, password, stranded)
             await server.serve(app, listener, services.jobs)
+
+
+def _warn_of_another_vault(folder: Path) -> None:
+    """A mistyped --data must not pass for a vault that has lost its memories."""
+    if (folder / ".env").is_file():
+        advise(
+            f"This is a new, empty vault, and the other commands now use it. Your earlier one is "
+            f"untouched: `memories quickstart --data {shlex.quote(str(folder))}` serves it again."
+        )
 
 
 def with_quickstart_model(settings: "Settings") -> "Settings":

@@ -75,8 +75,10 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
             return _Answer(_USUAL, first)
         live = known.live(services.clock())
         latest = (live or known.connections)[0]
-        # An ended connection may have been an intruder's, so only its limits carry over.
-        ticked = [scope for scope in latest.scope.split() if live or scope in _USUAL]
+        # An ended connection may have been an intruder's, so and a new registration may be a
+        # namesake, so for those only its limits carry over.
+        is_same = live and latest.client_id == question.client.id
+        ticked = [scope for scope in latest.scope.split() if is_same or scope in _USUAL]
         target = await services.targets.choice_of(question.person, latest.target)
         return _Answer(ticked, target if live else target or first)
 

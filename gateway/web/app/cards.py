@@ -89,10 +89,14 @@ async def save_field(ctx: Context) -> Reply:
     (field, revision), value = await _field(ctx), await ctx.field("value")
     change = {"field": field.name, "value": value, "expected_revision": await ctx.field("revision")}
     try:
-        await ctx.run(checked(CardField, {"asset": ctx.id, **change, "with_credentials": True}))
+        await ctx.run(
+            checked(CardField, {"asset": ctx.id, **change, "with_credentials": ctx.may("delete")})
+        )
     except CenterError as error:
         return await ctx.edit_refusal("card_field", error, revision, field=field, value=value)
-    return ctx.redirect(ctx.link(ctx.id), "Saved.")
+    stays = field.credential and not value and not ctx.may("delete")
+    note = " The old secret stays under Secrets, since you may not delete." if stays else ""
+    return ctx.redirect(ctx.link(ctx.id), f"Saved.{note}")
 
 
 async def _field(ctx: Context) -> tuple[Filled, str]:

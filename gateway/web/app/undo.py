@@ -1,11 +1,12 @@
 """Taking back what an assistant wrote."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from center.access.caller import Caller
-from center.errors import Invalid, NotFound
+from center.errors import Forbidden, Invalid, NotFound
 from center.history.activity import DAY
 from center.history.restoring import Redo, Undo, UndoList
 from center.history.reversal import Undone
@@ -70,14 +71,24 @@ async def undo(ctx: Context) -> Reply:
     return _done(ctx, "Reverted", _joined(reports))
 
 
+@pages.get("/app/connections/{id:str}/redo")
+async def preview_redo(ctx: Context) -> Reply:
+    chosen = {name: ctx.query(name) for name in ("target", "undo")}
+    return ctx.page("redo", chosen=chosen, report=await _redo(ctx, **chosen, dry_run=True))
+
+
 @pages.post("/app/connections/{id:str}/redo")
 async def redo(ctx: Context) -> Reply:
-    connections = (await _by_vault(ctx, await own_assistant(ctx))).get(await ctx.field("target"))
+    report = await _redo(ctx, await ctx.field("target"), await ctx.field("undo"), dry_run=False)
+    return _done(ctx, "Took the undo back for", report)
+
+
+async def _redo(ctx: Context, target: str, undo: str, *, dry_run: bool) -> Undone:
+    connections = (await _by_vault(ctx, await own_assistant(ctx))).get(target)
     if connections is None:
         raise NotFound("There is no such undo.")
-    wanted = checked(Redo, {"undo": await ctx.field("undo")})
-    report = await ctx.center.dispatcher.run(connections.caller, wanted)
-    return _done(ctx, "Took the undo back for", report)
+    wanted = checked(Redo, {"undo": undo, "dry_run": dry_run})
+    return await ctx.center.dispatcher.run(connections.caller, wanted)
 
 
 async def _by_vault(ctx: Context, assistant: Assistant) -> dict[str, _VaultConnections]:
@@ -87,7 +98,13 @@ async def _by_vault(ctx: Context, assistant: Assistant) -> dict[str, _VaultConne
             ids[connection.target].append(connection.id)
     if not ids:
         raise NotFound("AgentMemory keeps no record of who wrote what.")
-    return {vault: _VaultConnections(await caller_in(ctx, vault), ids[vault]) for vault in ids}
+    found = {}
+    for vault in ids:
+        with suppress(Forbidden, NotFound):  # A vault that is gone must not hide the others.
+            found[vault] = _VaultConnections(await caller_in(ctx, vault), ids[vault])
+    if not found:
+        raise NotFound("The vault that this assistant wrote to is gone.")
+    return found
 
 
 def _joined(reports: list[Undone]) -> Undone:

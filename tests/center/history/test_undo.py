@@ -34,6 +34,7 @@ async def test_the_owners_correction_returns(owner, assistant, forgets):
     [outcome] = done.reverted
     assert (outcome.title, outcome.before) == ("Lives in Porto", "" if forgets else "garbage")
     assert (done.conflicts, await bodies(owner)) == ([], ["Lives in Porto"])
+    assert (await owner.run(UNDO)).conflicts == []
 
 
 async def test_one_undo_does_not_stand_in_the_way_of_the_next(owner, assistant, other):
@@ -113,3 +114,18 @@ async def test_redo_takes_a_whole_undo_back_once(owner, assistant):
     assert (await owner.run(Redo(undo))).reverted == []
     assert await bodies(owner) == ["a", "b", "corrected"]
     assert (await owner.run(Verify())).ok
+
+
+async def test_a_duplicate_save_after_the_preview_still_counts(owner, assistant, other):
+    preview = await owner.run(structs.replace(UNDO_OTHER, dry_run=True))
+    for writer in (assistant, other):
+        await writer.run(Put(Fields(body="green tea"), unless_duplicate=True))
+    await owner.run(structs.replace(UNDO_OTHER, until=preview.sequence))
+    await owner.run(UNDO)
+    assert await bodies(owner) == ["green tea"]
+
+
+async def test_the_log_names_only_the_connections_that_wrote(owner, assistant):
+    await assistant.save("tea")
+    await owner.run(Undo(0, connections=("connection-1", "idle")))
+    assert [each.writers for each in (await owner.run(UndoList())).undos] == [["connection-1"]]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from center.errors import NotFound
+from center.errors import Forbidden, NotFound
 
 SEED = "JBSWY3DPEHPK3PXPJBSWY3DP"
 CARDS = {
@@ -128,3 +128,15 @@ async def test_a_removed_variable_can_take_its_credential_along(admin):
     with pytest.raises(NotFound):
         await secret_of(admin, credential)
     assert await secret_of(admin, card.asset) == "other"
+
+
+async def test_a_credential_goes_to_the_trash_only_with_the_right_to_delete(admin, join):
+    editor, (card, _) = await join("rw"), await saved(admin, "env_card")
+    await admin.run("env_card", asset=card.asset, variables={"LATER": "later"})
+    later = (await admin.run("credential_show", asset=card.asset)).secrets["LATER"]
+    with pytest.raises(Forbidden, match="delete"):
+        await editor.run(
+            "env_card", asset=card.asset, variables={"KEY": None}, with_credentials=True
+        )
+    assert "Restored" in (await go_back(editor, card)).text
+    assert await secret_of(admin, later) == "later"

@@ -29,6 +29,9 @@ async def test_what_was_previewed_is_reverted_and_taken_back_in_one_step(shared_
     assert "Reverted 2 items." in done.text
     assert await texts(assistant) == {"Lives in Porto", "Drinks tea"}
 
+    assert "left alone" not in done.text
+    [link] = re.findall(r'href="(.+?/redo.+?)"', done.text)
+    assert "Owns a rocket" in (await owner.get(link.replace("&amp;", "&"))).text
     back = await owner.browser.submit(done, f"{path}/redo")
     assert "Took the undo back for 2 items." in back.text and "/redo" not in back.text
     assert await texts(assistant) == {"Lives on Mars", "Owns a rocket", "Drinks tea"}
