@@ -35,9 +35,8 @@ class JsonLines(logging.Formatter):
 
 
 def configure() -> None:
-    # No line shows these, and finding them out is half of its cost.
+    # No line shows these, so they need not be looked up.
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
-    logging._srcfile = None
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     # Libraries stay at WARNING: below it, Authlib logs tokens and the HTTP client logs URLs.

@@ -39,7 +39,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 def create(files: Sequence[StoreFile], target: Path, now: int) -> Manifest:
-    """The server may be writing meanwhile. The target appears whole, or not at all."""
+    """Write a backup, even while the server runs. The target appears whole, or not at all."""
     if target.exists():
         raise BadBackup(f"{target} exists already, and was left untouched. Choose another name.")
     with failing_as(f"{target} cannot be written"), _scratch(target.parent) as scratch:
@@ -111,7 +111,7 @@ def restore(backup: Path, settings: Settings) -> list[StoreFile]:
 
 
 def _not_yet_restored(files: Sequence[StoreFile], manifest: Manifest) -> list[StoreFile]:
-    """Refuses whatever is in the way, but for this backup's stores from an unfinished restore."""
+    """The stores still to restore. Refuses any existing file that is not from this backup."""
     missing = [file for file in files if not file.path.exists()]
     is_unfinished = missing or any(file.restore_folder.exists() for file in files)
     for file in files:
@@ -167,7 +167,7 @@ def _extract(archive: ZipFile, manifest: Manifest, name: Name, path: Path) -> No
 
 @contextmanager
 def _moment(file: StoreFile, scratch: Path) -> Iterator[Connection]:
-    """Reading a store that no server has open takes room beside it. With none, read a copy."""
+    """Read a snapshot of the store, or of a copy if SQLite has no room for files beside it."""
     with ExitStack() as resources:
         try:
             moment = resources.enter_context(file.reading())
@@ -191,7 +191,7 @@ def _sha256(path: Path) -> str:
 
 @contextmanager
 def _scratch(folder: Path) -> Iterator[Path]:
-    """On the same file system as the result, so that a rename can put it in place."""
+    """A temporary folder on the result's file system, so that a rename can put it in place."""
     private_folder(folder)
     with TemporaryDirectory(prefix=".memories-", dir=folder) as scratch:
         yield Path(scratch)

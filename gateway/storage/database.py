@@ -56,7 +56,7 @@ class Database:
             yield transaction
 
     async def erase_leftovers(self) -> None:
-        """PostgreSQL reclaims dead rows itself, when it vacuums."""
+        """Erase what deleted rows left on disk. PostgreSQL does so itself, when it vacuums."""
 
     def is_disk_failure(self, error: BaseException | None) -> bool:
         cause = getattr(error, "orig", None)

@@ -10,7 +10,7 @@ from center.flushing import flush
 from gateway.errors import CannotStart
 
 FULL_FLUSH = "PRAGMA fullfsync = 1"
-"""Without it, SQLite on macOS leaves a commit in the drive's cache. Every connection needs it,
+"""Makes SQLite on macOS flush a commit out of the drive's cache. Every connection needs it,
 since the last to close writes the log into the file."""
 
 
@@ -39,7 +39,7 @@ def sync(path: Path) -> None:
 
 @contextmanager
 def using(store: Path, *, alone: bool) -> Iterator[None]:
-    """Whoever uses a store alone keeps every other process out, and is kept out by any."""
+    """Hold the store's lock file: shared with other processes, or exclusive if `alone`."""
     descriptor = os.open(private_file(store.with_suffix(".lock")), os.O_RDWR)
     try:
         try:

@@ -27,7 +27,7 @@ _SCHEMA_OF = text(
 
 
 def bring_home(connection: Connection, schema: str, version_table: str) -> None:
-    """Call it as the writer. It leaves the search path at `schema`."""
+    """Move the store's tables into `schema`, and set the search path to it. Only as the writer."""
     connection.exec_driver_sql("SET LOCAL search_path TO DEFAULT")
     found = connection.scalar(_SCHEMA_OF, {"t": version_table})  # Quoted, if it needs to be.
     connection.exec_driver_sql(f"SET LOCAL search_path = {schema}")

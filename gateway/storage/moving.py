@@ -18,7 +18,7 @@ _FETCHED_ROWS = 16  # A row can hold a whole file.
 
 Rows = Sequence[Row[*tuple[Any, ...]]]
 Progress = Callable[[str, int], None]
-"""Is told of each table once it has been copied and compared, and its number of rows."""
+"""A callback that gets each table and its number of rows, once it is copied and compared."""
 
 
 async def move_to_postgresql(files: Sequence[StoreFile], url: str, report: Progress) -> None:

@@ -19,7 +19,7 @@ from gateway.storage.misplaced import bring_home
 class Schema:
     name: str
     package: str
-    """Holds `tables`, and `migrations/versions/`, where a file's name starts with its revision."""
+    """The package with `tables` and `migrations/versions/`, whose files are named by revision."""
 
     @property
     def metadata(self) -> MetaData:
@@ -57,7 +57,7 @@ class Schema:
         return str(version)
 
     def upgrade(self, connection: Connection, place: str, sqlite_file: Path | None) -> None:
-        """Call it as the writer, whose lock keeps other processes waiting."""
+        """Run the migrations that are due. Call it as the writer, so that other processes wait."""
         if connection.dialect.name == "postgresql":
             _require_utf8(connection)
             connection.execute(CreateSchema(self.name, if_not_exists=True))
@@ -68,16 +68,14 @@ class Schema:
         if version and sqlite_file:
             _copy_aside(sqlite_file, version)
 
+        from alembic import command
         from alembic.config import Config
-        from alembic.runtime.environment import EnvironmentContext
-        from alembic.script import ScriptDirectory
 
-        scripts = ScriptDirectory(self.folder.parent)
-        with EnvironmentContext(
-            Config(), scripts, fn=lambda current, _: scripts._upgrade_revs("head", current)
-        ) as environment:
-            environment.configure(connection, version_table=self.version_table)
-            environment.run_migrations()
+        config = Config(attributes={"connection": connection, "version_table": self.version_table})
+        config.set_main_option("script_location", "gateway.storage:migrations")
+        config.set_main_option("path_separator", "newline")
+        config.set_main_option("version_locations", str(self.folder).replace("%", "%%"))
+        command.upgrade(config, "head")
 
 
 OAUTH = Schema("memories_oauth", "oauth")
@@ -85,7 +83,7 @@ CENTER = Schema("memories_center", "center.store")
 
 
 def _require_utf8(connection: Connection) -> None:
-    """Any other would serve until it met a name that it cannot hold."""
+    """Refuse a database in another encoding, which would fail at the first name it cannot hold."""
     if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
         raise CannotStart(
             f"The database at DATABASE_URL is encoded as {encoding}. "

@@ -1,15 +1,13 @@
-"""SQLite, with as few trips to another thread as can be: a trip costs more than most statements."""
+"""A store in a SQLite file. Short reads run on the event loop: a thread costs more than they do."""
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import closing, contextmanager, suppress
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, cast
 
-import aiosqlite
-from sqlalchemy import Connection, CursorResult, Executable, create_engine
+from sqlalchemy import URL, Connection, CursorResult, Executable, create_engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
@@ -23,7 +21,6 @@ _READ_ONLY = ("query_only = 1",)
 _CACHED = (*_READ_ONLY, "cache_size = -16384")  # KiB. Only for the connection that does most reads.
 _DURABLE = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = 1", "secure_delete = 1")
 _STEPS_ON_THE_LOOP = 4000  # Of SQLite's virtual machine: a few dozen rows by key.
-_BYTES_ON_THE_LOOP = 16 * 1024
 
 
 class Sqlite(Database):
@@ -36,7 +33,7 @@ class Sqlite(Database):
     async def execute(
         self, statement: Executable, parameters: Parameters = None
     ) -> CursorResult[*tuple[Any, ...]]:
-        """A read is tried right here. One that is long, would wait or fails moves to a thread."""
+        """Run a read on the event loop, or on a thread if it is long, would wait or fails."""
         driver, connection = self._on_the_loop = self._on_the_loop or self._connect_here()
         try:
             with _interrupted_if_long(driver):
@@ -50,9 +47,9 @@ class Sqlite(Database):
         return cast(CursorResult[*tuple[Any, ...]], rows)
 
     async def erase_leftovers(self) -> None:
-        """secure_delete has cleared the pages, but the WAL still holds their earlier images.
+        """Empty the write-ahead log, which still holds the old images of deleted rows.
 
-        A reader keeps them there. Writers get their turns while this waits for one to finish.
+        An open reader prevents that. Writers get their turns while this waits for one to finish.
         """
         for _ in range(_CHECKPOINT_TRIES):
             async with self._in_turn():
@@ -78,7 +75,7 @@ class Sqlite(Database):
 
 @contextmanager
 def _interrupted_if_long(connection: sqlite3.Connection) -> Iterator[None]:
-    """For reads only: interrupting a write would roll its whole transaction back."""
+    """Interrupt a statement that runs long. Not for writes, whose transaction would roll back."""
     # SQLite counts a statement's steps over all its runs, so one tick proves nothing.
     ticks = iter((False, False, False, True))
     connection.set_progress_handler(lambda: next(ticks, True), _STEPS_ON_THE_LOOP // 4)
@@ -89,7 +86,7 @@ def _interrupted_if_long(connection: sqlite3.Connection) -> Iterator[None]:
 
 
 def _empty_the_log(path: Path) -> bool:
-    """On a connection of its own, since the writer's would wait long for a reader."""
+    """Try a checkpoint, on a new connection: the writer's would wait long for a reader."""
     pragmas = (*_DURABLE, f"busy_timeout = {_CHECKPOINT_BUSY_MS}")
     with closing(_connect(path, pragmas, _BUSY_SECONDS)) as connection:
         is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
@@ -98,70 +95,23 @@ def _empty_the_log(path: Path) -> bool:
 
 def _connect(path: Path, pragmas: Iterable[str], busy_seconds: int) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=busy_seconds, check_same_thread=False)
-    connection.execute(FULL_FLUSH)
-    for pragma in pragmas:
-        connection.execute(f"PRAGMA {pragma}")
+    _configure(connection, pragmas)
     return connection
 
 
+def _configure(connection: sqlite3.Connection, pragmas: Iterable[str]) -> None:
+    connection.execute(FULL_FLUSH)
+    for pragma in pragmas:
+        connection.execute(f"PRAGMA {pragma}")
+
+
 def _engine(path: Path, options: Mapping[str, object], pragmas: Sequence[str]) -> AsyncEngine:
-    async def connect() -> aiosqlite.Connection:
-        connection = _OneTripConnection(partial(_connect, path, pragmas, _BUSY_SECONDS), 64)
-        connection._thread.daemon = True
-        return await connection
+    class Configured(sqlite3.Connection):
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs)
+            _configure(self, pragmas)
 
-    # The URL only tells SQLAlchemy to pool as for a file.
-    return create_async_engine("sqlite+aiosqlite:///file", async_creator=connect, **options)
-
-
-class _OneTripConnection(aiosqlite.Connection):
-    def cursor(self) -> Any:
-        return _OneTripCursor(self)
-
-
-class _OneTripCursor:
-    """aiosqlite's own makes four trips for a statement: to open, execute, fetch and close."""
-
-    description: Any = None
-    rowcount = -1
-    lastrowid: int | None = None
-
-    def __init__(self, connection: aiosqlite.Connection) -> None:
-        self._connection = connection
-        self._rows: list[Any] = []
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def execute(self, sql: str, parameters: Any = ()) -> None:
-        """Inside a transaction nothing waits for a lock, and only its commit for the disk."""
-        driver = self._connection._conn
-        if driver.in_transaction and _inserts_one_small_row(sql, parameters):
-            return self._run(driver.execute, sql, parameters)
-        if driver.in_transaction and sql.startswith("SELECT"):
-            with suppress(sqlite3.OperationalError), _interrupted_if_long(driver):
-                return self._run(driver.execute, sql, parameters)
-        return await self._run_on_its_thread(driver.execute, sql, parameters)
-
-    async def executemany(self, sql: str, parameters: Any) -> None:
-        await self._run_on_its_thread(self._connection._conn.executemany, sql, parameters)
-
-    async def fetchall(self) -> list[Any]:
-        return self._rows
-
-    async def close(self) -> None:
-        self._rows = []
-
-    async def _run_on_its_thread(self, *call: object) -> None:
-        await self._connection._execute(self._run, *call)  # type: ignore[no-untyped-call]
-
-    def _run(self, method: Callable[..., sqlite3.Cursor], sql: str, parameters: Any) -> None:
-        cursor = method(sql, parameters)
-        self._rows = cursor.fetchall()
-        self.description, self.rowcount = cursor.description, cursor.rowcount
-        self.lastrowid = cursor.lastrowid
-
-
-def _inserts_one_small_row(sql: str, parameters: Iterable[object]) -> bool:
-    size = sum(len(value) for value in parameters if isinstance(value, Sized))
-    return sql.startswith("INSERT") and "SELECT" not in sql and size <= _BYTES_ON_THE_LOOP
+    # Resolved here, since SQLAlchemy would fold `link/..` without following the link.
+    url = URL.create("sqlite+aiosqlite", database=str(path.resolve()))
+    driver_options = {"factory": Configured, "timeout": _BUSY_SECONDS}
+    return create_async_engine(url, connect_args=driver_options, **options)

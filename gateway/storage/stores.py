@@ -28,7 +28,7 @@ class StoreFile:
     schema: Schema
     path: Path
     place: str
-    """How a message names it."""
+    """The store's name in messages."""
 
     @classmethod
     def of(cls, settings: Settings, schema: Schema) -> "StoreFile":
@@ -57,7 +57,7 @@ class StoreFile:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One moment of it. Our usual connections switch a file to WAL; this changes nothing."""
+        """Read a snapshot without changing the file. Our usual connections switch it to WAL."""
         path = self.path.resolve()
         # On closing, a writable connection folds a leftover WAL in; a read-only one leaves a new.
         uri = f"{path.as_uri()}?mode={'ro' if Path(f'{path}-wal').exists() else 'rw'}"
@@ -74,7 +74,7 @@ class StoreFile:
 
     @contextmanager
     def reading_current(self) -> Iterator[Connection]:
-        """With today's schema. An older store is left as it is, and a copy is upgraded."""
+        """Read a snapshot in today's schema. An older store is copied, and the copy upgraded."""
         with self.reading() as store:
             if self.schema.version(store, self.place) == self.schema.revisions()[-1]:
                 yield store

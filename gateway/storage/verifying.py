@@ -1,4 +1,4 @@
-"""What only the secrets can prove about a store that no server has open."""
+"""Checks the signatures and keys in a store that no server has open. It needs the secrets."""
 
 import time
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class VerifiedCenter:
 
 
 async def verify_center(settings: Settings) -> VerifiedCenter:
-    """Every revision's signature and the audit chain. Raises `Corrupt` or `WrongPassword`."""
+    """Check each revision's signature and the audit chain. Raises `Corrupt` or `WrongPassword`."""
     async with open_store(settings, CENTER) as database:
         store = Store(database, Hasher(), time.time)
         await store.open(settings.memories_center_vault_password)
@@ -43,6 +43,6 @@ async def verify_center(settings: Settings) -> VerifiedCenter:
 
 
 async def verify_signing_keys(settings: Settings) -> int:
-    """Return how many there are. Raises `WrongSecret`."""
+    """Check that the OAuth signing keys decrypt, and count them. Raises `WrongSecret`."""
     async with open_oauth_state(settings) as oauth:
         return len(await oauth.keys.valid())

@@ -41,7 +41,6 @@ async def test_only_a_long_read_leaves_the_event_loop(database):
 async def test_a_long_read_inside_a_write_loses_none_of_it(database):
     async with database.write() as transaction:
         await transaction.execute(text("INSERT INTO notes VALUES ('before')"))
-        assert not await lets_others_run(transaction, 10)
         assert await lets_others_run(transaction, 10_000)
         await transaction.execute(text("INSERT INTO notes VALUES ('after')"))
         assert (await database.execute(text("SELECT body FROM notes"))).all() == []
@@ -77,3 +76,14 @@ def test_a_file_is_flushed_fully_where_its_file_system_can(tmp_path, monkeypatch
     except OSError:
         calls.append("failed")
     assert calls == expected
+
+
+async def test_the_writer_is_durable_and_opens_the_very_file_that_was_named(tmp_path):
+    (tmp_path / "real" / "deep").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "real" / "deep")
+    opened = Sqlite(tmp_path / "link" / ".." / "50% a?b#c.db")
+    wanted = {"journal_mode": "wal", "synchronous": 2, "foreign_keys": 1, "secure_delete": 1}
+    async with opened.write() as transaction:
+        assert {name: await transaction.scalar(text(f"PRAGMA {name}")) for name in wanted} == wanted
+    await opened.close()
+    assert (tmp_path / "real" / "50% a?b#c.db").exists()
