@@ -1,14 +1,13 @@
 """Where a command's variables come from."""
 
 import os
-from io import StringIO
 from pathlib import Path
 
 import click
 import platformdirs
-from dotenv.parser import parse_stream
 
 from gateway.errors import BadSettings
+from gateway.patches.dotenv_lines import BadLine, read_assignments
 from gateway.storage.files import private_file
 
 # With any of these set, the operator has said which installation they mean.
@@ -30,13 +29,12 @@ def read_env_file(path: Path) -> dict[str, str]:
         text = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
     except UnicodeError:
         raise BadSettings(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    lines = list(parse_stream(StringIO(text)))
-    for line in lines:
-        if line.error or (line.key and line.value is None):
-            source = line.original.string
-            number = line.original.line + source[: -len(source.lstrip())].count("\n")
-            raise BadSettings(f"{path}, line {number}: is not NAME=value. Is a quote left open?")
-    return {line.key.upper(): line.value for line in lines if line.key and line.value}
+    try:
+        return {name.upper(): value for name, value in read_assignments(text) if value}
+    except BadLine as line:
+        raise BadSettings(
+            f"{path}, line {line.number}: is not NAME=value. Is a quote left open?"
+        ) from None
 
 
 def process_variables() -> dict[str, str]:

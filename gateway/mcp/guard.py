@@ -112,7 +112,7 @@ class McpEndpoint:
     def _challenge(
         self, status: int, error: str | None, description: str, scopes: list[str] | None = None
     ) -> _Refused:
-        """RFC 6750 §3 and RFC 9728 §5.1. A request that brought no token gets no error code."""
+        """A refusal with WWW-Authenticate (RFC 6750 §3, RFC 9728 §5.1). No token, no error code."""
         issuer = self._services.issuer
         parameters = {
             **({"error": error} if error else {}),

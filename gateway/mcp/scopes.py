@@ -1,4 +1,4 @@
-"""OAuth scopes as the Center's rights. No scope is allow_all."""
+"""Converts between OAuth scopes and the Center's rights. No scope grants allow_all."""
 
 from collections.abc import Collection
 

@@ -1,5 +1,6 @@
 """The SDK's low-level server, answering for whichever caller and backend a request brings."""
 
+from contextlib import nullcontext
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -8,7 +9,6 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, CallNext, HandlerResult, Server, ServerRequestContext
 from mcp.server.context import ServerMiddleware
-from mcp.server.runner import serve_dual_era_loop
 from mcp.server.stdio import stdio_server
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
@@ -26,16 +26,16 @@ HTTP_VERSIONS = (*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS)[::-1]
 
 @cache
 def sdk_server() -> Server[Session]:
-    """For HTTP, where each request brings its session."""
+    """The one server for HTTP, where each request brings its session."""
     return _server(_add_instructions, _add_security_schemes, _add_handshake_versions)
 
 
 async def serve_stdio(session: Session) -> None:
-    """Until the client closes standard input."""
+    """Serve MCP on standard input and output, until the client closes the input."""
+    server = _server(_add_instructions)
+    server.lifespan = lambda _: nullcontext(session)
     async with stdio_server() as (reading, writing):
-        await serve_dual_era_loop(
-            _server(_add_instructions), reading, writing, lifespan_state=session
-        )
+        await server.run(reading, writing, server.create_initialization_options())
 
 
 def _server(*middleware: ServerMiddleware[Session]) -> Server[Session]:
@@ -96,7 +96,7 @@ def _tool(described: Description) -> types.Tool:
 
 
 async def _add_instructions(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """The SDK's own are the same for every caller."""
+    """Add instructions for the tools that this caller may use. The SDK's are the same for all."""
     result = await call_next(ctx)
     if isinstance(result, dict) and ctx.method in ("initialize", "server/discover"):
         usable = list(filter(ctx.lifespan_context.may_use, ADVISED_TOOLS))
@@ -105,7 +105,7 @@ async def _add_instructions(ctx: Context, call_next: CallNext) -> HandlerResult:
 
 
 async def _add_handshake_versions(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """The SDK leaves them out. That holds on stdio, where the first request settles the era."""
+    """List the handshake revisions in `server/discover` too, since HTTP serves both kinds."""
     result = await call_next(ctx)
     if isinstance(result, dict) and ctx.method == "server/discover":
         result["supportedVersions"] = list(HTTP_VERSIONS)
@@ -113,7 +113,7 @@ async def _add_handshake_versions(ctx: Context, call_next: CallNext) -> HandlerR
 
 
 async def _add_security_schemes(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """In `_meta`, and also where ChatGPT reads them."""
+    """Add each tool's OAuth scopes to `tools/list`: in `_meta`, and where ChatGPT reads them."""
     result = await call_next(ctx)
     if isinstance(result, dict) and ctx.method == "tools/list":
         for tool in result["tools"]:

@@ -6,7 +6,7 @@ from mcp_tools.backend import Backend
 
 @dataclass(frozen=True)
 class Session:
-    """Lasts for one HTTP request."""
+    """Who is calling, and the backend that has their tools, for one HTTP request or stdio run."""
 
     caller: Caller
     backend: Backend

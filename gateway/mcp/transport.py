@@ -5,30 +5,24 @@ with 403, and builds a session for each request of the 2025 revisions.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import anyio
 import mcp_types as types
 import msgspec
 import pydantic_core
-from mcp.server.connection import Connection
-from mcp.server.runner import ServerRunner, modern_error_data
-from mcp.shared import inbound
-from mcp.shared.exceptions import NoBackChannelError
-from mcp.shared.transport_context import TransportContext
 from mcp_types.methods import validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from center.json_limit import has_too_many_parts
 from gateway.mcp.server import HTTP_VERSIONS, call_tool, sdk_server
 from gateway.mcp.session import Session
+from gateway.patches import mcp_runner
 from mcp_tools.vault.arguments import MAX_PARTS
 
 MAX_BATCH = 50
 _BATCHING_VERSION = "2025-03-26"  # Also what a request with no version header is taken to speak.
-_HTTP = TransportContext(kind="streamable-http", can_send_request=False)
 _PLAIN_CALL = {"name", "arguments", "_meta"}
 RequestId = str | int
 
@@ -64,7 +58,7 @@ class Post:
     messages: list[Message]
     is_batch: bool
     version: str
-    envelope: inbound.InboundModernRoute | None = None
+    envelope: mcp_runner.Envelope | None = None
 
 
 async def exchange(
@@ -73,13 +67,13 @@ async def exchange(
     headers: Sequence[tuple[str, str]],
     admit: Callable[[Sequence[str | None]], None],
 ) -> tuple[int, object]:
-    """The HTTP status, and the body if there is one.
+    """Answer one POST to /mcp. Returns the HTTP status, and the body if there is one.
 
     Before anything runs, `admit` sees the tool that each message calls, and may raise.
     """
     try:
-        if repeated := inbound.find_duplicated_routing_header(headers):
-            raise Rejected(types.HEADER_MISMATCH, f"{repeated} appears more than once")
+        if repeated := mcp_runner.check_headers(headers):
+            raise Rejected(repeated.code, repeated.message)
         post = _read_post(body, dict(headers))
     except Rejected as rejection:
         return 400, rejection.body | _id_in(body)
@@ -102,7 +96,7 @@ def _read_post(body: bytes, headers: Mapping[str, str]) -> Post:
         decoded = pydantic_core.from_json(body, allow_inf_nan=False)
     except ValueError:
         raise Rejected(types.PARSE_ERROR, "Parse error") from None
-    version = headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER, _BATCHING_VERSION)
+    version = headers.get("mcp-protocol-version", _BATCHING_VERSION)
     if isinstance(decoded, list):
         if version != _BATCHING_VERSION or not 1 <= len(decoded) <= MAX_BATCH:
             raise Rejected(
@@ -116,10 +110,10 @@ def _read_post(body: bytes, headers: Mapping[str, str]) -> Post:
     is_request = message.id is not msgspec.UNSET
     if version in HANDSHAKE_PROTOCOL_VERSIONS and not (has_envelope and is_request):
         return Post([message], False, version)
-    unsupported = inbound.unsupported_protocol_version_rejection(version)
+    unsupported = mcp_runner.check_version(version)
     if is_request and (has_envelope or not unsupported):
-        verdict = inbound.classify_inbound_request(decoded, headers=headers)
-        if isinstance(verdict, inbound.InboundModernRoute):
+        verdict = mcp_runner.read_envelope(decoded, headers)
+        if isinstance(verdict, mcp_runner.Envelope):
             return Post([message], False, version, verdict)
         unsupported = verdict
     if unsupported:
@@ -140,12 +134,17 @@ async def _answer(session: Session, post: Post) -> tuple[int, object]:
             if message.tool and message.params and message.params.keys() <= _PLAIN_CALL:
                 result = await _call(session, post, message.params)
             else:
-                runner = _runner(session, post)
-                result = await runner.on_request(
-                    _Exchange(message.id), message.method, message.params
+                result = await mcp_runner.run_request(
+                    sdk_server(),
+                    session,
+                    version=post.version,
+                    envelope=post.envelope,
+                    request_id=message.id,
+                    method=message.method,
+                    params=message.params,
                 )
         except Exception as raised:
-            error = modern_error_data(raised)
+            error = mcp_runner.error_for(raised)
             replies.append(_error(message.id, error))
             if post.envelope and error.code == types.METHOD_NOT_FOUND:
                 return 404, replies[0]
@@ -158,17 +157,8 @@ async def _answer(session: Session, post: Post) -> tuple[int, object]:
     return 200, replies if post.is_batch else replies[0]
 
 
-def _runner(session: Session, post: Post) -> ServerRunner[Session]:
-    envelope = post.envelope
-    connection = Connection.from_envelope(
-        post.version, envelope and envelope.client_info, envelope and envelope.client_capabilities
-    )
-    # No handler of ours puts anything on the connection's exit stack, so it needs no closing.
-    return ServerRunner(sdk_server(), connection, session)
-
-
 async def _call(session: Session, post: Post, params: Mapping[str, Any]) -> dict[str, Any]:
-    """What the runner would answer. It validates each call three times, and its result again."""
+    """Call a tool without the SDK's runner, which validates a call thrice and its result too."""
     validate_client_request("tools/call", post.version, params)
     called = await call_tool(session, params["name"], params.get("arguments"))
     result: dict[str, Any] = {
@@ -204,32 +194,6 @@ def _message(decoded: object) -> Message:
 
 
 def _error(request_id: RequestId | None, error: types.ErrorData) -> dict[str, Any]:
-    """JSON-RPC would write an unknown id as null, which no revision of MCP allows."""
+    """An error reply. An unknown id is left out: no revision of MCP allows JSON-RPC's null."""
     known = {} if request_id is None else {"id": request_id}
     return {"jsonrpc": "2.0", **known, "error": error.model_dump(exclude_none=True)}
-
-
-@dataclass
-class _Exchange:
-    """The SDK's DispatchContext for a request that can only be answered once."""
-
-    request_id: RequestId
-    transport: TransportContext = _HTTP
-    can_send_request: bool = False
-    message_metadata: None = None
-    cancel_requested: anyio.Event = field(default_factory=anyio.Event)
-
-    async def send_raw_request(
-        self, method: str, params: Mapping[str, Any] | None, opts: object = None
-    ) -> dict[str, Any]:
-        raise NoBackChannelError(method)
-
-    async def notify(
-        self, method: str, params: Mapping[str, Any] | None, opts: object = None
-    ) -> None:
-        """There is no stream to send it on."""
-
-    async def progress(
-        self, progress: float, total: float | None = None, message: str | None = None
-    ) -> None:
-        """There is no stream to send it on."""

@@ -1,4 +1,8 @@
-"""Uvicorn's HTTP protocol, with limits on how large, how slow and how many requests may be."""
+"""Uvicorn's HTTP protocol, with limits on how large, how slow and how many requests may be.
+
+Uvicorn has no settings for these, and an ASGI app sees a request only once its head has arrived. So
+this subclasses its undocumented protocol class.
+"""
 
 import asyncio
 from typing import cast
@@ -26,7 +30,7 @@ class LimitedHttp(HttpToolsProtocol):
     _in_head = _in_request = True
     _body_bytes = _recent_bytes = _unread_bytes = 0
     _framing_bytes = 0
-    """Of the head, or of whatever has come since the last byte of the body, such as trailers."""
+    """The size of the head, or of what has come since the body's last byte, such as trailers."""
     _heard_at = 0.0
     _watch: asyncio.TimerHandle | None = None
 
@@ -86,7 +90,7 @@ class LimitedHttp(HttpToolsProtocol):
             super().on_message_complete()
 
     def pause_writing(self) -> None:
-        """A reply stays in memory until its client has read it. The oldest make room."""
+        """Drop the longest silent clients when unread replies take up too much memory."""
         super().pause_writing()
         self._unread_bytes = self.transport.get_write_buffer_size()
         others = [each for each in self._everyone if each._unread_bytes and each is not self]
@@ -117,12 +121,12 @@ class LimitedHttp(HttpToolsProtocol):
         return cast(set[LimitedHttp], self.connections)
 
     def _has_no_room(self) -> bool:
-        """Small bodies always pass, so that uploads cannot keep out everything else."""
+        """Whether bodies take too much memory. Small ones pass, so uploads cannot block all."""
         held = (each._held_bytes for each in self._everyone)
         return self._held_bytes > _SMALL_BODY_BYTES and sum(held) > MAX_BYTES_IN_FLIGHT
 
     def _make_room(self) -> None:
-        """The longest silent goes. Refusing the newest would let idle sockets shut everyone out."""
+        """Close the longest silent connection, so that idle sockets cannot shut everyone out."""
         waiting = [each for each in self._everyone if each._waits_for_client and each is not self]
         leaving = min(waiting, key=lambda each: each._heard_at, default=self)
         self.connections.discard(leaving)

@@ -1,4 +1,8 @@
-"""Reads that run on every request, straight on the driver: SQLAlchemy would triple their cost."""
+"""Runs a constant SELECT straight on the SQLite driver, and returns SQLAlchemy's rows.
+
+It is for the reads that every request makes, whose cost SQLAlchemy's execution would triple.
+SQLAlchemy has no public way to build rows from a driver's, with their types converted.
+"""
 
 import sqlite3
 from collections.abc import Mapping
@@ -13,7 +17,7 @@ _DIALECT = sqlite.dialect(paramstyle="named")
 
 
 class Precompiled:
-    """For a constant statement whose parameters are texts, numbers, or lists of them."""
+    """A statement compiled once. Its parameters must be texts, numbers, or lists of them."""
 
     def __init__(self, statement: Select[*tuple[Any, ...]]) -> None:
         self._compiled = compiled = statement.compile(dialect=_DIALECT)

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import signal
 import socket
 from collections.abc import Sequence
 
@@ -12,6 +11,7 @@ from litestar.types import ASGIApp
 
 from gateway.errors import CannotStart
 from gateway.patches.http_limits import LimitedHttp
+from gateway.patches.uvicorn_signals import stop_only_the_server_on_signals
 from gateway.runtime.jobs import Job
 
 logger = logging.getLogger(__name__)
@@ -44,9 +44,7 @@ async def serve(app: ASGIApp, listener: socket.socket, jobs: Sequence[Job]) -> N
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     server = uvicorn.Server(config)
-    # Uvicorn raises a signal again once it has drained, before the stores could be closed.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, server.handle_exit)
+    stop_only_the_server_on_signals(server)
     # What was built at start never dies, so the collector need not look at it again.
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)

@@ -4,8 +4,6 @@ A pooler may refuse or drop startup parameters, and give each transaction to ano
 every transaction sets up what it needs, and no prepared statement has a name.
 """
 
-import asyncio
-import socket
 import zlib
 from collections.abc import Mapping
 from functools import partial
@@ -16,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from gateway.errors import CannotStart
+from gateway.patches.asyncpg_sockets import connection_class_with
 from gateway.storage import database
 from gateway.storage.database import READER, WRITER, Database, Parameters
 from gateway.storage.postgresql_url import MALFORMED, PostgresqlUrl
@@ -66,15 +65,8 @@ def _engine(server: PostgresqlUrl, search_path: str, pool: Mapping[str, object])
 
 
 async def _connect(server: PostgresqlUrl) -> object:
-    """A failure is an OSError that gives the cause, and never the password."""
+    """Open a connection. A failure is an OSError that gives the cause, and never the password."""
     import asyncpg
-
-    class Tuned(asyncpg.Connection):  # type: ignore[misc]
-        def __init__(self, protocol: object, transport: asyncio.Transport, *rest: object) -> None:
-            super().__init__(protocol, transport, *rest)
-            if (link := transport.get_extra_info("socket")).family != socket.AF_UNIX:
-                for option in server.socket_options:
-                    link.setsockopt(*option)
 
     try:
         connection = await asyncpg.connect(
@@ -82,7 +74,7 @@ async def _connect(server: PostgresqlUrl) -> object:
             timeout=server.connect_seconds,
             command_timeout=database.PATIENCE_SECONDS,
             statement_cache_size=0,
-            connection_class=Tuned,
+            connection_class=connection_class_with(server.socket_options),
         )
         try:
             for setting in server.server_settings.items():  # A mistyped one stops the start.

@@ -1,4 +1,4 @@
-"""What both programs put around their routes."""
+"""Builds the ASGI app around a list of routes, for the gateway and for a Center alone."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,11 +13,11 @@ from litestar.static_files import create_static_files_router
 from litestar.template import TemplateConfig
 from litestar.types import ASGIApp, ControllerRouterHandler
 
+from gateway.patches.multipart_forms import make_multipart_safe
+from gateway.patches.request_caches import forget_parsed_requests
 from gateway.runtime.cors import Cors
 from gateway.runtime.edge import Edge
 from gateway.web.failures import respond_to_failure
-from gateway.web.multipart import make_multipart_safe
-from gateway.web.request_caches import forget_parsed_requests
 
 _WEB = Path(__file__).parent
 
@@ -35,7 +35,7 @@ def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
 
 
 def _static_files() -> Router:
-    """Only these are compressed: a page's compressed size would tell of the secrets in it."""
+    """Serve /static, compressed. Pages are not: their size would give away the secrets in them."""
     return create_static_files_router(
         "/static",
         [_WEB / "static"],

@@ -9,12 +9,12 @@ from litestar import Request, Router
 from litestar.config.csrf import CSRFConfig
 from litestar.datastructures import Cookie
 from litestar.middleware import DefineMiddleware
-from litestar.middleware.csrf import CSRFMiddleware
 from litestar.response import Redirect, Template
 from litestar.types import ControllerRouterHandler
 
 from center.api.failures import status_of
 from center.errors import CenterError, LimitReached
+from gateway.patches.csrf import AsciiOnlyCsrf
 from gateway.web.form_limit import limit_encoded_forms
 
 AnyRequest = Request[Any, Any, Any]
@@ -83,13 +83,6 @@ async def form_value(request: AnyRequest, name: str) -> str:
     return next(iter(await form_values(request, name)), "")
 
 
-class _Csrf(CSRFMiddleware):
-    def _decode_csrf_token(self, token: str) -> str | None:
-        # Litestar's comparison raises on anything but ASCII text.
-        is_text = isinstance(token, str) and token.isascii()
-        return super()._decode_csrf_token(token) if is_text else None
-
-
 def page_routes(
     handlers: Sequence[ControllerRouterHandler], cookies: Cookies, key: bytes
 ) -> Router:
@@ -99,7 +92,7 @@ def page_routes(
     return Router(
         "/",
         route_handlers=handlers,
-        middleware=[limit_encoded_forms, DefineMiddleware(_Csrf, config=csrf)],
+        middleware=[limit_encoded_forms, DefineMiddleware(AsciiOnlyCsrf, config=csrf)],
         request_max_body_size=_MAX_FORM_BYTES,
         opt={"cookies": cookies},
         include_in_schema=False,

@@ -1,14 +1,12 @@
 """The kinds of secret that a person can save, and the fields of each."""
 
 from dataclasses import dataclass
-from io import StringIO
 from typing import Any
-
-from dotenv.parser import parse_stream
 
 from center.credentials import profiles
 from center.errors import Invalid
 from center.vault.operation import Operation
+from gateway.patches.dotenv_lines import BadLine, read_assignments
 
 
 @dataclass(frozen=True)
@@ -78,10 +76,7 @@ FORMS = {
 
 
 def variables_in(text: str) -> dict[str, str]:
-    variables = {}
-    for binding in parse_stream(StringIO(text)):
-        if binding.error or (binding.key and binding.value is None):
-            raise Invalid(f"Line {binding.original.line} is not NAME=value.")
-        if binding.key:
-            variables[binding.key] = binding.value or ""
-    return variables
+    try:
+        return dict(read_assignments(text))
+    except BadLine as line:
+        raise Invalid(f"Line {line.number} is not NAME=value.") from None

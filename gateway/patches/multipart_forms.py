@@ -1,25 +1,28 @@
-"""Two things that Litestar's multipart parser does, and has no setting against."""
+"""Makes Litestar keep uploads in memory, and read a multipart form's text only as UTF-8.
+
+It has a setting for neither, so two names in its private parser module are replaced.
+"""
 
 import codecs
 from collections.abc import Iterator
 from typing import Any
 
 from litestar import _multipart
-from litestar._multipart import MultipartSegment, PushMultipartParser  # type: ignore[attr-defined]
 from litestar.datastructures import UploadFile
+from multipart import MultipartSegment, PushMultipartParser
 
 from center.errors import Invalid
 
 
 class _InMemory(UploadFile):
-    """It would spool an upload to a temporary file, in the clear. Body limits bound the memory."""
+    """An upload that is never spooled to disk, unencrypted. Body limits bound the memory."""
 
     def __init__(self, content_type: str, filename: str, headers: dict[str, str]) -> None:
         super().__init__(content_type, filename, headers=headers, max_spool_size=0)
 
 
-class _Utf8Only(PushMultipartParser):  # type: ignore[misc]
-    """It would use any codec that a field names, and punycode takes quadratic time."""
+class _Utf8Only(PushMultipartParser):
+    """A parser that ignores the charset that a field names: punycode takes quadratic time."""
 
     _text: codecs.IncrementalDecoder | None = None
 

@@ -1,6 +1,7 @@
-"""Litestar keeps the last 1,024 forms, queries and cookie headers that it parsed.
+"""Empties Litestar's private caches of parsed forms, queries and cookies after each request.
 
-That would leave passwords in memory, and let a stranger fill gigabytes of it.
+It keeps the last 1,024 of each, with no setting against it. That would leave passwords in memory,
+and let a stranger fill gigabytes of it.
 """
 
 from litestar._kwargs.extractors import create_query_default_dict
