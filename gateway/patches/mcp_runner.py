@@ -33,8 +33,9 @@ def check_headers(headers: Sequence[tuple[str, str]]) -> ErrorData | None:
 
 def check_version(version: str) -> ErrorData | None:
     """The error, unless this is a revision with envelopes that the SDK speaks."""
-    refusal = inbound.unsupported_protocol_version_rejection(version)
-    return refusal and ErrorData(code=refusal.code, message=refusal.message, data=refusal.data)
+    if refusal := inbound.unsupported_protocol_version_rejection(version):
+        return ErrorData(code=refusal.code, message=refusal.message, data=refusal.data)
+    return None
 
 
 def read_envelope(request: Mapping[str, Any], headers: Mapping[str, str]) -> Envelope | ErrorData:

@@ -9,7 +9,7 @@ from typing import Any
 
 from litestar import _multipart
 from litestar.datastructures import UploadFile
-from multipart import MultipartSegment, PushMultipartParser
+from multipart import MultipartSegment, PushMultipartParser  # type: ignore[import-untyped]
 
 from center.errors import Invalid
 
@@ -21,7 +21,7 @@ class _InMemory(UploadFile):
         super().__init__(content_type, filename, headers=headers, max_spool_size=0)
 
 
-class _Utf8Only(PushMultipartParser):
+class _Utf8Only(PushMultipartParser):  # type: ignore[misc]
     """A parser that ignores the charset that a field names: punycode takes quadratic time."""
 
     _text: codecs.IncrementalDecoder | None = None
