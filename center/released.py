@@ -44,6 +44,8 @@ MOVED_MODULES = {
     "gateway.standing": "gateway.identity.targets",
     "gateway.storage.precompiled": "gateway.patches.precompiled",
     "gateway.upstream": "gateway.wiring.upstream",
+    "gateway.web.multipart": "gateway.patches.multipart_forms",
+    "gateway.web.request_caches": "gateway.patches.request_caches",
 }
 
 MOVED_NAMES: dict[str, dict[str, str]] = {
