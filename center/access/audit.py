@@ -1,15 +1,14 @@
 """The audit log: appended in the transaction of the change that it records."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, structs
 from nacl.signing import SigningKey
-from sqlalchemy import ColumnElement, insert, select
+from sqlalchemy import ColumnElement, Row, insert, select
 
 from center.access import chain
-from center.access.bearers import StoredRow
 from center.access.chain import Entry, Event, Head, Point
 from center.access.principal import Principal
 from center.errors import Corrupt
@@ -97,7 +96,7 @@ class AuditLog:
         return [_entry(row) for row in rows]
 
 
-def _entry(row: StoredRow) -> Entry:
+def _entry(row: Row[*tuple[Any, ...]]) -> Entry:
     try:
         event = _decode_event(row.fields)
     except msgspec.DecodeError:

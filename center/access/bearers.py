@@ -5,21 +5,19 @@ import hmac
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import Row, bindparam, select
 
 from center.access.principal import OPERATOR, Principal
 from center.access.scopes import Role, Scope
 from center.access.statics import StaticGrant
+from center.access.transaction import Change
 from center.errors import Invalid, Unauthenticated
 from center.ports import Sql, constant
 from center.store.store import Store
 from center.store.tables import grants, members, sessions, vaults
 from center.store.vaults import VaultName, ensure_vault
-
-if TYPE_CHECKING:
-    from center.access.changes import Change
 
 MEMBER_PREFIX = "mem_"
 GRANT_PREFIX = "mgr_"
@@ -57,7 +55,10 @@ def is_operator(token: str, admin_token: str) -> bool:
 
 
 class Bearers:
-    """Revoking deletes rows, descendants included, so a row that exists needs no further proof."""
+    """Authenticates bearer tokens, and looks up members and grants.
+
+    Revoking deletes rows, descendants included, so a row that exists needs no further proof.
+    """
 
     def __init__(self, store: Store, admin_token: str) -> None:
         self._store = store

@@ -1,29 +1,17 @@
 """An access change: one transaction, with its author checked again and its audit entries in it."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from center.access import audit
 from center.access.bearers import Bearers
-from center.access.chain import Event
 from center.access.principal import Principal
+from center.access.transaction import Change
 from center.errors import NotFound
-from center.ports import Sql
 from center.store.store import Store
 from center.store.vaults import VaultName, find_vault, is_an_accounts
 
-
-@dataclass(frozen=True)
-class Change:
-    sql: Sql
-    by: Principal | None
-    now: int
-    on_revoke: Sequence[Callable[["Change", str | None], Awaitable[None]]] = ()
-    """Each ends what depended on the grants or the generation that just ended, and is told why."""
-
-    async def record(self, event: Event) -> None:
-        await audit.append(self.sql, self.now, event, self.by)
+__all__ = ["AccessService", "Change"]
 
 
 @dataclass(frozen=True)
@@ -33,8 +21,9 @@ class AccessService:
 
     @asynccontextmanager
     async def change(self, by: Principal | None, *, issues: bool = False) -> AsyncIterator[Change]:
-        """A change that `issues` access is refused while locked. Taking access away never is.
+        """Open the transaction of an access change, and check its author again.
 
+        One that `issues` access is refused while locked. Taking access away never is.
         If the disk fails, every vault locks, unless the change is nobody's or an account's:
         someone who merely registered must not be able to shut everyone else out.
         """

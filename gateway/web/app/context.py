@@ -19,11 +19,11 @@ from center.vault.operation import Operation, Result
 from gateway.identity.people import People, Visitor
 from gateway.web import pages
 from gateway.web.app import wording
+from gateway.web.app.navigation import NavigationEntry
 from gateway.web.pages import AnyRequest, Cookies
 
 if TYPE_CHECKING:
     from gateway.services import Services
-    from gateway.web.app.section import Section
 
 Reply = Response[Any]
 Wanted = TypeVar("Wanted")
@@ -68,8 +68,8 @@ class Context:
     vaults: Sequence[VaultName] = ()
     standing: Principal | None = None
     """None in a program without vaults."""
-    sections: Sequence["Section"] = field(default_factory=list)
-    section: "Section | None" = None
+    sections: Sequence[NavigationEntry] = field(default_factory=list)
+    section: NavigationEntry | None = None
 
     @property
     def center(self) -> Center:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gateway.web.app.context import Context, Reply
+from gateway.web.app.navigation import NavigationEntry
 
 View = Callable[[Context], Awaitable[Reply]]
 _MAX_FORM_BYTES = 64 * 1024
@@ -39,10 +40,7 @@ class Routes:
 
 
 @dataclass(frozen=True, eq=False)
-class Section(Routes):
-    title: str
-    path: str
-    icon: str
+class Section(NavigationEntry, Routes):
     is_offered: Callable[[Context], bool]
     """Where it is not, the entry is hidden and every route refuses."""
 
