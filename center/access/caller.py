@@ -28,7 +28,7 @@ class Caller:
 
     @property
     def role(self) -> Role | None:
-        """An assistant's connection has none, whoever consented to it."""
+        """The caller's role. An assistant's connection has none, whoever consented to it."""
         return self.principal.role if self.principal and not self.author.connection else None
 
     @classmethod

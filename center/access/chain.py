@@ -14,7 +14,7 @@ from center.errors import Corrupt
 
 
 class Event(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Never a bearer, a key or content."""
+    """What an audit entry records. It never holds a bearer, a key or content."""
 
     action: str
     actor: str | None = None

@@ -58,7 +58,7 @@ async def load_device(sql: Sql, device_id: str, vault: VaultName | None) -> Stor
 
 
 async def list_devices(sql: Sql, vault: VaultName, now: int) -> list[Device]:
-    """Those that have not ended, then the newest."""
+    """List devices: first those that have not ended, then the newest."""
     order = (devices.c.revoked.is_not(None), devices.c.created.desc(), devices.c.id)
     query = ATTESTED.where(devices.c.vault == vault.id).order_by(*order).limit(_MAX_LISTED)
     return [Device.of(row, now) for row in await sql.execute(query)]

@@ -192,7 +192,7 @@ class Grants(AccessService):
             return Revoked(await revoke_grants(change, grants.c.id == grant_id, None))
 
     async def revoke_orphans(self, change: Change) -> None:
-        """A static grant that is no longer configured takes its grants and approvals, for good."""
+        """Revoke the grants and approvals of static grants that are no longer configured."""
         configured = [static.subject for static in self.bearers.statics]
         received, issued, approved = (
             column.startswith("static:") & column.not_in(configured)

@@ -58,7 +58,7 @@ class Locking(AccessService):
         return await self.status(by)
 
     async def rekey(self, by: Principal, wanted: Rekey) -> Status:
-        """Only the store key is wrapped anew, so no content is rewritten."""
+        """Change the password. Only the store key is wrapped anew, so no content is rewritten."""
         key = await self._try_password(by, wanted.password)
         wrapped = await self.store.wrap(key, wanted.new_password)
         async with self.change(by) as change:
@@ -69,7 +69,7 @@ class Locking(AccessService):
         return await self.status(by)
 
     async def _try_password(self, by: Principal, password: str) -> bytes:
-        """The attempt counts as a failure until it succeeds, so parallel guesses gain nothing."""
+        """Try a password. It counts as failed until it succeeds, to limit parallel guesses."""
         by.require_operator()
         async with self.change(by) as change:
             state = (await change.sql.execute(select(tables.store))).one()

@@ -131,7 +131,7 @@ class Requests(AccessService):
     async def find(
         self, by: Principal, named_vault: str | None = None, status: Status | None = None
     ) -> RequestList:
-        """The caller's own, and those that are theirs to decide: the open ones, then the newest."""
+        """List the requests that the caller made or may decide: the open, then the newest."""
         await self.sweep()
         query = _REQUESTS.order_by(not_(_OPEN), requests.c.created.desc()).limit(_MAX_LISTED)
         if vault := await self.vault_in_view(by, named_vault):
@@ -152,7 +152,7 @@ class Requests(AccessService):
         return request
 
     async def approve(self, by: Principal, request_id: str) -> Request:
-        """Issues nothing: only the requester ever sees the token."""
+        """Approve a request. This issues no token, since only the requester may see it."""
         await self.sweep()
         async with self.change(by) as change:
             request = await self.decide(change, by, request_id, "approved")
@@ -204,7 +204,7 @@ class Requests(AccessService):
             return grant
 
     async def sweep(self) -> None:
-        """In a transaction of its own, so that the refusal which follows does not undo it."""
+        """End lapsed requests, in its own transaction so that a later refusal cannot undo it."""
         now = self.store.now()
         overdue = _OPEN & (requests.c.changed <= now - OPEN_SECONDS)
         unattested = _PENDING & requests.c.device.is_not(None)
@@ -243,7 +243,7 @@ class Requests(AccessService):
         return structs.replace(request, status=status, changed=change.now, decided_by=by.subject)
 
     async def _approver(self, sql: Sql, row: StoredRow, vault: VaultName) -> Principal:
-        """The authority that approved, if it still stands."""
+        """Find who approved the request, if they still have that authority."""
         if row.decider_grant:
             approver = await self.bearers.grant(sql, row.decider_grant)
         elif row.decided_by == OPERATOR_ID:

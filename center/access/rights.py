@@ -2,7 +2,7 @@ from enum import Flag, auto
 
 
 class Right(Flag):
-    """A set, not a rank: WRITE does not contain READ."""
+    """What a caller may do. Rights form a set, not a rank: WRITE does not contain READ."""
 
     NONE = 0
     READ = auto()

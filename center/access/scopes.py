@@ -36,7 +36,7 @@ class Scope(StrEnum):
 
 
 class Role(StrEnum):
-    """From the lowest to the highest."""
+    """A member's or a grant's rank, from the lowest to the highest."""
 
     READER = "reader"
     EDITOR = "editor"

@@ -43,7 +43,7 @@ class Standing:
 
 
 async def open_session(change: Change, member_id: str, vault: str) -> NewSession:
-    """Past the limit, the member's oldest session ends."""
+    """Start a member's session. Past the limit, its oldest session ends."""
     session = NewSession(new_bearer(SESSION_PREFIX), change.now + SESSION_SECONDS, vault)
     theirs = select(sessions.c.token_hash).where(sessions.c.member == member_id)
     surplus = theirs.order_by(sessions.c.expiry.desc()).offset(MAX_PER_MEMBER - 1).correlate(None)
@@ -63,7 +63,7 @@ async def end_accounts_sessions(change: Change) -> None:
 
 class Sessions(AccessService):
     async def for_member_token(self, token: str) -> NewSession | None:
-        """Only a lasting token will do: a session would outlive a grant, and widen it."""
+        """Start a session from a member token. A grant will not do: a session would widen it."""
         with suppress(Unauthenticated):
             by = await self.bearers.authenticate(token)
             if by.kind == "member" and token.startswith(MEMBER_PREFIX):

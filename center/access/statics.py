@@ -15,7 +15,7 @@ class StaticGrant:
 
     @classmethod
     def parse(cls, text: str) -> "StaticGrant":
-        """`TOKEN[:SCOPE[:VAULT]]`. An error never repeats any of it."""
+        """Parse `TOKEN[:SCOPE[:VAULT]]`. An error never repeats any of it."""
         token, scope, vault = [*text.strip().split(":", 2), "", ""][:3]
         if not token or not token.isascii() or not token.isprintable() or " " in token:
             raise Invalid("A static grant starts with a token of visible ASCII characters.")

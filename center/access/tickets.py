@@ -101,7 +101,7 @@ class Signer:
 
 
 def verify_ticket(ticket: str, public_keys: dict[str, str], kind: Kind, now: int) -> Claims:
-    """`public_keys` has the key of each trusted Center, by its id."""
+    """Check a ticket against `public_keys`, which has each trusted Center's key by its id."""
     try:
         signed = jws.extract_compact(ticket.strip().encode())
         claims = msgspec.json.decode(signed.payload, type=Claims)

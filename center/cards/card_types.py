@@ -9,9 +9,9 @@ from center.access.rights import Right
 from center.credentials.storing import Name
 from center.errors import Conflict, Invalid, NotFound
 from center.vault.content import Id, Line
-from center.vault.labels import Selection
 from center.vault.operation import Operation, Written
 from center.vault.shelves import Shelf, ShelfRecord
+from center.vault.type_usage import is_type_in_use
 from center.vault.vault import Vault
 
 MAX_TYPES = 200
@@ -55,7 +55,7 @@ def shelf_of(vault: Vault) -> Shelf[CardType]:
 async def find_type(
     vault: Vault, wanted: str, expected: str | None = None
 ) -> ShelfRecord[CardType]:
-    """By id, or else by name in any case."""
+    """Find a card type by its id, or else by its name in any case."""
     shelf = shelf_of(vault)
     found = await shelf.get(wanted) or _named(await shelf.page(), wanted)
     if found is None:
@@ -87,15 +87,6 @@ async def _changeable(vault: Vault, wanted: str, expected: str | None) -> ShelfR
     if any(field.kind == "secret" for field in found.value.fields):
         vault.require(Right.SECRETS, "Changing a type that has a secret field")
     return found
-
-
-async def _is_in_use(vault: Vault, record: ShelfRecord[CardType]) -> bool:
-    """Cards that the caller cannot see count too."""
-    wanted, place = Selection(card_type=record.revision.stamp.asset), None
-    while True:
-        cards, place = await vault.ledger.newest(wanted, ordinary=False, before=place, limit=1)
-        if cards or place is None:
-            return bool(cards)
 
 
 class TypeList(Operation[Types], tag="type_list", frozen=True):
@@ -150,7 +141,7 @@ class TypeUpdate(Operation[Written], tag="type_update", frozen=True):
         new = CardType(self.name or old.name, self.fields or old.fields, description)
         kinds = {field.name: field.kind for field in old.fields}
         changes_kind = any(kinds.get(field.name, field.kind) != field.kind for field in new.fields)
-        if changes_kind and await _is_in_use(vault, record):
+        if changes_kind and await is_type_in_use(vault, record.revision.stamp.asset):
             raise Conflict("A field's kind cannot change while cards use the type. Add a field.")
         return await _save(vault, new, record.revision.stamp.asset)
 
@@ -165,6 +156,6 @@ class TypeDelete(Operation[Written], tag="type_delete", frozen=True):
 
     async def run(self, vault: Vault) -> Written:
         record = await _changeable(vault, self.type, self.expected_revision)
-        if await _is_in_use(vault, record):
+        if await is_type_in_use(vault, record.revision.stamp.asset):
             raise Conflict("Cards still use this type. Delete them first.")
         return Written.of(await vault.delete(record.revision))

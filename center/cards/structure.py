@@ -18,7 +18,7 @@ async def card_of(vault: Vault, form: str, asset: str, expected: str | None = No
 
 
 def rendered(card: Content, old: str, new: str) -> Content:
-    """Swap the old rendering for the new. If someone has edited it, it is theirs, and stays."""
+    """Replace a card's generated text with the new one, unless someone has edited it."""
     before, found, after = f"\n{card.body}\n".partition(f"\n{old}\n")
     if old and found:
         return structs.replace(card, body=f"{before}\n{new}\n{after}"[1:-1])

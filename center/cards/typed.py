@@ -38,7 +38,7 @@ def _rendering(card: Content) -> str:
 
 
 def _checked(field: Field, value: Value) -> Value:
-    """No message quotes the value: it may be a secret in the wrong field."""
+    """Validate a field's value. No error quotes it: it may be a secret in the wrong field."""
     if field.kind == "number":
         try:
             number: int | float = msgspec.convert(value, int | float, strict=False)

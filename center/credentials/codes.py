@@ -9,7 +9,7 @@ from sqlalchemy import case, insert, update
 
 from center.errors import Invalid
 from center.store.tables import counters
-from center.vault.ledger import Ledger
+from center.vault.storage import VaultStorage
 
 _SPELLINGS = {"secret": str.upper, "algorithm": str.upper, "encoder": str.lower}
 _PARAMETERS = {
@@ -37,7 +37,7 @@ def generator(secret: str) -> pyotp.HOTP | pyotp.TOTP:
 
 
 def _plain_uri(secret: str) -> str:
-    """Only what decides the codes: sites' labels and issuers often disagree with each other."""
+    """Rebuild an OTP URI from only what decides the codes: labels and issuers often disagree."""
     parts = urlsplit(secret)
     is_uri = parts.scheme == "otpauth"
     kind = parts.netloc.lower() if is_uri else "totp"
@@ -49,8 +49,8 @@ def _plain_uri(secret: str) -> str:
     return f"otpauth://{kind}/?{urlencode(pairs)}"
 
 
-async def take_count(ledger: Ledger, hotp: pyotp.HOTP) -> int:
-    """A count that this seed has never used. A URI's counter can only move it forwards."""
+async def take_count(ledger: VaultStorage, hotp: pyotp.HOTP) -> int:
+    """Reserve a count that this seed has never used. A URI's counter only moves it forwards."""
     seed, first = ledger.keys.fingerprint(b"hotp:" + hotp.byte_secret()), hotp.initial_count
     advance = (
         update(counters)

@@ -84,11 +84,11 @@ class Otp(Operation[Code], tag="otp", frozen=True):
             step, elapsed = divmod(vault.now, source.interval)
             return Code(source.generate_otp(step), source.interval - elapsed)
         vault.require(Right.WRITE, "An HOTP code")
-        return Code(source.generate_otp(await take_count(vault.ledger, source)))
+        return Code(source.generate_otp(await take_count(vault.storage, source)))
 
 
 def _fields(card: Content) -> dict[str, str]:
-    """On a card without secret fields, what `protect_secret` moved out goes by its id."""
+    """Map a card's fields to credential ids. Without secret fields, each id is its own name."""
     return secrets_of(card) if "secrets" in card.data else {ref: ref for ref in card.secret_refs}
 
 
@@ -123,6 +123,6 @@ def _check_host(content: Content, host: str | None) -> None:
 async def _opened(vault: Vault, credential: Revision, action: str) -> str:
     await vault.audit(action, credential.stamp.asset)
     try:
-        return (await vault.ledger.bytes_of(credential.stamp)).decode()
+        return (await vault.bytes_of(credential)).decode()
     except UnicodeDecodeError:
         raise Invalid("This credential is not UTF-8 text, so it cannot be delivered.") from None

@@ -106,7 +106,7 @@ class _Profile(_Saving, frozen=True):
 
 
 async def _limit_hosts(vault: Vault, card: Content) -> None:
-    """A credential can be asked for by its own id, so it carries its profile's limit too."""
+    """Copy a profile's `allowed_hosts` to its credentials, which can be asked for by id."""
     for head in await credentials(vault, list(card.secret_refs)):
         await vault.save(structs.replace(head.content, allowed_hosts=card.allowed_hosts), head)
 

@@ -9,10 +9,10 @@ from center.access.rights import Right
 from center.credentials.storing import Hosts
 from center.errors import Forbidden, Invalid
 from center.store.erasure import Erasure
-from center.store.tables import revisions
 from center.vault.content import Content, Id, Line
 from center.vault.operation import Operation
 from center.vault.protection import MOVED_LITERAL, masked
+from center.vault.revision_reader import RevisionReader
 from center.vault.vault import Vault
 
 _MAX_OCCURRENCES = 1000
@@ -84,13 +84,14 @@ class ProtectSecret(Operation[Protected], tag="protect_secret", frozen=True):
         fields = [value for name, value in structs.asdict(written).items() if name != "kind"]
         return sum(text.count(self.secret) for text in _texts(fields))
 
-    async def _sweep(self, vault: Vault, before: int) -> tuple[int, int]:
-        erased = remaining = 0
-        while page := await vault.ledger.history(self.asset, before, _PAGE):
-            before = page[0].stamp.position
-            holding = [p.stamp.sequence for p in page if p.content and self._occurrences(p.content)]
+    async def _sweep(self, vault: Vault, before: int | None) -> tuple[int, int]:
+        """Erase the earlier revisions that hold the secret. Count those erased, and those left."""
+        head, erased, remaining = await vault.head(self.asset), 0, 0
+        while before:
+            page, before = await RevisionReader(vault).history(head, before, _PAGE)
+            holding = [p.stamp for p in page if p.content and self._occurrences(p.content)]
             if holding and vault.may(Right.ALLOW_ALL):
-                erased += await vault.erase(revisions.c.sequence.in_(holding))
+                erased += await vault.erase_revisions(holding)
             else:
                 remaining += len(holding)
         return erased, remaining

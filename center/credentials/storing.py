@@ -26,7 +26,7 @@ class _Named(msgspec.Struct, frozen=True):
 
 
 def secrets_of(card: Content) -> dict[str, str]:
-    """Credential ids by field. An import can forge `data`, so `secret_refs` has the last word."""
+    """Map fields to credential ids, only those in `secret_refs`: an import can forge `data`."""
     named = wire.convert(card.data, _Named).secrets
     return {field: ref for field, ref in named.items() if ref in card.secret_refs}
 
@@ -57,7 +57,7 @@ async def credentials(vault: Vault, refs: list[str]) -> list[Revision]:
 
 
 def check_url(url: str, field: str) -> None:
-    """A URL is stored as readable text, so it must not carry a password."""
+    """Refuse a URL that carries a password, since URLs are stored as readable text."""
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and not parts.password:

@@ -29,16 +29,17 @@ class Activity(Operation[Writes], tag="activity", frozen=True):
     days: Annotated[int, Meta(ge=1, le=90)] = 14
 
     async def run(self, vault: Vault) -> Writes:
+        ledger = vault.whole_ledger()
         since = (vault.now // DAY - self.days + 1) * DAY
         day = ((revisions.c.created_at - since) // DAY).label("day")
         query = select(revisions.c.connection, day, func.count()).where(
-            revisions.c.vault == vault.ledger.vault,
+            revisions.c.vault == ledger.vault,
             revisions.c.created_at.between(since, vault.now),
             revisions.c.subject == vault.caller.author.subject,
             revisions.c.connection.is_not(None),
         )
         counts: dict[str, list[int]] = {}
-        rows = await vault.ledger.sql.execute(query.group_by(revisions.c.connection, day))
+        rows = await ledger.sql.execute(query.group_by(revisions.c.connection, day))
         for connection, number, count in rows:
             counts.setdefault(connection, [0] * self.days)[number] = count
         return Writes(since, counts)

@@ -6,7 +6,10 @@ from center.vault.revision import RevisionStamp
 
 
 class Lineage:
-    """An undo's revision is no write of its own: it stands for the one that it brought back."""
+    """Traces an asset's revisions to the writes behind them.
+
+    An undo's revision is no write of its own: it stands for the one that it brought back.
+    """
 
     def __init__(
         self, stamps: Sequence[RevisionStamp], is_copy: Callable[[RevisionStamp], bool]

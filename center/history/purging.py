@@ -32,7 +32,7 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
 
     async def run(self, vault: Vault) -> Purged:
         # It works from the stamps alone, so that it also clears an asset that no longer opens.
-        ledger, in_vault = vault.ledger, assets.c.vault == vault.ledger.vault
+        ledger = vault.whole_ledger()
         head = await ledger.head(self.asset)
         if head is None or (head.stamp.deleted and not head.content and not head.damaged):
             raise NotFound(f"There is nothing with the id {self.asset}.")
@@ -43,7 +43,9 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
         for credential in (await ledger.heads(refs)).values():
             if credential.content or credential.damaged:
                 erased += (await Purge(credential.stamp.asset).run(vault)).erased
-        held = select(assets.c.id).where(in_vault, assets.c.holder == self.asset)
+        held = select(assets.c.id).where(
+            assets.c.vault == ledger.vault, assets.c.holder == self.asset
+        )
         doomed = or_(revisions.c.asset == self.asset, revisions.c.asset.in_(held))
         latest = {stamp.asset: stamp for stamp in await ledger.stamps(doomed)}
         erased += await vault.erase(doomed)

@@ -12,6 +12,7 @@ from center.vault.content import Content, Id
 from center.vault.listing import PageSize
 from center.vault.operation import Operation
 from center.vault.revision import Revision, StoredRevision
+from center.vault.revision_reader import RevisionReader
 from center.vault.vault import Vault
 
 _MAX_COMPARED_LINES = 5000
@@ -62,14 +63,8 @@ class History(Operation[Versions], tag="history", frozen=True):
 
     async def run(self, vault: Vault) -> Versions:
         head = await vault.head(self.asset, or_deleted=self.or_deleted)
-        found = await vault.ledger.history(self.asset, self.before, self.limit)
-        shown = [
-            Version.of(past, head.content)
-            for past in found
-            if vault.may(Right.SECRETS) or (past.content and vault.sees(past.content))
-        ]
-        oldest = found[0].stamp.position if found else 1
-        return Versions(shown, oldest if oldest > 1 else None)
+        shown, before = await RevisionReader(vault).history(head, self.before, self.limit)
+        return Versions([Version.of(past, head.content) for past in shown], before)
 
 
 class ArchiveHistory(History, tag="archive_history", frozen=True):
@@ -145,7 +140,7 @@ async def _or_head(vault: Vault, head: Revision, revision_id: str | None) -> Rev
 async def _bytes_differ(vault: Vault, old: Revision, new: Revision) -> bool:
     if old.stamp.deleted or new.stamp.deleted:
         return False
-    return await vault.ledger.bytes_of(old.stamp) != await vault.ledger.bytes_of(new.stamp)
+    return await vault.bytes_of(old) != await vault.bytes_of(new)
 
 
 def _unified(before: str, after: str) -> str:

@@ -65,7 +65,7 @@ class Undo(Operation[Undone], tag="undo", frozen=True):
     until: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
 
     async def run(self, vault: Vault) -> Undone:
-        ledger, (column, writers) = vault.ledger, self._writers(vault)
+        ledger, (column, writers) = vault.unchecked_ledger, self._writers(vault)
 
         def theirs(table: Table) -> list[ColumnElement[bool]]:
             return [table.c[column].in_(writers), table.c.created_at >= self.since]
@@ -114,15 +114,16 @@ class Redo(Operation[Undone], tag="redo", frozen=True):
     dry_run: bool = False
 
     async def run(self, vault: Vault) -> Undone:
-        log, report = UndoLog(vault), Undone(self.dry_run, sequence=await vault.ledger.sequence())
+        log, report = UndoLog(vault), Undone(self.dry_run, sequence=await vault.storage.sequence())
         if (span := await log.sequences(self.undo)) is None:
             return report
-        written = await vault.ledger.stamps(revisions.c.sequence.between(span.start, span.stop - 1))
+        in_span = revisions.c.sequence.between(span.start, span.stop - 1)
+        written = await vault.unchecked_ledger.stamps(in_span)
         await UndoReversal(vault, written, report).run()
         if not self.dry_run:
             await log.add(report.sequence, [], len(report.reverted))
             await log.mark_redone(self.undo)
-            await duplicates.reinstate(vault.ledger, self.undo)
+            await duplicates.reinstate(vault.storage, self.undo)
         return report
 
 

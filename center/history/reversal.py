@@ -5,20 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
-from sqlalchemy import select
 
 from center.access.rights import Right
 from center.errors import Corrupt, Forbidden, Malformed
 from center.history.lineage import Lineage
 from center.history.undo_log import UndoLog
 from center.history.versions import changes_nothing, restored
-from center.store.tables import assets, duplicate_saves, revisions
+from center.store.tables import duplicate_saves
 from center.vault import duplicates
 from center.vault.content import Content
 from center.vault.duplicates import DuplicateSave
-from center.vault.labels import Selection
 from center.vault.protection import check_change
 from center.vault.revision import Revision, RevisionStamp, StoredRevision
+from center.vault.revision_reader import RevisionReader
+from center.vault.type_usage import is_type_in_use
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
@@ -75,6 +75,7 @@ class Reversal:
         """`repeated` are the writer's duplicate saves. What changed after `until` is left."""
         self.report = report
         self._vault = vault
+        self._reader = RevisionReader(vault)
         self._until = until
         self._theirs = {stamp.id for stamp in written}
         self._repeated = {save.id for save in repeated}
@@ -87,12 +88,7 @@ class Reversal:
     async def run(self) -> None:
         self._undos = await UndoLog.load(self._vault)
         # Credentials and types come last, when it is known which cards stay and still use them.
-        ledger, is_type = self._vault.ledger, (assets.c.shelf != "") & (assets.c.holder == "")
-        query = select(assets.c.id).where(
-            assets.c.vault == ledger.vault, (assets.c.kind == "credential") | is_type
-        )
-        last = set((await ledger.sql.execute(query)).scalars())
-        ordered = sorted(self._assets, key=last.__contains__)
+        ordered = await self._reader.cards_first(self._assets)
         for start in range(0, len(ordered), _BATCH):
             await self._revert(ordered[start : start + _BATCH])
 
@@ -121,18 +117,20 @@ class Reversal:
         raise _LeftAlone(_CHANGED_SINCE)
 
     def _is_copy(self, stamp: RevisionStamp) -> bool:
-        """To anyone else, an undo that the writer itself ran is one more thing that it did."""
+        """Say whether an undo wrote this revision as a copy of an earlier one.
+
+        An undo that the writer itself ran counts as its write, when someone else reverts it.
+        """
         is_their_doing = stamp.id in self._theirs and stamp.author != self._vault.caller.author
         return self._undos.wrote(stamp) and not is_their_doing
 
     async def _revert(self, batch: Sequence[str]) -> None:
-        ledger, in_batch = self._vault.ledger, revisions.c.asset.in_(batch)
-        saves = await duplicates.in_effect(ledger, duplicate_saves.c.asset.in_(batch))
+        saves = await duplicates.in_effect(self._vault.storage, duplicate_saves.c.asset.in_(batch))
         self._saved_by_others = {save.revision for save in saves if save.id not in self._repeated}
         heads = await self._heads(batch)
-        goals = self._goals(heads, await ledger.stamps(in_batch))
-        wanted = revisions.c.id.in_([goal.revision for goal in goals.values() if goal.revision])
-        bases = {base.stamp.asset: base for base in await ledger.past(in_batch, wanted)}
+        goals = self._goals(heads, await self._reader.stamps(heads))
+        wanted = [goal.revision for goal in goals.values() if goal.revision]
+        bases = await self._reader.chosen(heads, wanted)
         changes = []
         for head in heads:
             asset = head.stamp.asset
@@ -153,7 +151,7 @@ class Reversal:
     def _goals(
         self, heads: Iterable[Revision], stamps: Iterable[RevisionStamp]
     ) -> dict[str, _Goal]:
-        """Reports the assets that have none, if there is something to say of them."""
+        """Find the revision that each asset returns to, and report those kept or left alone."""
         histories, goals = defaultdict(list), {}
         for stamp in stamps:
             histories[stamp.asset].append(stamp)
@@ -169,30 +167,20 @@ class Reversal:
         return goals
 
     async def _heads(self, batch: Sequence[str]) -> list[Revision]:
-        """Those that the caller sees. A record is seen through its holder, if it has one."""
-        vault, found = self._vault, await self._vault.ledger.heads(batch)
+        """Read the heads that the caller sees, and report the damaged ones."""
+        found = await self._reader.heads(batch)
         ordered = [found[asset] for asset in batch if asset in found]
         self.report.conflicts += [
             Outcome(past.stamp.asset, "", "It failed its integrity check.")
             for past in ordered
             if past.damaged
         ]
-        heads = [Revision(past.stamp, past.content) for past in ordered if past.content]
-        holders = await vault.ledger.heads(list({head.content.holder for head in heads} - {""}))
-        seen = {
-            "",
-            *(each.stamp.asset for each in vault.visible(holders.values(), or_deleted=True)),
-        }
-        return [
-            head
-            for head in heads
-            if (head.content.holder in seen if head.content.shelf else vault.sees(head.content))
-        ]
+        return [Revision(past.stamp, past.content) for past in ordered if past.content]
 
     async def _decide(
         self, head: Revision, goal: _Goal, base: StoredRevision | None
     ) -> Draft | None:
-        """Reports the outcome."""
+        """Draft the revision that reverts an asset, if it may be, and report the outcome."""
         try:
             draft = await self._draft(head, base) if goal.revision else self._vault.tombstone(head)
             if await changes_nothing(self._vault, draft, head):
@@ -216,18 +204,11 @@ class Reversal:
         if not (draft.deleted or head.stamp.deleted):
             # It might turn a secret field back into text, which an assistant could then read.
             self._vault.require(Right.SECRETS, "Reverting a change to a type")
-        wanted, place = Selection(card_type=head.stamp.asset), None
-        while draft.deleted:
-            cards, place = await self._vault.ledger.newest(
-                wanted, ordinary=False, before=place, limit=_BATCH
-            )
-            if any(card.stamp.asset not in self._deleted for card in cards):
-                raise _LeftAlone("A card that stays uses this type.")
-            if place is None:
-                break
+        if draft.deleted and await is_type_in_use(self._vault, head.stamp.asset, self._deleted):
+            raise _LeftAlone("A card that stays uses this type.")
 
     async def _draft(self, head: Revision, base: StoredRevision | None) -> Draft:
-        if not (base and base.content and (base.content.shelf or self._vault.sees(base.content))):
+        if not (base and base.content):
             raise _LeftAlone("The revision before is erased or unreadable.")
         return await restored(self._vault, Revision(base.stamp, base.content), head)
 

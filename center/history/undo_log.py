@@ -24,17 +24,17 @@ class PastUndo(msgspec.Struct, frozen=True):
 
 
 class UndoLog:
-    """An undo's revisions are consecutive in the vault's sequence, so a range names them."""
+    """Stores and finds undos. Each is a range of consecutive revisions in the vault."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._sql = vault.ledger.sql
-        self._in_vault = undos.c.vault == vault.ledger.vault
+        self._sql = vault.storage.sql
+        self._in_vault = undos.c.vault == vault.storage.vault
         self._ranges: list[tuple[int, int]] = []
 
     @classmethod
     async def load(cls, vault: Vault) -> "UndoLog":
-        """A log that can answer `end_of` and `wrote`."""
+        """Read every undo's range, which `end_of` and `wrote` need."""
         log, bounds = cls(vault), (undos.c.first_sequence, undos.c.last_sequence)
         rows = await log._sql.execute(select(*bounds).where(log._in_vault).order_by(*bounds))
         log._ranges = [(first, last) for first, last in rows if first <= last]
@@ -53,10 +53,10 @@ class UndoLog:
         """Record all that was written after that sequence as an undo. A redo has no `writers`."""
         vault, undo = self._vault, secrets.token_hex(8)
         row = {
-            "vault": vault.ledger.vault,
+            "vault": vault.storage.vault,
             "id": undo,
             "first_sequence": after + 1,
-            "last_sequence": await vault.ledger.sequence(),
+            "last_sequence": await vault.storage.sequence(),
             "created_at": vault.now,
             "subject": vault.caller.author.subject,
             "connection": vault.caller.author.connection,
@@ -68,7 +68,7 @@ class UndoLog:
         return undo
 
     async def redoable(self) -> list[PastUndo]:
-        """The latest that the caller may take back, the newest first."""
+        """List the latest undos that the caller may take back, the newest first."""
         query = select(undos).where(undos.c.can_redo, *self._callers())
         order = (undos.c.first_sequence.desc(), undos.c.created_at.desc())
         return [
@@ -88,7 +88,7 @@ class UndoLog:
         await self._sql.execute(spent)
 
     def _callers(self) -> list[ColumnElement[bool]]:
-        """An admin has every undo of the vault, and anyone else only those that they ran."""
+        """Select the undos that the caller may take back: its own, or for an admin all."""
         me, role = self._vault.caller.author, self._vault.caller.role
         if role and role.manages_access:
             return [self._in_vault]

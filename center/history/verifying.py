@@ -47,9 +47,10 @@ class Verify(Operation[Verified], tag="verify", frozen=True):
     asset: Id | None = None
 
     async def run(self, vault: Vault) -> Verified:
-        if self.asset and not await vault.ledger.head(self.asset):
+        ledger = vault.whole_ledger()
+        if self.asset and not await ledger.head(self.asset):
             await vault.head(self.asset)
-        return await verify(vault.ledger, self.asset)
+        return await verify(ledger, self.asset)
 
 
 async def verify(ledger: Ledger, asset: str | None = None) -> Verified:
@@ -118,7 +119,7 @@ class SignedStamp(RevisionStamp, frozen=True):
 
 
 class ContentLog(msgspec.Struct, frozen=True):
-    """The key, digests and signatures are URL-safe base64."""
+    """A page of signed stamps. The key, digests and signatures are URL-safe base64."""
 
     public_key: str
     entries: list[SignedStamp]
@@ -133,7 +134,7 @@ class ArchiveAudit(Operation[ContentLog], tag="archive_audit", frozen=True):
     limit: PageSize = 1000
 
     async def run(self, vault: Vault) -> ContentLog:
-        ledger = vault.ledger
+        ledger = vault.whole_ledger()
         query = _SIGNED.where(revisions.c.sequence > self.after).order_by(revisions.c.sequence)
         rows = await ledger.sql.execute(query.limit(self.limit), {"vault": ledger.vault})
         entries = [

@@ -6,9 +6,9 @@ from msgspec import structs
 
 from center.errors import Conflict, Forbidden
 from center.history.undo_log import UndoLog
-from center.store.tables import revisions
 from center.vault.protection import MOVED_LITERAL, masked, no_weaker
 from center.vault.revision import Revision, RevisionStamp
+from center.vault.revision_reader import RevisionReader
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
@@ -17,16 +17,16 @@ async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
     content = no_weaker(old.content, head.content)
     # A secret that has been moved out of the text since must not come back into it.
     moved = [ref for ref in head.content.secret_refs if ref not in old.content.secret_refs]
-    for first in await vault.ledger.past(revisions.c.asset.in_(moved), revisions.c.position == 1):
+    for first in await RevisionReader(vault).originals(moved):
         if first.content is None and not content.protected:
             raise Forbidden("That revision may hold a secret whose credential has been erased.")
         if first.content and first.content.form == MOVED_LITERAL:
-            secret = (await vault.ledger.bytes_of(first.stamp)).decode()
+            secret = (await vault.bytes_of(Revision(first.stamp, first.content))).decode()
             content = masked(content, secret, first.stamp.asset)
     has_bytes = content.has_bytes and not old.stamp.deleted
     return Draft(
         structs.replace(content, updated_at=vault.now),
-        data=await vault.ledger.bytes_of(old.stamp) if has_bytes else None,
+        data=await vault.bytes_of(old) if has_bytes else None,
         restores=old.stamp.id,
         deleted=old.stamp.deleted,
     )
@@ -37,7 +37,7 @@ async def changes_nothing(vault: Vault, draft: Draft, head: Revision) -> bool:
         return draft.deleted == head.stamp.deleted
     if structs.replace(draft.content, updated_at=head.content.updated_at) != head.content:
         return False
-    return draft.data is None or draft.data == await vault.ledger.bytes_of(head.stamp)
+    return draft.data is None or draft.data == await vault.bytes_of(head)
 
 
 async def restore_credentials(vault: Vault, old: Revision, head: Revision) -> None:
@@ -47,18 +47,20 @@ async def restore_credentials(vault: Vault, old: Revision, head: Revision) -> No
         moment = head.stamp.sequence
     else:  # A card is written after its credentials, except by an undo.
         moment = (await UndoLog.load(vault)).end_of(old.stamp) or old.stamp.sequence
-    current = await vault.ledger.heads(head.content.secret_refs)
-    then = _latest(
-        await vault.ledger.stamps(revisions.c.asset.in_(current), revisions.c.sequence <= moment)
-    )
+    reader = RevisionReader(vault)
+    current = await reader.heads(head.content.secret_refs)
+    credentials = vault.visible(current.values(), or_deleted=True)
+    stamps = await reader.stamps(credentials)
+    then = _latest([stamp for stamp in stamps if stamp.sequence <= moment])
+    last_live = _latest([stamp for stamp in stamps if not stamp.deleted])
     erased = {ref for ref, credential in current.items() if not credential.content}
     if not is_undelete and erased.intersection(old.content.secrets_in_use):
         raise Conflict("A secret of that version has been erased for good, so it cannot return.")
-    for credential in vault.visible(current.values(), or_deleted=True):
+    for credential in credentials:
         stamp = then.get(credential.stamp.asset)
         if stamp is None and credential.content.form == MOVED_LITERAL:
             # The restored text refers to it all the same.
-            stamp = await _last_live(vault, credential.stamp.asset)
+            stamp = last_live[credential.stamp.asset]
         if stamp is None:
             draft = vault.tombstone(credential)
         else:
@@ -69,7 +71,3 @@ async def restore_credentials(vault: Vault, old: Revision, head: Revision) -> No
 
 def _latest(stamps: Sequence[RevisionStamp]) -> dict[str, RevisionStamp]:
     return {stamp.asset: stamp for stamp in stamps}
-
-
-async def _last_live(vault: Vault, asset: str) -> RevisionStamp:
-    return (await vault.ledger.stamps(revisions.c.asset == asset, ~revisions.c.deleted))[-1]

@@ -8,7 +8,7 @@ from sqlalchemy import delete, insert, select
 from center.errors import Invalid
 from center.store.keys import seal, unseal
 from center.store.tables import hooks, webhooks
-from center.vault.ledger import Ledger
+from center.vault.storage import VaultStorage
 
 
 class Webhook(msgspec.Struct, frozen=True):
@@ -19,7 +19,7 @@ class Webhook(msgspec.Struct, frozen=True):
 
 
 def check_url(url: str) -> None:
-    """An error never repeats it."""
+    """Refuse anything but a plain https URL. No error repeats it, since it may be a secret."""
     if not url.isascii() or not url.isprintable() or " " in url:
         raise Invalid("A webhook's URL is visible ASCII. Percent-encode the rest.")
     try:
@@ -32,7 +32,7 @@ def check_url(url: str) -> None:
 
 
 class Allowlist:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: VaultStorage) -> None:
         self._sql, self._vault, self._keys = ledger.sql, ledger.vault, ledger.keys
         self._ours = webhooks.c.vault == ledger.vault
 
@@ -55,7 +55,7 @@ class Allowlist:
         await self._sql.execute(insert(webhooks).values(row))
 
     async def remove(self, webhook_id: str) -> bool:
-        """With its hooks, so that allowing it again revives none."""
+        """Remove a URL and its hooks, so that allowing it again revives none."""
         its_hooks = (hooks.c.vault == self._vault, hooks.c.webhook == webhook_id)
         await self._sql.execute(delete(hooks).where(*its_hooks))
         removal = delete(webhooks).where(self._ours, webhooks.c.id == webhook_id)

@@ -25,16 +25,17 @@ class Creator(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Creators:
-    """No bearer or connection changes its rights or its vault and stays the same one.
+    """Checks whether whoever set a hook still has access.
 
-    So a creator who still stands can see every asset, as they had to when they set the hook.
+    A bearer or connection cannot change its rights or its vault and stay the same one. So a
+    creator who still has access can see every asset, as they had to when they set the hook.
     """
 
     bearers: Bearers
     is_connection_live: ConnectionCheck | None
 
     def can_check(self, creator: Creator) -> bool:
-        """A Center that runs without the gateway knows nothing of OAuth connections."""
+        """Say whether this server can check that creator. OAuth connections need the gateway."""
         return not creator.author.connection or self.is_connection_live is not None
 
     async def has_lost_access(self, sql: Sql, creator: Creator) -> bool:

@@ -48,7 +48,7 @@ class Deliveries:
         )
 
     def enqueue(self, vault: str, hook_id: str, notices: Sequence[Notice]) -> int:
-        """Return how many found no room."""
+        """Queue notices for a hook, and return how many found no room."""
         queue = self._queues.get((vault, hook_id), deque())
         waiting = sum(map(len, self._queues.values()))
         room = max(0, min(MAX_WAITING_PER_HOOK - len(queue), MAX_WAITING - waiting))
@@ -59,7 +59,7 @@ class Deliveries:
         return len(notices[room:])
 
     def drop_all(self) -> None:
-        """Only requests are cancelled. A worker finishes its step in the store, then stops."""
+        """Drop what waits and cancel requests. A worker finishes its step in the store first."""
         self._drops += 1
         for queue in self._queues.values():
             queue.clear()

@@ -14,7 +14,7 @@ from center.ports import constant
 from center.store.keys import seal, unseal
 from center.store.tables import hooks
 from center.vault.content import Kind
-from center.vault.ledger import Ledger
+from center.vault.storage import VaultStorage
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class StoredHook:
 
 
 class Hooks:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: VaultStorage) -> None:
         self._sql, self._vault, self._keys = ledger.sql, ledger.vault, ledger.keys
 
     @property
@@ -70,7 +70,7 @@ class Hooks:
         return next((stored.hook for stored in await self.all(hook_id)), None)
 
     async def all(self, only: str | None = None) -> list[StoredHook]:
-        """One damaged row must not stop the other hooks, so it is only logged."""
+        """List the hooks. A damaged row is only logged, so that it does not stop the others."""
         query = _ALL if only is None else select(hooks).where(self._ours, hooks.c.id == only)
         found = []
         for row in await self._sql.execute(query, {"vault": self._vault}):

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
-from sqlalchemy import select
 
 from center.access.caller import Author
 from center.access.rights import Right
@@ -16,7 +15,6 @@ from center.hooks.creators import Creator, Creators
 from center.hooks.deliveries import Deliveries
 from center.hooks.hook import Event, Hook, Hooks, Outcome, StoredHook
 from center.hooks.notices import Notice, new_secret
-from center.store.tables import vaults
 from center.store.vaults import is_an_accounts
 from center.vault.content import Id, Kind, Line
 from center.vault.operation import Operation, Written
@@ -75,8 +73,8 @@ class HookList(Operation[ListedHooks], tag="hook_list", frozen=True):
         return ListedHooks(
             [
                 ListedHook.of(stored)
-                for stored in await Hooks(vault.ledger).all()
-                if not await creators.has_lost_access(vault.ledger.sql, stored.hook.creator)
+                for stored in await Hooks(vault.storage).all()
+                if not await creators.has_lost_access(vault.storage.sql, stored.hook.creator)
             ]
         )
 
@@ -101,12 +99,12 @@ class HookSet(Operation[WrittenHook], tag="hook_set", frozen=True):
     async def run(self, vault: Vault) -> WrittenHook:
         if self.expected_revision and not self.hook:
             raise Invalid("`expected_revision` needs the `hook` to update.")
-        await vault.service(Courier).end_lapsed(vault.ledger)
+        await vault.service(Courier).end_lapsed(vault.storage)
         if self.hook:
             old = await _existing(vault, self.hook, self.expected_revision)
         else:
             old = await self._blank(vault)
-        webhook = await Allowlist(vault.ledger).find(self.url or old.url)
+        webhook = await Allowlist(vault.storage).find(self.url or old.url)
         if webhook is None:
             raise Forbidden("That exact URL is not allowed. Add it with `webhook_allow`.")
         secret = new_secret() if self.rotate_secret or not self.hook else None
@@ -122,17 +120,16 @@ class HookSet(Operation[WrittenHook], tag="hook_set", frozen=True):
             creator=Creator.of(vault.caller),
             since=old.since,
         )
-        await Hooks(vault.ledger).save(hook, webhook.id)
+        await Hooks(vault.storage).save(hook, webhook.id)
         await vault.audit("hook.set", hook.id)
         return WrittenHook(hook.id, hook.revision, secret=secret)
 
     async def _blank(self, vault: Vault) -> Hook:
         if not self.event or not self.url:
             raise Invalid("A new hook needs an `event` and a `url`.")
-        if await Hooks(vault.ledger).count() >= MAX_HOOKS:
+        if await Hooks(vault.storage).count() >= MAX_HOOKS:
             raise TooLarge(f"A vault has at most {MAX_HOOKS} hooks. Delete one first.")
-        query = select(vaults.c.sequence).where(vaults.c.id == vault.ledger.vault)
-        since = (await vault.ledger.sql.execute(query)).scalar_one()
+        since = await vault.storage.sequence()
         hook_id, creator = secrets.token_hex(10), Creator.of(vault.caller)
         return Hook(hook_id, "", "", self.event, self.url, None, "", "", creator, since)
 
@@ -148,7 +145,7 @@ class HookDelete(Operation[Written], tag="hook_delete", frozen=True):
     async def run(self, vault: Vault) -> Written:
         if self.expected_revision:
             await _existing(vault, self.hook, self.expected_revision)
-        if not await Hooks(vault.ledger).remove(self.hook):
+        if not await Hooks(vault.storage).remove(self.hook):
             raise NotFound(_NO_SUCH_HOOK)
         await vault.audit("hook.delete", self.hook)
         return Written(self.hook, _new_revision())
@@ -164,13 +161,13 @@ class HookFire(Operation[Written], tag="hook_fire", frozen=True):
     asset: Id | None = None
 
     async def run(self, vault: Vault) -> Written:
-        await vault.service(Courier).end_lapsed(vault.ledger)
+        await vault.service(Courier).end_lapsed(vault.storage)
         hook = await _existing(vault, self.hook)
         if self.asset:
             notice = Notice.of("manual", vault.now, await vault.head(self.asset))
         else:
             notice = Notice("manual", vault.now)
-        if vault.service(Deliveries).enqueue(vault.ledger.vault, hook.id, [notice]):
+        if vault.service(Deliveries).enqueue(vault.storage.vault, hook.id, [notice]):
             raise LimitReached("Too many deliveries are waiting. Try again later.")
         return Written(hook.id, hook.revision)
 
@@ -181,7 +178,7 @@ class WebhookList(Operation[Webhooks], tag="webhook_list", frozen=True):
     needs = _READS
 
     async def run(self, vault: Vault) -> Webhooks:
-        return Webhooks(await Allowlist(vault.ledger).all())
+        return Webhooks(await Allowlist(vault.storage).all())
 
 
 class WebhookAllow(Operation[Written], tag="webhook_allow", frozen=True):
@@ -192,10 +189,10 @@ class WebhookAllow(Operation[Written], tag="webhook_allow", frozen=True):
 
     async def run(self, vault: Vault) -> Written:
         # Anyone may have an account, and must not be able to make the server call out.
-        if await is_an_accounts(vault.ledger.sql, vault.ledger.vault):
+        if await is_an_accounts(vault.storage.sql, vault.storage.vault):
             raise Forbidden("An account's vault cannot have webhooks.")
         check_url(self.url)
-        allowlist = Allowlist(vault.ledger)
+        allowlist = Allowlist(vault.storage)
         if found := await allowlist.find(self.url):
             return Written(found.id, found.revision, duplicate=True)
         if len(await allowlist.all()) >= MAX_WEBHOOKS:
@@ -214,7 +211,7 @@ class WebhookDisallow(Operation[Written], tag="webhook_disallow", frozen=True):
     url: Url
 
     async def run(self, vault: Vault) -> Written:
-        allowlist = Allowlist(vault.ledger)
+        allowlist = Allowlist(vault.storage)
         webhook_id = allowlist.id_of(self.url)
         if not await allowlist.remove(webhook_id):
             raise NotFound("That exact URL is not on the allowlist.")
@@ -223,7 +220,7 @@ class WebhookDisallow(Operation[Written], tag="webhook_disallow", frozen=True):
 
 
 async def _existing(vault: Vault, hook_id: str, expected_revision: str | None = None) -> Hook:
-    hook = await Hooks(vault.ledger).find(hook_id)
+    hook = await Hooks(vault.storage).find(hook_id)
     if hook is None:
         raise NotFound(_NO_SUCH_HOOK)
     if expected_revision not in (None, hook.revision):

@@ -35,7 +35,7 @@ class Archives(msgspec.Struct, frozen=True):
 
 
 async def _newest_first(vault: Vault, persona: Revision) -> AsyncIterator[Revision]:
-    """One card at a time, since each may hold a large world."""
+    """Yield a persona's archives, newest first, one at a time: each may hold a large world."""
     entries = [entry async for entry in every(Shelf(vault, _Entry, "archives", persona))]
     for entry in reversed(entries):
         for card in await vault.heads([entry.value.card]):

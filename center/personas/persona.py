@@ -27,7 +27,7 @@ async def persona_head(vault: Vault, asset: str, expected_revision: str | None =
 
 
 def as_change_of(persona: Revision, record: Revision) -> Revision:
-    """Callers and hooks know the persona's id, never that of one of its records."""
+    """Report a record's change under its persona's id, the only one callers and hooks know."""
     return Revision(structs.replace(record.stamp, asset=persona.stamp.asset), persona.content)
 
 

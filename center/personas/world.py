@@ -19,7 +19,7 @@ class Snapshot(msgspec.Struct, frozen=True):
 
 
 class World(Snapshot, frozen=True):
-    """Until the world is first set it is empty, and has no revision."""
+    """A persona's world. Until it is first set it is empty, and has no revision."""
 
     revision: str | None = None
     updated_at: int | None = None

@@ -7,7 +7,7 @@ from msgspec import Meta, structs
 
 from center.access.rights import Right
 from center.search.filter import Filter
-from center.search.indexes import Indexes
+from center.search.index_view import IndexView
 from center.search.snippets import passage
 from center.vault.assets import Asset
 from center.vault.content import Line, Lines, Time
@@ -16,7 +16,6 @@ from center.vault.vault import Vault
 
 MAX_QUERY = 4096
 _SNIPPET_LENGTH = 240
-_RERANKED = 64
 _WORTH_A_THREAD = 16 * 1024
 
 Query = Annotated[str, Meta(max_length=MAX_QUERY)]
@@ -49,19 +48,12 @@ class Search(Operation[Hits], tag="search", frozen=True):
     snippets: bool = True
 
     async def run(self, vault: Vault) -> Hits:
-        index = await vault.service(Indexes).current(vault.ledger)
+        index = await IndexView.open(vault)
         wanted = Filter(self.project, self.tags, self.since, self.until)
-        reranks = self.effort == "thorough" and index.can_rerank(self.query)
-        limit = max(self.limit, _RERANKED) if reranks else self.limit
-        if self.effort == "exact":
-            scores = index.by_keywords(self.query, wanted, limit, exact=True)
-        else:
-            scores = await index.by_meaning(vault.ledger, self.query, wanted, limit)
-        # A note may have been made private since the index caught up.
-        heads = {h.stamp.asset: h for h in await vault.heads(list(scores)) if h.content.is_ordinary}
-        if reranks:
-            scores = await index.rerank(self.query, scores, list(heads.values()))
-        found = [Asset.of(heads[asset]) for asset in scores if asset in heads][: self.limit]
+        exact, rerank = self.effort == "exact", self.effort == "thorough"
+        best = await index.best(self.query, wanted, self.limit, exact=exact, rerank=rerank)
+        found = [Asset.of(head) for head, _ in best]
+        scores = {head.stamp.asset: score for head, score in best}
         sizes = [len(asset.body) for asset in found if self.snippets]
         terms = index.meant_by(self.query) if max(sizes, default=0) > _SNIPPET_LENGTH else {}
         if sum(sizes) > _WORTH_A_THREAD:
@@ -109,7 +101,7 @@ class Retrieve(Operation[Passages], tag="retrieve", frozen=True):
     async def run(self, vault: Vault) -> Passages:
         search = Search(self.query, self.limit, self.project, self.tags, snippets=False)
         hits = await search.run(vault)
-        terms = (await vault.service(Indexes).current(vault.ledger)).meant_by(self.query)
+        terms = (await IndexView.open(vault)).meant_by(self.query)
         return await asyncio.to_thread(self._passages, hits.results, terms)
 
     def _passages(self, hits: Sequence[Hit], terms: Mapping[str, float]) -> Passages:
@@ -138,6 +130,6 @@ class Facets(Operation[Names], tag="facets", frozen=True):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
     async def run(self, vault: Vault) -> Names:
-        keywords = (await vault.service(Indexes).current(vault.ledger)).keywords
-        counts = (keywords.label_counts(kind).items() for kind in ("project:", "tag:"))
+        index = await IndexView.open(vault)
+        counts = index.label_counts("project:").items(), index.label_counts("tag:").items()
         return Names(*(dict(list(pairs)[: self.limit]) for pairs in counts))

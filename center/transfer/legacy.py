@@ -43,7 +43,7 @@ class LegacyMemory(msgspec.Struct, frozen=True):
 
     @property
     def digest(self) -> str:
-        """It stays with the memory, so a record is still recognised after an edit or a delete."""
+        """Hash this record, so that it is recognised after its memory is edited or deleted."""
         return hashlib.sha256(msgspec.json.encode((self.title, self.body))).hexdigest()
 
 
@@ -52,7 +52,7 @@ class _Wrapped(msgspec.Struct, frozen=True):
 
 
 async def import_legacy_file(store: Store, folder: Path) -> None:
-    """All of it or, with `Invalid`, none of it."""
+    """Import a legacy file whole, or raise `Invalid` and import none of it."""
     source, backup = folder / FILE_NAME, folder / f"{FILE_NAME}.bak"
     if not source.exists():
         return

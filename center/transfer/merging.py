@@ -28,13 +28,17 @@ _MAX_LINKS = 4096
 
 
 def asset_of(vault: Vault, key: str) -> str:
-    return vault.ledger.keys.fingerprint(msgspec.json.encode(("import", key)))[:10].hex()
+    return vault.storage.keys.fingerprint(msgspec.json.encode(("import", key)))[:10].hex()
 
 
 def own_head(vault: Vault, found: StoredRevision | None) -> Revision | None:
     if found is None:
         return None
-    if found.stamp.deleted and (not found.content or vault.sees(found.content)):
+    if (
+        found.stamp.deleted
+        and not found.hidden
+        and (not found.content or vault.sees(found.content))
+    ):
         raise Conflict(DELETED)
     for head in vault.visible([found]):
         return head
@@ -42,7 +46,7 @@ def own_head(vault: Vault, found: StoredRevision | None) -> Revision | None:
 
 
 async def merged(vault: Vault, record: Record, asset: str, head: Revision | None) -> Draft | None:
-    """None if the source brings nothing new."""
+    """Draft the revision that a record brings, or return None if it brings nothing new."""
     digest = _digest(vault, record)
     if head and head.content.imported == digest:
         return None
@@ -58,7 +62,7 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
     if old.imported[:32] == digest[:32]:
         # The same text, but a link now finds its target. That is no reason to undo an edit.
         links = tuple(dict.fromkeys((*old.links, *new.links)))[:_MAX_LINKS]
-        kept = await vault.ledger.bytes_of(head.stamp) if old.has_bytes else None
+        kept = await vault.bytes_of(head) if old.has_bytes else None
         return Draft(structs.replace(old, links=links, imported=digest), data=kept)
     new = no_weaker(structs.replace(new, created_at=old.created_at), old)
     if record.key:
@@ -66,7 +70,7 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
             new, project=new.project or old.project, pinned=new.pinned or old.pinned
         )
     is_alike = old == structs.replace(new, imported=old.imported, updated_at=old.updated_at)
-    if is_alike and (data is None or data == await vault.ledger.bytes_of(head.stamp)):
+    if is_alike and (data is None or data == await vault.bytes_of(head)):
         return None
     if old.e2e or new.e2e:
         raise Forbidden("An import does not revise an end-to-end encrypted card.")
@@ -78,10 +82,10 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
 
 
 def _digest(vault: Vault, record: Record) -> str:
-    """Of the text, then of the links. Not of the dates: copying a file changes its own."""
+    """Hash a record's text, then its links. Dates are left out: copying a file changes them."""
     text = structs.replace(record, created_at=None, updated_at=None, link_keys=())
     parts = (msgspec.json.encode(part) for part in (text, record.link_keys))
-    return "".join(vault.ledger.keys.fingerprint(part).hex() for part in parts)
+    return "".join(vault.storage.keys.fingerprint(part).hex() for part in parts)
 
 
 def _content_of(vault: Vault, record: Record, digest: str) -> tuple[Content, bytes | None]:

@@ -18,6 +18,7 @@ from center.vault.listing import PageSize
 from center.vault.operation import Operation
 from center.vault.protection import check_change
 from center.vault.revision import Revision, StoredRevision
+from center.vault.revision_reader import RevisionReader
 from center.vault.vault import MAX_BYTES_AT_ONCE, Vault
 from center.vault.writing import Draft
 
@@ -46,21 +47,22 @@ class Export(Operation[Exported], tag="export", frozen=True):
     async def run(self, vault: Vault) -> Exported:
         place, size = int(self.cursor or 0), 0
         records, left = list[Record](), Counter[str]()
-        for past in await vault.ledger.changes(place, self.limit):
+        reader = RevisionReader(vault)
+        for past in await reader.changes(place, self.limit):
             if record := await _exported(vault, past):
                 size += len(record.body)
                 if records and size > _PAGE_BYTES:
                     break
                 records.append(record)
-            elif vault.may(Right.SECRETS) and (what := _left_behind(past)):
+            elif vault.sees_everything and (what := _left_behind(past)):
                 left[what] += 1
             place = past.stamp.sequence
-        has_more = bool(await vault.ledger.changes(place, 1))
+        has_more = bool(await reader.changes(place, 1))
         return Exported(records, str(place) if has_more else None, dict(left), STAYS_BEHIND)
 
 
 def _left_behind(past: StoredRevision) -> str | None:
-    if past.stamp.deleted:
+    if past.stamp.deleted or past.hidden:
         return None
     if not past.content:
         return "damaged"
@@ -73,13 +75,12 @@ async def _exported(vault: Vault, past: StoredRevision) -> Record | None:
     content = past.content
     if not content or past.stamp.deleted or _left_behind(past):
         return None
+    head = Revision(past.stamp, content)
     if content.shelf:
-        return await _exported_part(vault, Revision(past.stamp, content))
-    if not vault.sees(content):
-        return None
+        return await _exported_part(vault, head)
     fields = {name: getattr(content, name) for name in CONTENT_FIELDS}
     if content.kind == "file":
-        fields["body"] = base64.urlsafe_b64encode(await vault.ledger.bytes_of(past.stamp)).decode()
+        fields["body"] = base64.urlsafe_b64encode(await vault.bytes_of(head)).decode()
     if content.secret_refs:
         fields["private"] = True  # Its references hid it from assistants, and they stay behind.
     if "secrets" in content.data:
@@ -144,7 +145,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
         self, vault: Vault
     ) -> tuple[dict[int, Outcome], list[tuple[Draft, Revision | None]]]:
         ids = [record.id or asset_of(vault, record.key or "") for record in self.records]
-        found, seen = await vault.ledger.heads(ids, MAX_BYTES_AT_ONCE), set[str]()
+        found, seen = await RevisionReader(vault).heads(ids, MAX_BYTES_AT_ONCE), set[str]()
         outcomes, changes = {}, []
         for number, (record, asset) in enumerate(zip(self.records, ids, strict=True)):
             if record.part:
@@ -168,7 +169,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
     async def _flagged(
         self, vault: Vault, draft: Draft | None, head: Revision | None
     ) -> Draft | None:
-        """The flags also reach what was imported before, without undoing edits made since."""
+        """Apply `project` and `private`, also to earlier imports, keeping edits made since."""
         current = draft or head
         if current is None:
             return None
@@ -184,7 +185,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
             return replace(draft, content=content)
         if head is None or content == head.content:
             return None
-        data = await vault.ledger.bytes_of(head.stamp) if content.has_bytes else None
+        data = await vault.bytes_of(head) if content.has_bytes else None
         return Draft(content, data=data)
 
 

@@ -12,6 +12,7 @@ from center.personas.persona import FORM, Name, check_json, persona_head
 from center.personas.world import Snapshot
 from center.transfer.record import Outcome, Part, Record
 from center.vault.revision import Revision
+from center.vault.revision_reader import RevisionReader
 from center.vault.shelves import Shelf
 from center.vault.vault import Vault
 
@@ -30,7 +31,7 @@ class _Archived(msgspec.Struct, frozen=True):
 
 
 async def part_of(vault: Vault, record: Revision, holder: Revision | None) -> Part | None:
-    """A shelf's name is stored hashed, so a record is known by where its shelf would keep it."""
+    """Say which part a shelf's record is. Shelf names are stored hashed, so its id tells."""
     asset = record.stamp.asset
     if holder is None:
         return "type" if await shelf_of(vault).get(asset) else None
@@ -43,7 +44,7 @@ async def part_of(vault: Vault, record: Revision, holder: Revision | None) -> Pa
 async def import_part(vault: Vault, record: Record, *, dry_run: bool) -> Outcome:
     if record.part == "type":
         return await _import_type(vault, record, dry_run)
-    if dry_run and not await vault.ledger.head(record.holder):
+    if dry_run and not await RevisionReader(vault).head(record.holder):
         return Outcome("added")  # Its persona has not been written either.
     persona = await persona_head(vault, record.holder)
     shelf: Shelf[Any]
@@ -61,7 +62,7 @@ async def import_part(vault: Vault, record: Record, *, dry_run: bool) -> Outcome
         return Outcome("unchanged", record.holder)
     if found and found.revision.content.updated_at >= (record.updated_at or 0):
         raise Conflict(NEWER)
-    if not found and await vault.ledger.head(place):
+    if not found and await RevisionReader(vault).head(place):
         raise Conflict(DELETED)
     if not dry_run:
         await shelf.put(value, place)
@@ -69,7 +70,7 @@ async def import_part(vault: Vault, record: Record, *, dry_run: bool) -> Outcome
 
 
 async def _import_type(vault: Vault, record: Record, dry_run: bool) -> Outcome:
-    """A type is only ever added: changing one could turn a secret field into text."""
+    """Add a card type, but never change one: that could turn a secret field into text."""
     new, shelf = wire.convert(record.data, CardType), shelf_of(vault)
     if not record.id:
         raise Invalid("A type needs an `id`.")
@@ -77,7 +78,7 @@ async def _import_type(vault: Vault, record: Record, dry_run: bool) -> Outcome:
         if found.value.fields != new.fields:
             raise Conflict("The vault's own version of this type is kept.")
         return Outcome("unchanged", record.id)
-    if head := await vault.ledger.head(record.id):
+    if head := await RevisionReader(vault).head(record.id):
         raise Conflict(DELETED if head.stamp.deleted else TAKEN)
     others = await shelf.page()
     if len(others) >= MAX_TYPES:

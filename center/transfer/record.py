@@ -15,7 +15,7 @@ Part = Literal["type", "world", "thing"]
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """It has an `id`, or else a `key` that names it in its source and always gives the same id."""
+    """One exported or imported asset, named by its `id` or by a `key` that always gives one id."""
 
     id: Id | None = None
     key: Key | None = None

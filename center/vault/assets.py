@@ -36,11 +36,11 @@ class Assets(msgspec.Struct, frozen=True):
 
 
 async def whole(vault: Vault, revision: Revision) -> Asset:
-    """With a file's bytes as its body. A credential's stay where they are."""
+    """Turn a revision into an `Asset`, with a file's bytes as its body, never a credential's."""
     asset = Asset.of(revision)
     if asset.kind != "file" or revision.stamp.deleted:
         return asset
-    data = await vault.ledger.bytes_of(revision.stamp)
+    data = await vault.bytes_of(revision)
     return structs.replace(asset, body=await asyncio.to_thread(file_bodies.encoded, data))
 
 

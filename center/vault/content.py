@@ -107,7 +107,7 @@ class Fields(Struct, frozen=True, forbid_unknown_fields=True):
         return {name: value for name, value in values if value is not UNSET}
 
     def over(self, content: Content) -> tuple[Content, bytes | None]:
-        """The new content, and the bytes if a file's or a credential's body was given."""
+        """Apply these fields to content. Also return a file's or a credential's new bytes."""
         content = structs.replace(content, **self.given())
         if not content.has_bytes or self.body is UNSET:
             return content, None
@@ -118,5 +118,5 @@ class Fields(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def project_key(name: str) -> str:
-    """Project names match whatever their case or separators."""
+    """Reduce a project's name to a key that ignores case and separators."""
     return re.sub(r"[\s_\-./\\:]+", "", name.casefold())

@@ -32,7 +32,7 @@ class Dispatcher:
         """Each is told a vault's id and what happened in it. It must neither wait nor raise."""
 
     async def run(self, caller: Caller, operation: Operation[Result]) -> Result:
-        """A write has been committed by the time this returns."""
+        """Check the caller, then run the operation. A write is committed when this returns."""
         if type(operation) not in self._operations:
             raise Forbidden("That is not a vault operation.")
         await self._store.require_unlocked()

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, insert, select, update
 
 from center.access.caller import Author
 from center.store.tables import duplicate_saves as saves
-from center.vault.ledger import Ledger
 from center.vault.revision import RevisionStamp
+from center.vault.storage import VaultStorage
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,11 @@ class DuplicateSave:
     """The head at the time, whose text this writer saved too."""
 
 
-async def record(ledger: Ledger, head: RevisionStamp, author: Author, now: int) -> None:
-    """A writer's first repeat is enough: an undo that reaches it reaches the later ones too."""
+async def record(ledger: VaultStorage, head: RevisionStamp, author: Author, now: int) -> None:
+    """Record that this writer saved the head's text too.
+
+    Only its first repeat is kept: an undo that reaches that one reaches the later ones too.
+    """
     save = {
         "vault": ledger.vault,
         "asset": head.asset,
@@ -35,18 +38,20 @@ async def record(ledger: Ledger, head: RevisionStamp, author: Author, now: int) 
     await ledger.sql.execute(insert(saves), {**save, "id": secrets.token_hex(8), "created_at": now})
 
 
-async def in_effect(ledger: Ledger, *which: ColumnElement[bool]) -> list[DuplicateSave]:
+async def in_effect(ledger: VaultStorage, *which: ColumnElement[bool]) -> list[DuplicateSave]:
     query = select(saves.c.id, saves.c.asset, saves.c.revision).where(
         saves.c.vault == ledger.vault, saves.c.undone_by.is_(None), *which
     )
     return [DuplicateSave(*row) for row in await ledger.sql.execute(query)]
 
 
-async def mark_undone(ledger: Ledger, undo: str, which: Sequence[ColumnElement[bool]]) -> None:
+async def mark_undone(
+    ledger: VaultStorage, undo: str, which: Sequence[ColumnElement[bool]]
+) -> None:
     chosen = update(saves).where(saves.c.vault == ledger.vault, saves.c.undone_by.is_(None), *which)
     await ledger.sql.execute(chosen.values(undone_by=undo))
 
 
-async def reinstate(ledger: Ledger, undo: str) -> None:
+async def reinstate(ledger: VaultStorage, undo: str) -> None:
     chosen = update(saves).where(saves.c.vault == ledger.vault, saves.c.undone_by == undo)
     await ledger.sql.execute(chosen.values(undone_by=None))

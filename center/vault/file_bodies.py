@@ -12,7 +12,7 @@ def encoded(data: bytes) -> str:
 
 
 def decoded(text: str) -> bytes:
-    """Padding is optional. Anything else that is not base64 is a `ValueError`."""
+    """Decode URL-safe base64, padded or not. Anything else is a `ValueError`."""
     text, step = text.rstrip("="), 4 * _GROUPS
     if "=" in text:
         raise ValueError("padding before the end")

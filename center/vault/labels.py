@@ -10,7 +10,7 @@ from center.vault.revision import Revision
 
 @dataclass(frozen=True)
 class Selection:
-    """An empty field selects everything."""
+    """The filters of a listing. An empty field selects everything."""
 
     kind: Kind | None = None
     form: str = ""
@@ -47,7 +47,7 @@ def labels_of(revision: Revision) -> set[str]:
 
 
 def blinded(keys: VaultKeys, label: str) -> str:
-    """Short enough to collide now and then, so a match is confirmed once the row is open."""
+    """Hash a label for storage. Hashes can collide, so confirm a match once the row is open."""
     return f"{keys.fingerprint(label.encode())[:4].hex()} "
 
 

@@ -1,10 +1,9 @@
-"""Reads one vault's rows. It knows no caller: operations reach it through a `Vault`."""
+"""Reads one vault's revisions, with no check of who is asking. Operations use a `Vault`."""
 
 import asyncio
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -23,9 +22,8 @@ from sqlalchemy import (
 )
 
 from center.errors import Corrupt, TooLarge
-from center.ports import Sql, constant
-from center.store.keys import VaultKeys
-from center.store.tables import assets, revisions, vaults
+from center.ports import constant
+from center.store.tables import assets, revisions
 from center.vault.content import Content, project_key
 from center.vault.labels import Selection, blinded, labels_of
 from center.vault.revision import (
@@ -38,6 +36,7 @@ from center.vault.revision import (
     opened_content,
     opened_part,
 )
+from center.vault.storage import VaultStorage
 
 logger = logging.getLogger(__name__)
 
@@ -80,17 +79,7 @@ Place = tuple[int, int]
 """Where an asset stands in a listing: its time, then its sequence."""
 
 
-@dataclass(frozen=True)
-class Ledger:
-    sql: Sql
-    vault: str
-    keys: VaultKeys
-
-    async def sequence(self) -> int:
-        """How many revisions the vault has."""
-        query = select(vaults.c.sequence).where(vaults.c.id == bindparam("vault"))
-        return int((await self._rows(query))[0][0])
-
+class Ledger(VaultStorage):
     async def head(self, asset: str) -> StoredRevision | None:
         found = await self._open(await self._rows(_HEAD, asset=asset)) if _is_id(asset) else []
         return found[0] if found else None
@@ -192,7 +181,7 @@ class Ledger:
         return (await self.sql.execute(query, {"vault": self.vault, **values})).all()
 
     async def _open(self, rows: Sequence[StoredRow]) -> list[StoredRevision]:
-        """One damaged row must not hide the rest, so it is only marked."""
+        """Decrypt rows. A damaged one is only marked, so that it does not hide the rest."""
         found = []
         for row in rows:
             stamp, (sealed, length, is_rewound) = RevisionStamp.of(row), row[-3:]
@@ -214,7 +203,7 @@ class Ledger:
 
 
 def _is_id(text: str) -> bool:
-    """An imported card's structure can name any text as an id, and PostgreSQL refuses NUL."""
+    """Say whether text can be looked up. An import can name NUL, which PostgreSQL refuses."""
     return "\0" not in text
 
 
@@ -224,7 +213,7 @@ def _on_shelf(holder: str, shelf: str, after: int) -> list[ColumnElement[bool]]:
 
 
 def _one_page(rows: Sequence[StoredRow]) -> Sequence[StoredRow]:
-    """As many as fit in a bounded amount of memory, and always the first."""
+    """Keep as many rows as fit in a bounded amount of memory, and always the first."""
     total = 0
     for count, row in enumerate(rows):
         total += row.length or 0

@@ -21,7 +21,7 @@ Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,12}-[0-9]{1,18}$")]
 
 
 class Summary(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Of what is not ordinary, only the title and what is needed to show it in a list."""
+    """An asset in a list. One that is not ordinary shows little more than its title."""
 
     id: str
     revision: str
@@ -152,7 +152,7 @@ class Graph(Operation[Links], tag="graph", frozen=True):
         )
 
     async def _around(self, vault: Vault, asset: str, edges: list[Edge]) -> list[str]:
-        """The nearest first, and never by way of an asset that the caller cannot see."""
+        """Collect linked assets, the nearest first, never by way of one that is hidden."""
         reached = [asset]
         for _ in range(self.depth):
             known = set(reached)

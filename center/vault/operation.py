@@ -31,7 +31,7 @@ class Operation(
 
     @classmethod
     def writes(cls) -> bool:
-        """Whether it runs in a transaction. Outside one, the database refuses to write."""
+        """Say whether it runs in a transaction. Outside one, the database refuses to write."""
         return cls.audited or bool(cls.needs & (Right.WRITE | Right.DELETE | Right.ALLOW_ALL))
 
     @abstractmethod

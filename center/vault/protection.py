@@ -34,7 +34,7 @@ def check_change(caller: Caller, before: Content, after: Content) -> None:
 
 
 def widens(before: Collection[str], after: Collection[str]) -> bool:
-    """An empty list allows every host."""
+    """Say whether a change of `allowed_hosts` lets in a new host. An empty list allows all."""
     return bool(before) and not (after and set(map(host_key, after)) <= set(map(host_key, before)))
 
 
@@ -43,7 +43,7 @@ def host_key(host: str) -> str:
 
 
 def no_weaker(old: Content, head: Content) -> Content:
-    """An old revision's content, under all the protection that the head has."""
+    """Give an old revision's content all the protection that the head has."""
     if head.e2e and not old.e2e:
         raise Malformed("This card is `e2e`, so it cannot go back to content from before that.")
     is_wider = widens(head.allowed_hosts, old.allowed_hosts)
@@ -57,7 +57,7 @@ def no_weaker(old: Content, head: Content) -> Content:
 
 
 def masked(content: Content, secret: str, credential: str) -> Content:
-    """With a reference to the credential wherever the secret was written out."""
+    """Replace a secret, wherever it is written out, with a reference to its credential."""
 
     def mask(value: Any) -> Any:
         if isinstance(value, str) and value not in content.secret_refs:

@@ -69,8 +69,10 @@ class StoredRevision(msgspec.Struct, frozen=True):
 
     stamp: RevisionStamp
     content: Content | None
-    """None once it is erased, or if its row is damaged."""
+    """None once it is erased, or if it is damaged or hidden."""
     damaged: bool = False
+    hidden: bool = False
+    """The caller may not see it, so its content is withheld."""
 
 
 def sealed_row(keys: VaultKeys, revision: Revision, data: bytes | None) -> dict[str, Any]:
@@ -99,7 +101,7 @@ def sealed_row(keys: VaultKeys, revision: Revision, data: bytes | None) -> dict[
 
 
 def digest_of(*ciphertexts: bytes | None) -> bytes:
-    """The signature covers these hashes, so that it outlives the content's erasure."""
+    """Hash the ciphertexts. The signature covers the hashes, so it outlives an erasure."""
     return b"".join(hashlib.sha256(part).digest() for part in ciphertexts if part is not None)
 
 

@@ -29,7 +29,7 @@ class Shelf(Generic[Value]):
     def __init__(
         self, vault: Vault, shape: type[Value], name: str, holder: Revision | None = None
     ) -> None:
-        """The name may hold a user's text: only its keyed hash is stored."""
+        """Open the shelf of that name. It may hold a user's text: only its hash is stored."""
         self._vault = vault
         self._shape = shape
         self._holder = holder.stamp.asset if holder else ""
@@ -39,7 +39,7 @@ class Shelf(Generic[Value]):
         return self._hashed(self._name, key)
 
     async def get(self, record_id: str) -> ShelfRecord[Value] | None:
-        head = await self._vault.ledger.head(record_id)
+        head = await self._vault.unchecked_ledger.head(record_id)
         if head and head.damaged:
             raise damaged(record_id)
         return next(iter(self._records([head] if head else [])), None)
@@ -47,18 +47,18 @@ class Shelf(Generic[Value]):
     async def page(
         self, after: int = 0, limit: int = 1000, *, latest: bool = False
     ) -> list[ShelfRecord[Value]]:
-        """In the order of their last change, from after that sequence: the first, or the latest."""
-        ledger = self._vault.ledger
+        """List records changed after that sequence, in order: the first ones, or the latest."""
+        ledger = self._vault.unchecked_ledger
         return self._records(
             await ledger.shelved(self._holder, self._name, after, limit, latest=latest)
         )
 
     async def count(self, after: int = 0) -> int:
-        return await self._vault.ledger.count_shelved(self._holder, self._name, after)
+        return await self._vault.unchecked_ledger.count_shelved(self._holder, self._name, after)
 
     async def put(self, value: Value, record_id: str | None = None) -> Revision:
         """Add a record, or with an id from `id_of` or from this shelf, replace one."""
-        found = await self._vault.ledger.head(record_id) if record_id else None
+        found = await self._vault.unchecked_ledger.head(record_id) if record_id else None
         now = self._vault.now
         content = Content(
             kind="card",
@@ -82,4 +82,4 @@ class Shelf(Generic[Value]):
 
     def _hashed(self, *parts: str) -> str:
         named = msgspec.json.encode(("shelf", self._holder, *parts))
-        return self._vault.ledger.keys.fingerprint(named)[:10].hex()
+        return self._vault.storage.keys.fingerprint(named)[:10].hex()

@@ -20,7 +20,8 @@ from center.vault.content import MAX_BODY_BYTES, Content
 from center.vault.labels import Selection
 from center.vault.ledger import Ledger, Place
 from center.vault.protection import check_change
-from center.vault.revision import Revision, StoredRevision, damaged
+from center.vault.revision import Revision, RevisionStamp, StoredRevision, damaged
+from center.vault.storage import VaultStorage
 from center.vault.writing import Draft
 
 MAX_DATA_BYTES = 1024 * 1024
@@ -37,12 +38,17 @@ class AssetEvent:
 
 
 class Vault:
-    """Every result and every write target passes through here, so no operation can skip a rule."""
+    """Reads and writes assets for one caller. `sees` decides what exists for that caller.
+
+    `RevisionReader`, `Shelf` and search's `IndexView` read in other ways, under the same rule.
+    """
 
     def __init__(
         self, ledger: Ledger, caller: Caller, now: int, services: Mapping[type, object]
     ) -> None:
-        self.ledger = ledger
+        self.unchecked_ledger = ledger
+        """For this package. tests/center/vault/test_door.py names the other users, and why."""
+        self.storage: VaultStorage = ledger
         self.caller = caller
         self.now = now
         self.events: list[AssetEvent] = []
@@ -50,7 +56,7 @@ class Vault:
         self._services = services
 
     def service(self, kind: type[Service]) -> Service:
-        """What a feature that plugs into the vault keeps between operations."""
+        """Look up an object that a feature keeps between operations, such as its indexes."""
         return cast(Service, self._services[kind])
 
     def may(self, rights: Right) -> bool:
@@ -61,12 +67,26 @@ class Vault:
             raise Forbidden(f"{doing} needs {missing.describe()} rights.")
 
     def sees(self, content: Content) -> bool:
+        """Say whether the caller may know of this content. Every read and write asks this."""
         return content.is_ordinary or (self.may(Right.SECRETS) and not content.shelf)
+
+    @property
+    def sees_everything(self) -> bool:
+        """Whether no asset is hidden from the caller. It decides where there is no content to ask
+        `sees` about: erased and damaged revisions, and reports on the whole vault.
+        """
+        return self.may(Right.SECRETS)
+
+    def whole_ledger(self) -> Ledger:
+        """Give the unchecked ledger to a caller who sees everything, and refuse any other."""
+        if not self.sees_everything:
+            raise Forbidden("This needs access to the whole vault.")
+        return self.unchecked_ledger
 
     async def head(
         self, asset: str, expected_revision: str | None = None, *, or_deleted: bool = False
     ) -> Revision:
-        found = await self.ledger.head(asset)
+        found = await self.unchecked_ledger.head(asset)
         if found and (found.damaged or not (found.content or found.stamp.deleted)):
             raise damaged(asset)
         heads = self.visible([found] if found else [], or_deleted=or_deleted)
@@ -77,36 +97,42 @@ class Vault:
         return heads[0]
 
     async def heads(self, ids: Sequence[str]) -> list[Revision]:
-        """In the order given, each once, without those that are missing or unreadable."""
-        found = await self.ledger.heads(ids, MAX_BYTES_AT_ONCE)
+        """Read assets in the order given, each once, without the missing, hidden or damaged."""
+        found = await self.unchecked_ledger.heads(ids, MAX_BYTES_AT_ONCE)
         return self.visible(found[asset] for asset in dict.fromkeys(ids) if asset in found)
 
     async def newest(
         self, wanted: Selection, limit: int, before: Place | None = None
     ) -> tuple[list[Revision], Place | None]:
         ordinary = not self.may(Right.SECRETS)
-        heads, after = await self.ledger.newest(
+        heads, after = await self.unchecked_ledger.newest(
             wanted, ordinary=ordinary, before=before, limit=limit
         )
         return self.visible(heads, or_deleted=wanted.deleted), after
 
     async def find_duplicate(self, content: Content) -> Revision | None:
-        alike = self.visible(await self.ledger.with_same_text(content))
+        alike = self.visible(await self.unchecked_ledger.with_same_text(content))
         return next(
             (duplicate for duplicate in alike if duplicate.content.private == content.private), None
         )
 
     async def revision(self, head: Revision, revision_id: str) -> Revision:
-        """It is visible only if both it and the head are."""
+        """Read one revision of an asset. It is visible only if both it and the head are."""
         which = (revisions.c.asset == head.stamp.asset, revisions.c.id == revision_id)
-        found = await self.ledger.past(*which)
+        found = await self.unchecked_ledger.past(*which)
         if found and found[0].damaged:
             raise damaged(head.stamp.asset)
-        if found and not found[0].content and self.may(Right.SECRETS):
+        if found and not found[0].content and self.sees_everything:
             raise NotFound("That revision has been erased for good.")
         for revision in self.visible(found, or_deleted=True):
             return revision
         raise NotFound(f"{head.stamp.asset} has no such revision.")
+
+    async def bytes_of(self, revision: Revision) -> bytes:
+        """Read a file's or a credential's bytes."""
+        if not self.sees(revision.content):
+            raise NotFound(f"There is nothing with the id {revision.stamp.asset}.")
+        return await self.unchecked_ledger.bytes_of(revision.stamp)
 
     def visible(
         self, found: Iterable[StoredRevision], *, or_deleted: bool = False
@@ -120,10 +146,10 @@ class Vault:
     async def save(
         self, content: Content, head: Revision | None = None, data: bytes | None = None
     ) -> Revision:
-        """A file or credential keeps its bytes unless `data` gives new ones."""
+        """Write a new revision. A file or credential keeps its bytes unless `data` is given."""
         before = head.content if head else Content(kind=content.kind, created_at=self.now)
         if head and before.has_bytes and data is None:
-            data = await self.ledger.bytes_of(head.stamp)
+            data = await self.unchecked_ledger.bytes_of(head.stamp)
         await self._check_links(set(content.links) - set(before.links))
         dated = structs.replace(content, created_at=before.created_at, updated_at=self.now)
         return (await self.save_all([(Draft(dated, data=data), head)]))[0]
@@ -135,25 +161,27 @@ class Vault:
         return Draft(structs.replace(head.content, updated_at=self.now), deleted=True)
 
     async def delete_credentials(self, refs: Sequence[str]) -> None:
-        """A credential belongs to one card: no operation makes another refer to it."""
+        """Delete a card's credentials. No other card can refer to them."""
         heads = [head for head in await self.heads(refs) if head.content.kind == "credential"]
         await self.save_all([(self.tombstone(head), head) for head in heads])
 
     async def held_credentials(self, *, deleted: bool) -> tuple[str, ...]:
         """The credentials in use by the live cards, or by those in the trash."""
-        cards = [card for card in await self.ledger.holders() if card.stamp.deleted == deleted]
+        cards = [
+            card for card in await self.unchecked_ledger.holders() if card.stamp.deleted == deleted
+        ]
         return tuple(ref for card in cards for ref in card.content.secrets_in_use)
 
     async def count_as_saved(self, duplicate: Revision) -> None:
         """Note that the caller saved this too, so that undoing its first writer keeps it."""
-        await duplicates.record(self.ledger, duplicate.stamp, self.caller.author, self.now)
+        await duplicates.record(self.storage, duplicate.stamp, self.caller.author, self.now)
 
     async def save_all(self, changes: Sequence[tuple[Draft, Revision | None]]) -> list[Revision]:
-        """Each draft with the head that it follows. Dates and links are taken as they are."""
+        """Write each draft after the head beside it. Dates and links are taken as they are."""
         if not changes:
             return []
         drafts = [self._checked(draft, head) for draft, head in changes]
-        saved = await writing.append(self.ledger, drafts, self.caller.author, self.now)
+        saved = await writing.append(self.unchecked_ledger, drafts, self.caller.author, self.now)
         for revision, (_, head) in zip(saved, changes, strict=True):
             if not revision.content.shelf:
                 name = "updated" if head and not head.stamp.deleted else "created"
@@ -163,15 +191,18 @@ class Vault:
     async def erase(self, which: ColumnElement[bool]) -> int:
         self.require(Right.ALLOW_ALL, "Erasing")
         self.has_erased = True
-        return await writing.erase(self.ledger, which)
+        return await writing.erase(self.unchecked_ledger, which)
+
+    async def erase_revisions(self, stamps: Iterable[RevisionStamp]) -> int:
+        return await self.erase(revisions.c.sequence.in_([stamp.sequence for stamp in stamps]))
 
     def announce(self, name: str, revision: Revision) -> None:
         self.events.append(AssetEvent(name, revision))
 
     async def audit(self, action: str, asset: str) -> None:
-        """In the operation's own transaction, so it must be `audited` or write anyway."""
-        author, sql = self.caller.author, self.ledger.sql
-        vault = await find_vault(sql, self.ledger.vault)
+        """Add an audit entry in the operation's transaction, so it must be `audited` or write."""
+        author, sql = self.caller.author, self.storage.sql
+        vault = await find_vault(sql, self.storage.vault)
         through = author.connection and f"connection {author.connection}"
         event = Event(
             action,

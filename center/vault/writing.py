@@ -60,7 +60,7 @@ class Draft:
 async def append(
     ledger: Ledger, drafts: Sequence[Draft], author: Author, now: int
 ) -> list[Revision]:
-    """At most one draft for each asset. The cost does not depend on the vault's size."""
+    """Write drafts, at most one for each asset. The cost does not depend on the vault's size."""
     sql, vault = ledger.sql, ledger.vault
     last, stored, quota = (await sql.execute(_STATE, {"vault": vault})).one()
     appended = [
@@ -115,7 +115,10 @@ def _check_quota(quota: int, stored: int, revision_count: int) -> None:
 
 
 def _makes_room(draft: Draft) -> bool:
-    """Deleting and purging pass the quota. Each live revision can be deleted only once."""
+    """Say whether the write only deletes or purges, which a full quota does not stop.
+
+    That cannot be abused, since each live revision can be deleted only once.
+    """
     return draft.deleted and (draft.is_purge or not (draft.head and draft.head.deleted))
 
 

@@ -171,6 +171,6 @@ def test_nul_in_a_reference_is_refused_before_any_database_sees_it(field):
 
 async def test_nul_in_an_id_that_a_cards_structure_names_finds_nothing(owner):
     async def look(vault):
-        return await vault.ledger.head("a\0"), await vault.heads(["a\0"])
+        return await vault.unchecked_ledger.head("a\0"), await vault.heads(["a\0"])
 
     assert await inside(owner, look) == (None, [])
