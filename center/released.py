@@ -55,6 +55,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "center.vault.vault": {
         "Happening": ":AssetEvent",
         "Vault.happenings": "events",
+        "Vault.ledger": "unchecked_ledger",
         "Vault.twin": "find_duplicate",
     },
     "gateway.web.app.upload_reader": {"read_apart": ":read_in_subprocess"},

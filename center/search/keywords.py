@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate, islice
 
 import numpy as np
@@ -67,15 +67,26 @@ class KeywordIndex:
             self._live[slot] = 0
             self._total_length -= self._lengths[slot]
 
-    def label_counts(self, kind: str) -> dict[str, int]:
+    def label_counts(
+        self, kind: str, shows_project: Callable[[str], bool] = lambda _: True
+    ) -> dict[str, int]:
         """How many notes have each project or tag, under the name that it was last given."""
-        live = np.frombuffer(self._live, np.bool_)
+        live = np.frombuffer(self._live, np.bool_) & self._in_projects(shows_project)
         counts = [
             (name, int(np.count_nonzero(live[slots])))
             for label, (name, slots) in self._labels.items()
             if label.startswith(kind)
         ]
         return dict(sorted((pair for pair in counts if pair[1]), key=lambda pair: -pair[1]))
+
+    def _in_projects(self, shows_project: Callable[[str], bool]) -> Mask:
+        """Mark the slots whose project is shown. A note without a project has an empty name."""
+        shows_general = shows_project("")
+        mask = np.full(len(self.assets), shows_general)
+        for label, (name, slots) in self._labels.items():
+            if label.startswith("project:") and shows_project(name) != shows_general:
+                mask[slots] = not shows_general
+        return mask
 
     def allowed(self, wanted: Filter) -> Mask:
         """Which slots are live and pass the filter."""
