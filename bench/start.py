@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import httpx2
+import httpx
 
 from bench.assistant import Assistant, memories
 from bench.report import megabytes, print_table, timed
@@ -27,7 +27,7 @@ def start(model, folder, http):
 
 def rows():
     for model in ("none", DEFAULT_MODEL):
-        with TemporaryDirectory() as folder, httpx2.Client(trust_env=False) as http:
+        with TemporaryDirectory() as folder, httpx.Client(trust_env=False) as http:
             start(model, folder, http)  # It creates the stores, and downloads the model.
             starts = [start(model, folder, http) for _ in range(STARTS)]
         seconds, idle, used = map(median, zip(*starts, strict=True))

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from sqlalchemy import literal, select
 from sqlalchemy.exc import DBAPIError
@@ -24,6 +23,8 @@ from gateway.runtime.jobs import SWEEP_SECONDS, Job
 from gateway.wiring.center_record import CenterRecord
 from gateway.wiring.center_state import Gateway, lock_jobs, open_center
 from gateway.wiring.oauth_state import OAuthState, open_oauth_state
+from gateway.wiring.upstream import open_agentmemory
+from mcp_tools.agentmemory import AgentMemory
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.backend import CATALOGUE, VaultTools
 from oauth import scopes, tables
@@ -38,9 +39,6 @@ from oauth.sweep import sweep
 from oauth.tokens.access import AccessTokens
 from oauth.tokens.refresh import RefreshTokens
 
-if TYPE_CHECKING:
-    from mcp_tools.agentmemory import AgentMemory
-
 
 @dataclass
 class Services:
@@ -48,7 +46,7 @@ class Services:
     clock: Clock
     oauth: OAuthState
     center: Center | None
-    agentmemory: "AgentMemory | None"
+    agentmemory: AgentMemory | None
     fetcher: Fetcher
     attempts: Attempts
 
@@ -129,6 +127,7 @@ async def open_services(
     hasher: Hasher | None = None,
     fetcher: Fetcher | None = None,
 ) -> AsyncIterator[Services]:
+    """Open the stores and backends that the settings name, and close them on exit."""
     _check_allowlist(settings)
     hasher = hasher or Hasher()
     async with AsyncExitStack() as resources:
@@ -144,8 +143,6 @@ async def open_services(
             gateway = Gateway(attempts, is_live, oauth.owner.has_address, record)
             center = await enter(open_center(settings, clock, hasher, gateway))
         if settings.agentmemory_url:
-            from gateway.wiring.upstream import open_agentmemory  # Only it needs aiohttp.
-
             agentmemory = await enter(open_agentmemory(settings, clock))
         if fetcher is None:
             tls = outbound.tls_context(settings.outbound_ca_file)

@@ -4,15 +4,17 @@ import asyncio
 import json
 import logging
 from collections.abc import Sequence
+from contextlib import aclosing
 from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
-import aiohttp
+import httpx
 import msgspec
 from mcp_types import CallToolResult, TextContent
 
 from center.access.caller import Caller
 from center.access.rights import Right
+from center.compatibility.http_clients import as_transport
 from center.ports import Clock
 from mcp_tools.backend import Arguments, Description, ToolError
 
@@ -62,17 +64,28 @@ class _Refusal(msgspec.Struct):
 
 
 class AgentMemory:
+    """Forwards tool calls to AgentMemory.
+
+    It sends through a bare transport, which has no cookies, redirects or decompression.
+    """
+
     def __init__(
         self,
-        http: aiohttp.ClientSession,
+        http: httpx.AsyncBaseTransport,
         url: str,
         secret: str,
         allowlist: Sequence[str] | None,
         clock: Clock,
     ) -> None:
-        self._http = http
+        self._http = as_transport(http)
         self._url = url
-        self._headers = {"authorization": f"Bearer {secret}", "accept-encoding": "identity"}
+        self._headers = {
+            b"authorization": f"Bearer {secret}".strip().encode(),
+            b"accept": b"*/*",
+            b"accept-encoding": b"identity",
+            b"content-type": b"application/json",
+            b"user-agent": b"Memories",
+        }
         self._private = _private_strings(url, secret)
         self._allowlist = allowlist or DEFAULT_TOOLS
         self._clock = clock
@@ -80,11 +93,14 @@ class AgentMemory:
         self._listed_until = 0.0
 
     def needs(self, name: str) -> Right | None:
-        """Upstream runs tools that it does not list, so only the allowlist counts."""
+        """Return the rights that a tool needs, or None if it is not on the allowlist.
+
+        Upstream's own list is no guide, since it runs tools that it does not list.
+        """
         return _NEEDS.get(name, _UNKNOWN_EFFECT) if name in self._allowlist else None
 
     async def describe(self) -> list[Description]:
-        """With no output schemas: upstream answers in text, of a shape that is not ours."""
+        """List the allowed tools. They have no output schemas, as upstream answers in text."""
         if not 0 < self._listed_until - self._clock() <= _LIST_SECONDS:
             await self.check()
         return [
@@ -117,7 +133,7 @@ class AgentMemory:
     async def _request(
         self, method: str, route: str, body: object, shape: type[Shape], writes: bool = False
     ) -> Shape:
-        """One attempt, since a write that is repeated may be saved twice."""
+        """Send a request and decode its reply. A retry could save twice, so there is none."""
         try:
             async with asyncio.timeout(TIMEOUT):
                 status, reply = await self._exchange(method, route, body)
@@ -126,9 +142,9 @@ class AgentMemory:
             if status == 200:
                 return self._decode(reply, shape)
             fault, may_have_run = f"status {status}", status >= 500
-        except (aiohttp.ClientError, TimeoutError, ValueError, RecursionError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, RecursionError) as error:
             fault = type(error).__name__
-            may_have_run = not isinstance(error, aiohttp.ClientConnectorError)
+            may_have_run = not isinstance(error, httpx.ConnectError | httpx.InvalidURL)
         logger.warning("AgentMemory failed: %s", fault)
         if writes and may_have_run:
             raise ToolError(
@@ -139,15 +155,15 @@ class AgentMemory:
 
     async def _exchange(self, method: str, route: str, body: object) -> tuple[int, bytes]:
         url = f"{self._url}/agentmemory/mcp/{route}"
-        async with self._http.request(
-            method, url, json=body, headers=self._headers, allow_redirects=False
-        ) as response:
+        content = None if body is None else msgspec.json.encode(body)
+        request = httpx.Request(method, url, content=content, headers=self._headers)
+        async with aclosing(await self._http.handle_async_request(request)) as response:
             reply = bytearray()
-            async for chunk in response.content.iter_any():
+            async for chunk in response.aiter_raw():
                 reply += chunk
                 if len(reply) > MAX_REPLY_BYTES:
                     raise ValueError("oversized")
-        return response.status, bytes(reply)
+        return response.status_code, bytes(reply)
 
     def _decode(self, reply: bytes, shape: type[Shape]) -> Shape:
         return msgspec.convert(self._redact(msgspec.json.decode(reply)), shape)
@@ -164,7 +180,7 @@ class AgentMemory:
 
 
 def _private_strings(url: str, secret: str) -> list[str]:
-    """The longest first, and also as they look in the JSON that upstream nests in its text."""
+    """List the strings to redact from replies, longest first, both plain and JSON-escaped."""
     parts = urlsplit(url)
     # A one-word host, or a bare address, is also something that people write in their notes.
     host = parts.hostname or ""
@@ -177,7 +193,7 @@ def _private_strings(url: str, secret: str) -> list[str]:
 
 
 def _for_upstream(arguments: Arguments) -> Arguments:
-    """Upstream validates arguments itself, but for these, which it drops or crashes on."""
+    """Convert or refuse the arguments that upstream would drop or crash on."""
     prepared = {name: value for name, value in arguments.items() if value is not None}
     for name in prepared.keys() & {"concepts", "files", "expandIds"}:
         if isinstance(items := prepared[name], list):

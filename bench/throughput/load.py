@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-import httpx2
+import httpx
 
 from bench.assistant import pinned
 
@@ -46,7 +46,7 @@ class Load:
         forged = {"authorization": f"Bearer {signed}.{signature[:-1][::-1]}{signature[-1]}"}
         headers = self._headers(HANDSHAKE) | forged
         body = self._body(HANDSHAKE, 1, self.calls[0][0])
-        response = httpx2.post(self.url, headers=headers, content=body, trust_env=False)
+        response = httpx.post(self.url, headers=headers, content=body, trust_env=False)
         assert response.status_code == 401, response.text
 
     def warm_up(self, era, calls, core):

@@ -1,5 +1,115 @@
-"""What runs on a user's machine: the typed client, a device, its approver, and key stores."""
+"""The Python client of a Center. Start with `CenterClient`; every failure is a `CenterError`.
 
+`__all__` is the public API, which docs/python.md describes. The modules beside this one are the
+rest of what runs on a user's machine: a device, its approver, and key stores.
+"""
+
+from center.access.chain import Entry, Head
+from center.access.messages import (
+    AddedMember,
+    BootstrapTicket,
+    Device,
+    Entries,
+    Grant,
+    GrantList,
+    GrantTicket,
+    IssuedGrant,
+    Member,
+    MemberChange,
+    MemberList,
+    NewGrant,
+    NewMember,
+    NewRequest,
+    Request,
+    RequestList,
+    Revoked,
+    Session,
+    Status,
+    Ticket,
+    UnlockTicket,
+    VaultAccess,
+    VaultList,
+)
+from center.access.scopes import Role, Scope
 from center.client.center_client import CenterClient, PublicKey, center_origin
+from center.devices.log import LogPage
+from center.devices.records import Attestation, Envelope, Offer, Revocation, Rotation
+from center.devices.replies import Envelopes, NewPairing, Pairing, SealedCard, SealedCards
+from center.errors import (
+    CenterError,
+    Conflict,
+    Corrupt,
+    Forbidden,
+    Invalid,
+    LimitReached,
+    Locked,
+    Malformed,
+    NotFound,
+    RestartRequired,
+    TooLarge,
+    Unauthenticated,
+    Unavailable,
+    Untrusted,
+    WrongPassword,
+)
+from center.store.vault_name import VaultName
 
-__all__ = ["CenterClient", "PublicKey", "center_origin"]
+__all__ = [
+    "AddedMember",
+    "Attestation",
+    "BootstrapTicket",
+    "CenterClient",
+    "CenterError",
+    "Conflict",
+    "Corrupt",
+    "Device",
+    "Entries",
+    "Entry",
+    "Envelope",
+    "Envelopes",
+    "Forbidden",
+    "Grant",
+    "GrantList",
+    "GrantTicket",
+    "Head",
+    "Invalid",
+    "IssuedGrant",
+    "LimitReached",
+    "Locked",
+    "LogPage",
+    "Malformed",
+    "Member",
+    "MemberChange",
+    "MemberList",
+    "NewGrant",
+    "NewMember",
+    "NewPairing",
+    "NewRequest",
+    "NotFound",
+    "Offer",
+    "Pairing",
+    "PublicKey",
+    "Request",
+    "RequestList",
+    "RestartRequired",
+    "Revocation",
+    "Revoked",
+    "Role",
+    "Rotation",
+    "Scope",
+    "SealedCard",
+    "SealedCards",
+    "Session",
+    "Status",
+    "Ticket",
+    "TooLarge",
+    "Unauthenticated",
+    "Unavailable",
+    "UnlockTicket",
+    "Untrusted",
+    "VaultAccess",
+    "VaultList",
+    "VaultName",
+    "WrongPassword",
+    "center_origin",
+]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -26,7 +26,9 @@ from center.devices.records import (
 )
 from center.devices.replies import Pairing, SealedCard
 from center.errors import CenterError, Conflict, Forbidden, Locked, NotFound, Unavailable, Untrusted
-from center.ports import Clock
+
+if TYPE_CHECKING:
+    from center.ports import Clock
 
 SEED, _NEXT_SEED = "approver-seed", "approver-next-seed"
 DEFAULT_DAYS = 90
@@ -39,7 +41,7 @@ class ApproverTrust(msgspec.Struct):
     head: Point = Point()
     revoked: set[str] = set()
     versions: dict[str, int] = {}
-    """The last that it signed, by card."""
+    """The last version that this approver signed, by card."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,12 @@ class Attested:
 
 
 class Approver:
-    """One process at a time may use a home. The client's bearer is an admin member's."""
+    """Approves devices and seals secrets to them, with an admin member's client.
 
-    def __init__(self, home: Path, keys: KeyStore, client: CenterClient, clock: Clock) -> None:
+    One process at a time may use a home.
+    """
+
+    def __init__(self, home: Path, keys: KeyStore, client: CenterClient, clock: "Clock") -> None:
         identity = stored_identity(keys, SEED)
         if identity is None:
             raise NotFound("This approver's seed is not in its key store.")
@@ -61,7 +66,10 @@ class Approver:
         self._trust = self._file.read()
 
     def inspect(self, text: str, fingerprint: str | None = None) -> Pairing:
-        """Use a code up. With neither QR text nor `fingerprint`, a person must compare the keys."""
+        """Redeem a pairing code, which uses it up, and check the device's offer.
+
+        With neither QR text nor `fingerprint`, a person must compare the keys.
+        """
         code, scanned = read_code(text)
         expected = [scanned.fingerprint] if scanned else []
         expected += [] if fingerprint is None else [read_fingerprint(fingerprint)]
@@ -82,7 +90,10 @@ class Approver:
         return pairing
 
     def approve(self, pairing: Pairing, days: int = DEFAULT_DAYS) -> Attestation:
-        """It is void until the log shows it, so the Center cannot keep one for later."""
+        """Sign an attestation of the device, and send it to the Center.
+
+        It is void until the log shows it, so the Center cannot keep one for later.
+        """
         offer = pairing.offer
         attestation = Attestation(
             offer.center,
@@ -109,18 +120,18 @@ class Approver:
         self._client.reject(pairing.request_id)
 
     def devices(self, forget: bool = False) -> list[Attested]:
-        """Those that this key chain attested. `forget` drops the log's last head."""
+        """List the devices that this key chain attested. `forget` drops the log's last head."""
         return self._attested(*self._sync(forget))
 
     def cards(self) -> list[SealedCard]:
-        """As the Center tells it."""
+        """List the sealed cards as the Center reports them, unverified."""
         return self._client.envelopes().cards
 
     def cards_to_rotate(self) -> list[SealedCard]:
         return self._client.cards_to_rotate().cards
 
     def seal(self, card: str, secret: str, only: Sequence[str] = ()) -> list[Envelope]:
-        """A new version, for the devices named or else for every active one."""
+        """Seal a new version of a card, to the devices in `only` or else to every active one."""
         check_card(card)
         active = _active(self.devices())
         if unknown := [device for device in only if device not in active]:
@@ -142,7 +153,7 @@ class Approver:
         return envelopes
 
     def revoke(self, device: str) -> None:
-        """It holds here first, whatever the Center then does."""
+        """Revoke a device: locally first, so that it holds whatever the Center then does."""
         self._distrust(check_device(device))
         realm = self._trust.realm or self._sync()[0].realm
         revocation = Revocation(realm.center, realm.vault, self.identity.key, device)
@@ -150,7 +161,10 @@ class Approver:
             self._client.revoke_device(device, revocation.signed(self.identity.signing))
 
     def rotate(self) -> Identity:
-        """The new seed is stored before it is announced, so a second run ends a broken one."""
+        """Replace the approver's key, and return the new identity.
+
+        The new seed is stored before it is announced, so a second run ends an interrupted one.
+        """
         unfinished = stored_identity(self._keys, _NEXT_SEED)
         new = unfinished or Identity()
         if not self._is_logged(new):

@@ -1,25 +1,47 @@
 """A typed client for a Center's HTTP API. Every failure is a `CenterError`."""
 
+import os
 import re
 import ssl
 from collections.abc import Iterator, Mapping
 from os import PathLike
-from typing import Any, Self, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args, get_origin
 from urllib.parse import quote
 
-import httpx2
+import httpx
 import msgspec
+import truststore
 
 from center import errors
-from center.access.audit import PAGE, Entries
 from center.access.chain import Entry, Head
-from center.access.devices import Device
-from center.access.grants import GrantList, IssuedGrant, NewGrant, Revoked
-from center.access.locking import Rekey, Status, Unlock
-from center.access.members import AddedMember, Member, MemberChange, MemberList, NewMember
-from center.access.overview import Session, VaultAccess, VaultList
-from center.access.requests import NewRequest, Request, RequestList
-from center.access.tickets import BootstrapTicket, GrantTicket, Ticket, UnlockTicket
+from center.access.messages import (
+    PAGE,
+    AddedMember,
+    BootstrapTicket,
+    Device,
+    Entries,
+    GrantList,
+    GrantTicket,
+    IssuedGrant,
+    Member,
+    MemberChange,
+    MemberList,
+    NewGrant,
+    NewMember,
+    NewRequest,
+    Rekey,
+    Request,
+    RequestList,
+    Revoked,
+    Session,
+    Status,
+    Ticket,
+    Unlock,
+    UnlockTicket,
+    VaultAccess,
+    VaultList,
+)
+from center.compatibility.http_clients import library_of
 from center.devices.log import LogPage
 from center.devices.records import Attestation, Envelope, Offer, Revocation, Rotation
 from center.devices.replies import (
@@ -32,7 +54,9 @@ from center.devices.replies import (
     Withdrawal,
 )
 from center.errors import CenterError, Invalid, LimitReached, Unavailable
-from center.vault.operation import Operation
+
+if TYPE_CHECKING:
+    from center.vault.operation import Operation
 
 Reply = TypeVar("Reply")
 
@@ -58,7 +82,11 @@ class _Refusal(msgspec.Struct, frozen=True):
 
 
 class CenterClient:
-    """`ca_file`, `insecure` and `timeout` set up its own connection; a given `http` has its own."""
+    """Calls a Center's HTTP API with one bearer token.
+
+    `ca_file`, `insecure` and `timeout` set up its own connection. A client passed as `http` keeps
+    its own settings, and is left open.
+    """
 
     def __init__(
         self,
@@ -68,7 +96,7 @@ class CenterClient:
         ca_file: str | PathLike[str] | None = None,
         insecure: bool = False,
         timeout: float = 60,
-        http: httpx2.Client | None = None,
+        http: httpx.Client | None = None,
     ) -> None:
         self.url = center_origin(url)
         if token and not (token.isascii() and token.isprintable()):
@@ -77,11 +105,12 @@ class CenterClient:
             raise Invalid("Set TLS on the client that you pass as `http`.")
         self._headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
         self._owns_http = http is None
-        self._http = http or httpx2.Client(
-            verify=_trust(ca_file, insecure),
-            timeout=httpx2.Timeout(timeout, connect=min(timeout, 10)),
-            # A proxy from the environment would read a loopback bearer in the clear.
-            trust_env=httpx2.URL(self.url).host not in _LOOPBACK,
+        # A proxy from the environment would read a loopback bearer in the clear.
+        trust_env = httpx.URL(self.url).host not in _LOOPBACK
+        self._http = http or httpx.Client(
+            verify=_trust(ca_file, insecure, trust_env),
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+            trust_env=trust_env,
         )
 
     def __repr__(self) -> str:
@@ -107,6 +136,7 @@ class CenterClient:
         query: Mapping[str, str | int | None] | None = None,
     ) -> Reply:
         """Send one request, with `ids` quoted into the route's `{}`. It is never retried."""
+        library = library_of(self._http)
         try:
             response = self._http.request(
                 method,
@@ -116,9 +146,9 @@ class CenterClient:
                 headers=self._headers | {"content-type": "application/json"},
                 follow_redirects=False,
             )
-        except (UnicodeError, httpx2.InvalidURL) as error:
+        except (UnicodeError, library.InvalidURL) as error:
             raise Invalid(f"That cannot be sent: {error}.") from None
-        except httpx2.HTTPError as error:
+        except library.HTTPError as error:
             cause = str(error) or type(error).__name__
             raise Unavailable(f"Cannot reach the Center at {self.url}: {cause}") from error
         if not response.is_success:
@@ -128,12 +158,13 @@ class CenterClient:
         except (ValueError, RecursionError) as error:
             raise Unavailable(f"{self.url} did not answer as a Center does: {error}.") from error
 
-    def run(self, operation: Operation[Reply]) -> Reply:
+    def run(self, operation: "Operation[Reply]") -> Reply:
+        """Run a vault operation, and return the result type that it declares."""
         result: type[Reply] = _declared_result(type(operation))
         return self.call("POST", "/v1/rpc", result, body=operation)
 
     def rpc(self, request: Mapping[str, object]) -> Any:
-        """`run`, for an operation that is only JSON."""
+        """Run a vault operation given as plain JSON, and return plain JSON."""
         return self.call("POST", "/v1/rpc", object, body=dict(request))
 
     def session(self) -> Session:
@@ -248,7 +279,7 @@ class CenterClient:
         return self.call("GET", "/v1/audit", Entries, query=query)
 
     def audit_entries(self, vault: str | None = None, after: int = 0) -> Iterator[Entry]:
-        """Every entry that this bearer may see, fetched a page at a time."""
+        """Yield every audit entry that this bearer may see, fetching a page at a time."""
         while True:
             page = self.audit_page(vault, after)
             yield from page.entries
@@ -258,7 +289,7 @@ class CenterClient:
                 raise Unavailable(f"{self.url} serves the same page of its audit log again.")
             after = page.next
 
-    def _refusal(self, response: httpx2.Response) -> CenterError:
+    def _refusal(self, response: httpx.Response) -> CenterError:
         status = response.status_code
         if 300 <= status < 400:
             return Unavailable(f"{self.url} redirects, which is not followed. Use the final URL.")
@@ -274,11 +305,11 @@ class CenterClient:
 
 
 def center_origin(url: str) -> str:
-    """The URL in its one spelling. A refusal does not repeat it, since it may hold a password."""
+    """Check and normalise a Center's URL. An error omits the URL, which may hold a password."""
     try:
-        parts = httpx2.URL(url.strip())
+        parts = httpx.URL(url.strip())
         usable = parts.scheme in _PORTS and _HOST.fullmatch(parts.raw_host)
-    except (httpx2.InvalidURL, ValueError):
+    except (httpx.InvalidURL, ValueError):
         usable = False
     if not usable or not 0 <= (parts.port or 0) < 2**16:
         raise Invalid("A Center's URL looks like https://center.example.com.")
@@ -289,9 +320,17 @@ def center_origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.decode()}".removesuffix(f":{_PORTS[parts.scheme]}")
 
 
-def _trust(ca_file: str | PathLike[str] | None, insecure: bool) -> ssl.SSLContext | bool:
+def _trust(
+    ca_file: str | PathLike[str] | None, insecure: bool, trust_env: bool
+) -> ssl.SSLContext | bool:
+    """Choose httpx's `verify`: the CA file, else the environment's CAs, else the system's."""
     if ca_file is None:
-        return not insecure
+        if insecure:
+            return False
+        if trust_env and (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
+            return True  # httpx reads these two itself.
+        # httpx's default is certifi's list, which lacks the authorities that a company installs.
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if insecure:
         raise Invalid("A CA file has no effect when certificates are not checked. Choose one.")
     try:
@@ -307,7 +346,10 @@ def _segment(name: str) -> str:
     return quote(name, safe="")
 
 
-def _declared_result(kind: type[Operation[Any]]) -> Any:
+def _declared_result(kind: "type[Operation[Any]]") -> Any:
+    # It loads the storage code, which a caller who holds an operation has loaded already.
+    from center.vault.operation import Operation
+
     for ancestor in kind.__mro__:
         for base in vars(ancestor).get("__orig_bases__", ()):
             if get_origin(base) and issubclass(get_origin(base), Operation):

@@ -30,7 +30,7 @@ class DeviceTrust(msgspec.Struct):
     attestation: Attestation | None = None
     approver: KeyChain | None = None
     seen: dict[str, Seen] = {}
-    """By device id and card, so that going back to an earlier pairing forgets nothing."""
+    """The newest envelope seen, by device id and card, so it outlasts a change of pairing."""
 
 
 class Held(msgspec.Struct, frozen=True):
@@ -47,7 +47,11 @@ def trust_file(home: Path) -> StateFile[DeviceTrust]:
 
 
 class HostedDevice:
-    """One process at a time may use a home. `member` and `own` clients differ in their bearer."""
+    """A device that pairs with a Center and opens the secrets sealed to it.
+
+    A `member` client carries a member's token, and an `own` client the device's. One process at a
+    time may use a home.
+    """
 
     def __init__(self, home: Path, keys: KeyStore) -> None:
         identity = stored_identity(keys, SEED)
@@ -66,7 +70,7 @@ class HostedDevice:
     def pair(
         self, member: CenterClient, vault: str | None, name: str, scope: Scope, forget: bool = False
     ) -> NewPairing:
-        """With `forget`, it will pin an approver anew."""
+        """Ask to be paired. With `forget`, the device will pin an approver anew."""
         session, trust = member.session(), DeviceTrust() if forget else self.trust
         if vault is not None and vault != session.vault_id and vault.lower() != session.vault:
             raise Conflict(f"This member's vault is {session.vault}, and not {vault}.")
@@ -91,7 +95,10 @@ class HostedDevice:
         return pairing
 
     def attestation_of(self, pairing_id: str) -> Attestation | None:
-        """Once accepted it is never fetched again, so the SAS shows the key that is pinned."""
+        """Return the stored attestation of this pairing, if it was accepted.
+
+        It is never fetched again, so the digits that people compare come from the pinned key.
+        """
         known = self.trust.attestation
         return known if known and known.device == pairing_id else None
 

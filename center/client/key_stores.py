@@ -21,7 +21,7 @@ class KeyStore(Protocol):
     def set(self, name: str, secret: str) -> None: ...
 
     def delete(self, name: str) -> None:
-        """It need not exist."""
+        """Delete a secret, if it exists."""
 
 
 def stored_identity(keys: KeyStore, name: str) -> Identity | None:
@@ -37,7 +37,7 @@ def stored_identity(keys: KeyStore, name: str) -> Identity | None:
 
 
 def write_privately(path: Path, content: bytes) -> None:
-    """Whole or not at all, durably, and for the owner alone."""
+    """Write a file atomically and durably, readable by its owner alone."""
     with NamedTemporaryFile(dir=path.parent, prefix=".draft-", delete=False) as draft:
         draft.write(content)
         draft.flush()
@@ -56,7 +56,10 @@ class StateFile(Generic[State]):
     shape: type[State]
 
     def read(self) -> State:
-        """A damaged file is an error, since starting afresh would trust whatever comes next."""
+        """Read the state, or its defaults if there is no file.
+
+        A damaged file is an error, since starting afresh would trust whatever comes next.
+        """
         try:
             return msgspec.json.decode(self.path.read_text("utf-8-sig"), type=self.shape)
         except FileNotFoundError:

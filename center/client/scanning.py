@@ -25,7 +25,7 @@ def qr_text(pairing: NewPairing) -> str:
 
 
 def read_code(text: str) -> tuple[str, Scanned | None]:
-    """The code, typed alone or within a QR code's text."""
+    """Parse a typed pairing code or a QR code's text into the code and any QR fields."""
     if re.fullmatch(r"[A-Za-z0-9\s-]{1,64}", text) and text.strip():
         return "".join(text.split()), None
     try:

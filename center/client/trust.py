@@ -1,4 +1,4 @@
-"""What a client believes. It takes nothing on the Center's word."""
+"""Verifies the device log and the approver's key chain, without trusting the Center."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class VerifiedLog:
 
     @classmethod
     def fetch(cls, client: CenterClient, realm: Realm | None, seen: Point) -> "VerifiedLog":
-        """With no `realm`, that of the client's bearer."""
+        """Fetch and verify the device log. With no `realm`, accept the bearer's vault."""
         page = client.device_log()
         served = Realm(page.center, page.vault_id)
         if realm not in (None, served):
@@ -45,7 +45,7 @@ class VerifiedLog:
 
     @property
     def revoked(self) -> set[str]:
-        """Anyone's word is enough here: to believe it gives nobody a secret."""
+        """The ids of revoked devices, whoever signed: a false revocation discloses no secret."""
         ended = (entry.record for entry in self.entries if entry.action == "device.revoke")
         return {record.device for record in ended if isinstance(record, Attestation | Revocation)}
 
@@ -61,7 +61,7 @@ class KeyChain(msgspec.Struct, frozen=True):
 
     keys: tuple[str, ...]
     kept: tuple[str, ...] = ()
-    """From the last rotation."""
+    """Digests of the earlier records that the last rotation kept valid."""
 
     def followed(self, log: VerifiedLog) -> "KeyChain":
         walked = KeyChain(self.keys[:1])
@@ -74,7 +74,7 @@ class KeyChain(msgspec.Struct, frozen=True):
         return walked if len(walked.keys) > len(self.keys) else self
 
     def vouches_for(self, record: SignedRecord) -> bool:
-        """The signature is for the caller to verify."""
+        """Say whether a record is from the current key or was kept. It checks no signature."""
         return record.signer == self.keys[-1] or record.digest() in self.kept
 
     def check(self, record: SignedRecord) -> None:

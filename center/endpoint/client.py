@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from center.access.grants import IssuedGrant
+from center.access.messages import IssuedGrant
 from center.client import CenterClient
 from center.endpoint import messages
 from center.endpoint.messages import EndpointStatus, GrantSession
@@ -10,7 +10,7 @@ from center.endpoint.modes import Action
 
 
 class EndpointClient(CenterClient):
-    """`run`, `rpc` and the calls about grants are a Center's own."""
+    """Calls the local daemon. `run`, `rpc` and the grant methods work as on a Center."""
 
     def endpoint_status(self) -> EndpointStatus:
         return self.call("GET", "/v1/status", EndpointStatus)

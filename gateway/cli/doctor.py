@@ -21,7 +21,7 @@ async def doctor(url: str, ca_file: Path | None) -> None:
 
     URL is the address that you give to assistants, with or without /mcp.
     """
-    import httpx2
+    import httpx
 
     from gateway.cli.doctor_checks import examine
     from gateway.config.setting_types import origin
@@ -36,7 +36,8 @@ async def doctor(url: str, ca_file: Path | None) -> None:
         tls = tls_context(ca_file)
     except BadSettings:
         raise click.BadParameter("must be a readable PEM file", param_hint="--ca-file") from None
-    async with httpx2.AsyncClient(verify=tls, trust_env=False, timeout=None) as http:
+    # Each check sets its own deadline.
+    async with httpx.AsyncClient(verify=tls, trust_env=False, timeout=None) as http:  # noqa: S113
         findings = await examine(http, address)
     if sys.stdout.isatty():
         # Sentences and not a table, whose columns would break the URLs that are to be copied.

@@ -11,8 +11,10 @@ import ssl
 from dataclasses import dataclass
 from typing import Any
 
-import httpx2
+import httpx
 import msgspec
+
+from center.compatibility.http_clients import library_of
 
 TIMEOUT = 10.0  # What Claude allows an OAuth call.
 _READY_TIMEOUT = 15.0  # Longer than the server waits for a backend.
@@ -37,18 +39,18 @@ class Finding:
 
 
 class _Fault(Exception):
-    """Its arguments are the cause and the cure."""
+    """A failed check. Its arguments are the cause and the cure."""
 
 
 class _Unreachable(_Fault):
-    """Every later check would fail the same way."""
+    """The server cannot be reached, so the remaining checks are skipped."""
 
 
 @dataclass(frozen=True)
 class _Reply:
     path: str
     status: int
-    headers: httpx2.Headers
+    headers: httpx.Headers
     document: dict[str, Any]
     """Empty unless the body is a JSON object."""
 
@@ -59,7 +61,7 @@ class _Reply:
         return _Fault(cause, f"Check that this address leads to Memories. {_PASS_EVERYTHING}")
 
 
-async def examine(http: httpx2.AsyncClient, origin: str) -> list[Finding]:
+async def examine(http: httpx.AsyncClient, origin: str) -> list[Finding]:
     server = _Server(http, origin)
     checks = {
         "server": server.is_up,
@@ -84,7 +86,7 @@ async def examine(http: httpx2.AsyncClient, origin: str) -> list[Finding]:
 
 @dataclass(frozen=True)
 class _Server:
-    http: httpx2.AsyncClient
+    http: httpx.AsyncClient
     origin: str
 
     async def is_up(self) -> str:
@@ -100,7 +102,7 @@ class _Server:
         return f"{self.origin} answers."
 
     async def challenges(self) -> str:
-        """RFC 9728 §5.1: the 401 is how a client learns where to sign in."""
+        """Check that /mcp answers 401 and says where to sign in (RFC 9728 §5.1)."""
         challenge = await self._challenge({})
         named = re.search(r'(?i)\bBearer\b.*\bresource_metadata="([^"]*)"', challenge)
         if not named:
@@ -173,7 +175,7 @@ class _Server:
         return reply.document
 
     def _check_url(self, advertised: object, path: str) -> None:
-        """Clients compare these exactly (RFC 8414 §3.3, RFC 9728 §3.3)."""
+        """Require an exact match of a URL, as clients do (RFC 8414 §3.3, RFC 9728 §3.3)."""
         if advertised == self.origin + path:
             return
         theirs = re.fullmatch(rf"(https?://[^/]{{1,300}}){re.escape(path)}", str(advertised))
@@ -191,6 +193,7 @@ class _Server:
         self, method: str, path: str, seconds: float | None = None, **request: Any
     ) -> _Reply:
         seconds, body = seconds or TIMEOUT, bytearray()
+        library = library_of(self.http)
         try:
             async with (
                 asyncio.timeout(seconds),
@@ -205,7 +208,7 @@ class _Server:
                 f"{self.origin}{path} did not answer in {seconds:g} seconds.",
                 "Check that the server runs, and that no firewall drops the connection.",
             ) from None
-        except (httpx2.RequestError, httpx2.InvalidURL, ssl.SSLError, UnicodeError) as error:
+        except (library.RequestError, library.InvalidURL, ssl.SSLError, UnicodeError) as error:
             raise _unreachable(self.origin, error) from error
         if 300 <= response.status_code < 400:
             raise _Fault(

@@ -10,8 +10,9 @@ from functools import cache
 from ipaddress import IPv6Address, ip_address, ip_network
 from pathlib import Path
 
-import httpx2
+import httpx
 
+from center.compatibility.http_clients import library_of
 from gateway.errors import BadSettings
 
 TIMEOUT = 4.0  # Claude allows an OAuth call 10 s, and one may need a document and its keys.
@@ -22,7 +23,7 @@ _SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2002::/16",
 
 
 def is_public(address: str) -> bool:
-    """RFC 6890, looking through the IPv6 forms that carry an IPv4 address."""
+    """Say whether an address is public (RFC 6890), judging IPv4 inside IPv6 as IPv4."""
     ip = ip_address(address)
     if isinstance(ip, IPv6Address):
         if ip.ipv4_mapped or ip in _NAT64:
@@ -48,19 +49,19 @@ def tls_context(ca_file: Path | None) -> ssl.SSLContext:
     return context
 
 
-def unshared_transport(tls: ssl.SSLContext) -> httpx2.AsyncBaseTransport:
+def unshared_transport(tls: ssl.SSLContext) -> httpx.AsyncBaseTransport:
     # A pool is keyed by address, so a kept connection could serve a name it was not verified for.
-    return httpx2.AsyncHTTPTransport(verify=tls, limits=httpx2.Limits(max_keepalive_connections=0))
+    return httpx.AsyncHTTPTransport(verify=tls, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 @dataclass(frozen=True)
 class GuardedClient:
-    """https only, no redirects, bounded time and size, and public addresses only.
+    """Sends https requests to public addresses only, with no redirects and bounded time and size.
 
     Every failure is a ConnectionError, whose message is safe to show to a stranger.
     """
 
-    transport: httpx2.AsyncBaseTransport
+    transport: httpx.AsyncBaseTransport
     exempt_hosts: Collection[str] = ()
     resolve: Callable[[str, int], Awaitable[list[str]]] = resolve
 
@@ -76,17 +77,18 @@ class GuardedClient:
             return bytes(body), response.headers
 
     async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
-        """Return the status. The reply's body is never read."""
+        """Post `body` and return the status. The reply's body is never read."""
         async with self._request("POST", url, headers, body) as response:
             return response.status_code
 
     @asynccontextmanager
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
-    ) -> AsyncIterator[httpx2.Response]:
+    ) -> AsyncIterator[httpx.Response]:
+        library = library_of(self.transport)
         try:
             async with asyncio.timeout(TIMEOUT):
-                response = await self._send(method, httpx2.URL(url), headers, body)
+                response = await self._send(method, library.URL(url), headers, body)
                 try:
                     yield response
                 finally:
@@ -95,12 +97,12 @@ class GuardedClient:
             raise
         except TimeoutError as error:
             raise _Refused("its server took too long") from error
-        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, OverflowError) as error:
+        except (library.HTTPError, library.InvalidURL, OSError, ValueError, OverflowError) as error:
             raise _Refused(_UNREACHABLE) from error
 
     async def _send(
-        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None
-    ) -> httpx2.Response:
+        self, method: str, url: httpx.URL, headers: Mapping[str, str], body: bytes | None
+    ) -> httpx.Response:
         if url.scheme != "https" or url.userinfo or not url.host:
             raise _Refused("it is not a plain https URL")
         host = url.raw_host.decode()
@@ -112,9 +114,10 @@ class GuardedClient:
             "user-agent": "Memories",
             "accept-encoding": "identity",
         }
+        library = library_of(self.transport)
         for address in addresses:
             # Connecting to the address that was checked leaves DNS no second chance to lie.
-            request = httpx2.Request(
+            request = library.Request(
                 method,
                 url.copy_with(host=address),
                 headers={**headers, **ours},
@@ -123,7 +126,7 @@ class GuardedClient:
             )
             try:
                 return await self.transport.handle_async_request(request)
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            except (library.ConnectError, library.ConnectTimeout):
                 continue
         raise _Refused(_UNREACHABLE)
 

@@ -1,12 +1,13 @@
 import socket
 
-import httpx2
+import httpx
 import pytest
 
 from center import errors
 from center.access.grants import NewGrant
 from center.access.members import NewMember
-from center.client import CenterClient, _declared_result
+from center.client import CenterClient
+from center.client.center_client import _declared_result
 from center.operations import OPERATIONS
 from center.search.operations import Hits, Search
 from center.vault.assets import Delete, Put, Read
@@ -114,7 +115,7 @@ def test_an_id_cannot_leave_its_route(other):
 
 def test_a_given_client_follows_no_redirect_and_stays_open(other):
     other.routes["/v1/admin/status"] = Reply(status=307, headers={"location": "/elsewhere"})
-    with httpx2.Client(follow_redirects=True) as http:
+    with httpx.Client(follow_redirects=True) as http:
         with (
             CenterClient(other.url, "token", http=http) as client,
             pytest.raises(errors.Unavailable, match="redirects"),
@@ -141,7 +142,7 @@ def test_an_unreachable_center_is_unavailable_with_the_cause():
             pytest.raises(errors.Unavailable, match="Cannot reach") as refusal,
         ):
             client.status()
-    assert isinstance(refusal.value.__cause__, httpx2.ConnectError)
+    assert isinstance(refusal.value.__cause__, httpx.ConnectError)
 
 
 def test_a_loopback_bearer_goes_through_no_proxy(url, other, monkeypatch):

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 
-import httpx2
+import httpx
 import pytest
 
 from gateway.errors import BadSettings
@@ -22,7 +22,7 @@ async def chunks(count):
         yield b"x" * 512
 
 
-class Network(httpx2.AsyncBaseTransport):
+class Network(httpx.AsyncBaseTransport):
     def __init__(self, *addresses, status=200, body=None, down=(), exempt=()):
         self.addresses, self.status, self.body, self.down = addresses, status, body, down
         self.requests = []
@@ -36,8 +36,8 @@ class Network(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request):
         self.requests.append(request)
         if request.url.host in self.down:
-            raise httpx2.ConnectError("refused")
-        return httpx2.Response(
+            raise httpx.ConnectError("refused")
+        return httpx.Response(
             self.status, headers={"location": URL}, content=self.body or chunks(2)
         )
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import httpx2
+import httpx
 
 from center.endpoint.client import EndpointClient
 from center.errors import Forbidden, Unavailable
@@ -24,7 +24,7 @@ class NoDaemon(Unavailable):
 
 
 def endpoint_folder(home: Path) -> Path:
-    """Apart from the home's other files, since quickstart keeps a store there by default."""
+    """Return the daemon's folder. It is a subfolder, since quickstart's store is in the home."""
     return home.absolute() / "endpoint"
 
 
@@ -50,7 +50,7 @@ def listening(home: Path) -> Iterator[socket.socket]:
 
 @contextmanager
 def connected(home: Path, token: str | None = None) -> Iterator[EndpointClient]:
-    """With no token, as the local owner."""
+    """Connect to the daemon: with a grant's token, or with none as the local owner."""
     path = socket_path(home)
     not_running = NoDaemon(f"No daemon is running in {home}. Start `memories daemon`.")
     try:
@@ -61,14 +61,14 @@ def connected(home: Path, token: str | None = None) -> Iterator[EndpointClient]:
         raise Forbidden(f"{path} is not a socket of your own, so nothing was sent to it.")
     with _address(path) as address:
         # Without `verify`, each connection would first load every certificate authority.
-        transport = httpx2.HTTPTransport(uds=address, verify=False)
-        with httpx2.Client(transport=transport, timeout=_PATIENCE_SECONDS) as http:
+        transport = httpx.HTTPTransport(uds=address, verify=False)
+        with httpx.Client(transport=transport, timeout=_PATIENCE_SECONDS) as http:
             try:
                 yield EndpointClient("http://localhost", token, http=http)
             except Unavailable as error:
-                if isinstance(error.__cause__, httpx2.ConnectError):
+                if isinstance(error.__cause__, httpx.ConnectError):
                     raise not_running from None
-                if isinstance(error.__cause__, httpx2.HTTPError):
+                if isinstance(error.__cause__, httpx.HTTPError):
                     raise Unavailable(f"The daemon in {home} stopped answering.") from None
                 raise
 
@@ -85,7 +85,7 @@ def _only_daemon(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _address(path: Path) -> Iterator[str]:
-    """A socket's address is short, so a deep folder is reached through a descriptor."""
+    """Yield an address for the socket. A path that is too long goes through a descriptor."""
     if len(os.fsencode(path)) <= _MAX_ADDRESS_BYTES:
         yield str(path)
         return

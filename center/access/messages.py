@@ -1,0 +1,236 @@
+"""The requests and replies of the access API, shared by the server and the client.
+
+This module imports no storage code, so that the client loads no SQLAlchemy.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from center.access.chain import Entry
+from center.access.scopes import Role, Scope
+from center.store.erasure import Erasure
+from center.store.vault_name import DEFAULT, VaultName
+
+if TYPE_CHECKING:
+    from sqlalchemy import Row
+
+    from center.access.principal import Principal
+
+Minutes = Annotated[int, Meta(ge=1, le=60)]
+
+
+class NewGrant(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    vault: str | None = None
+    scope: str | None = None
+    write: bool = False
+    minutes: Minutes = 15
+    grantee: str | None = None
+
+
+class Grant(msgspec.Struct, frozen=True):
+    id: str
+    parent: str | None
+    issued_by: str
+    grantee: str
+    scope: Scope
+    role: Role
+    vault: str
+    vault_id: str
+    expiry: int
+    generation: int
+    depth: int
+    created: int
+
+
+class IssuedGrant(Grant, frozen=True):
+    subject: str
+    token: str
+
+
+class GrantList(msgspec.Struct, frozen=True):
+    grants: list[Grant]
+
+
+class Revoked(msgspec.Struct, frozen=True):
+    revoked: list[str]
+    """The ids of the grants that ended, descendants included."""
+
+
+class MemberChange(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    vault: str | None = None
+    scope: str | None = None
+    write: bool = False
+    role: str | None = None
+
+
+class NewMember(MemberChange, frozen=True, kw_only=True):
+    id: str
+
+
+class Member(msgspec.Struct, frozen=True):
+    id: str
+    vault: str
+    vault_id: str
+    scope: Scope
+    role: Role
+    generation: int
+
+    @classmethod
+    def of(cls, principal: "Principal") -> "Member":
+        vault, rights = principal.content_vault(), (principal.scope, principal.role)
+        return cls(principal.subject, vault.name, vault.id, *rights, principal.generation)
+
+
+class AddedMember(Member, frozen=True):
+    token: str
+
+
+class MemberList(msgspec.Struct, frozen=True):
+    members: list[Member]
+
+
+RequestStatus = Literal["pending", "approved", "rejected", "cancelled", "expired"]
+
+Reason = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
+
+
+class NewRequest(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    vault: str | None = None
+    scope: str | None = None
+    write: bool = False
+    minutes: Minutes = 15
+    reason: Reason = ""
+    approvers: Annotated[tuple[str, ...], Meta(max_length=32)] = ()
+
+
+class Request(msgspec.Struct, frozen=True):
+    id: str
+    status: RequestStatus
+    requester: str
+    vault: str
+    vault_id: str
+    scope: Scope
+    minutes: int
+    reason: str
+    approvers: tuple[str, ...]
+    created: int
+    changed: int
+    decided_by: str | None = None
+    claimed: bool = False
+    device: str | None = None
+    """Set on a pairing: its id. The attestation then says how long the grant lasts."""
+
+
+class RequestList(msgspec.Struct, frozen=True):
+    requests: list[Request]
+
+
+class Device(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    status: Literal["active", "expired", "revoked"]
+    member: str
+    scope: Scope
+    fingerprint: str
+    approved_by: str
+    created: int
+    expiry: int
+
+    @classmethod
+    def of(cls, row: "Row[*tuple[Any, ...]]", now: int) -> "Device":
+        has_expired = row.expiry <= (row.revoked or now)
+        return cls(
+            id=row.id,
+            name=row.name,
+            status="expired" if has_expired else "revoked" if row.revoked else "active",
+            member=row.member,
+            scope=Scope(row.scope),
+            fingerprint=row.fingerprint,
+            approved_by=row.approved_by,
+            created=row.created,
+            expiry=row.expiry,
+        )
+
+
+class Session(msgspec.Struct, frozen=True):
+    subject: str
+    vault: str
+    vault_id: str
+    scope: Scope
+    role: Role
+    expires_at: int | None
+    can_read: bool
+    can_write: bool
+    can_delete: bool
+    server_readable: bool
+
+
+class VaultAccess(msgspec.Struct, frozen=True):
+    vault: str
+    vault_id: str
+    members: list[Member]
+    static_grants: list[Member]
+    grants: list[Grant]
+    devices: list[Device]
+    needs_rotation: list[str]
+    """The sealed cards whose secret a device that has ended may know."""
+
+
+class VaultList(msgspec.Struct, frozen=True):
+    vaults: list[VaultName]
+
+
+Ttl = Annotated[int, Meta(ge=1, le=30 * 86400)]
+
+
+class _Wanted(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class BootstrapTicket(_Wanted, frozen=True):
+    device_name: Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,128}$")]
+    ttl: Ttl = 3600
+
+
+class GrantTicket(_Wanted, frozen=True):
+    vault: str = DEFAULT
+    scope: str | None = None
+    write: bool = False
+    minutes: Minutes = 15
+    ttl: Ttl = 3600
+
+
+class UnlockTicket(_Wanted, frozen=True):
+    ttl: Annotated[int, Meta(ge=1, le=3600)] = 300
+
+
+class Ticket(msgspec.Struct, frozen=True, omit_defaults=True):
+    ticket: str
+    access_token: str | None = None
+
+
+Password = Annotated[str, Meta(min_length=1, max_length=1024)]
+
+
+class Unlock(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    password: Password
+
+
+class Rekey(Unlock, frozen=True):
+    new_password: Annotated[str, Meta(min_length=12, max_length=1024)]
+
+
+class Status(Erasure, frozen=True):
+    locked: bool
+    restart_required: bool
+
+
+PAGE = 1000
+
+
+class Entries(msgspec.Struct, frozen=True):
+    entries: list[Entry]
+    next: int | None = None
+    """The `after` of the next page, if there may be one."""
