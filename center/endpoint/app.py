@@ -38,7 +38,7 @@ def socket_app(owner: Owner, content: LocalVault | CenterClient) -> Litestar:
     check_bearer = bearer_guard(authenticate)
 
     async def identify(connection: Connection, handler: BaseRouteHandler) -> None:
-        """A bearer that is empty or bad is refused: it never falls back to being the owner."""
+        """Identify the caller. An empty or bad bearer is refused, never taken for the owner."""
         if "authorization" in connection.headers:
             await ensure_async_callable(check_bearer)(connection, handler)
         else:
@@ -97,7 +97,7 @@ def _hosted(center: CenterClient) -> Routes:
 
 @get("/session")
 async def get_session(request: Call) -> messages.GrantSession:
-    """It works while the vault is locked, and does not count as use."""
+    """Describe the caller's grant. It works while locked, and leaves the idle timer alone."""
     grant = request.user
     if grant is OWNER:
         raise Forbidden("Only an MCP grant has a session.")

@@ -16,7 +16,10 @@ ORDINARY = Right.READ | Right.WRITE | Right.DELETE
 
 
 async def authenticate_grant(local: LocalVault, token: str) -> Principal:
-    """A store that was restored from a server has members too. Their bearers mean nothing here."""
+    """Authenticate a grant's token, and refuse any other bearer.
+
+    A store restored from a server has members too, whose tokens must not work here.
+    """
     with suppress(Unauthenticated):
         principal = await local.grants.bearers.authenticate(token)
         if principal.kind == "grant":
@@ -36,14 +39,17 @@ async def caller_for(local: LocalVault, who: Principal, named_vault: str | None)
 
 
 def grant_caller(grant: Principal, named_vault: str | None) -> Caller:
-    """Ordinary content only, and no say over other writers, whatever its scope."""
+    """Make a grant's caller: at most an editor of ordinary content, whatever its scope."""
     caller = Caller.of(replace(grant, role=lower_role(grant.role, Role.EDITOR)), named_vault)
     return replace(caller, rights=caller.rights & ORDINARY)
 
 
 @contextmanager
 def pointing_to_sudo(caller: Caller) -> Iterator[None]:
-    """The hint is the same whether or not something is hidden, so it tells nothing."""
+    """Add a hint about `memories sudo` to a refusal of the owner.
+
+    The hint is the same whether or not something is hidden, so it discloses nothing.
+    """
     try:
         yield
     except (Forbidden, NotFound) as error:

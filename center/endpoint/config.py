@@ -54,7 +54,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_config(home: Path) -> Config:
-    """A refusal repeats no value, since a secret may have been put there by mistake."""
+    """Read config.toml. An error quotes no value, since one may be a misplaced secret."""
     path = home / FILE_NAME
     try:
         return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Config)
@@ -76,7 +76,7 @@ def read_config(home: Path) -> Config:
 
 
 def _checked_url(url: str, *, may_have_path: bool) -> str:
-    """A ticket Center is never called, so it may live under a path."""
+    """Check a Center's URL. One that only signs tickets is never called, and may have a path."""
     path = urlsplit(url).path if may_have_path else ""
     try:
         return center_origin(url.removesuffix(path)) + path.rstrip("/")

@@ -30,7 +30,7 @@ Restorer = Callable[[Path, Callable[[Store], Awaitable[None]]], Awaitable[None]]
 
 
 class LocalVault:
-    """The password is never kept, so nothing but the owner can undo a lock."""
+    """The daemon's vault and its lock. No password is kept, so only the owner can unlock it."""
 
     def __init__(self, store: Store, build: Callable[[Store], Center], restorer: Restorer) -> None:
         self.store = store
@@ -105,7 +105,7 @@ class LocalVault:
         self._elevated_at = None
 
     async def lock(self) -> None:
-        """The keys go first, so a disk that cannot record the lock does not prevent it."""
+        """Lock the vault. The keys are dropped first, so a failing disk cannot prevent it."""
         if self._center:
             await self.close()
             await self._locking.lock(OWNER)
@@ -117,7 +117,7 @@ class LocalVault:
                     await self.lock()
 
     async def use(self) -> Center:
-        """The one way to the content. It restarts the idle time."""
+        """Return the unlocked Center and restart the idle timer. All use of content starts here."""
         await self.lock_if_idle()
         if self._center is None:
             raise Locked("The local vault is locked. Run `memories unlock`.")
@@ -162,7 +162,7 @@ class LocalVault:
         return self._center is not None and self._has_passed(IDLE_SECONDS, self._used_at)
 
     def _has_passed(self, seconds: int, since: float) -> bool:
-        """In either direction, since a clock that was set back must not prolong a session."""
+        """Say whether the clock moved `seconds` either way: setting it back prolongs nothing."""
         return abs(self.store.clock() - since) >= seconds
 
 

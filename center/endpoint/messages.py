@@ -45,7 +45,7 @@ class Restore(WithPassword, frozen=True):
 
 
 class EndpointStatus(msgspec.Struct, frozen=True, omit_defaults=True):
-    """With a SaaS Center there is no local vault, and so only the first two."""
+    """The daemon's state. With a SaaS Center, only the first two fields are set."""
 
     mode: Mode
     centers: tuple[TrustedCenter, ...]

@@ -40,7 +40,7 @@ _CREATING: tuple[Action, ...] = ("init", "restore", "center enroll")
 class Owner:
     config: Config
     local: LocalVault | None
-    """None with a SaaS Center."""
+    """The local vault, or None with a SaaS Center."""
 
     async def status(self) -> EndpointStatus:
         if (local := self.local) is None:
@@ -59,7 +59,7 @@ class Owner:
         )
 
     async def admit(self, intent: Intent) -> LocalVault:
-        """Every refusal that needs no password."""
+        """Run every check of an action that needs no password, and return the local vault."""
         check_allowed(self.config, intent.action)
         assert self.local  # noqa: S101 (a SaaS Center refuses every action)
         if intent.action in _TICKET_KINDS:
@@ -117,7 +117,7 @@ class Owner:
             await local.rekey(password, new_password)
 
     async def grant(self, wanted: NewGrant) -> IssuedGrant:
-        """It needs no elevation, since a grant reaches nothing that elevation guards."""
+        """Issue a grant. It needs no sudo, since a grant reaches nothing that sudo guards."""
         local = await self.admit(Intent("mcp grant"))
         async with (await local.use()).grants.change(OWNER, issues=True) as change:
             return await _issue(local, change, OWNER, wanted)
@@ -152,7 +152,7 @@ class Owner:
 
 
 async def _issue(local: LocalVault, change: Change, by: Principal, wanted: NewGrant) -> IssuedGrant:
-    """To nobody, so that each grant is a writer of its own and never passes for the owner."""
+    """Create a grant with no grantee, so that its writes never pass for the owner's."""
     scope = Scope.parse(wanted.scope, wanted.write)
     named = vaults.DEFAULT if wanted.vault is None else wanted.vault
     vault = await vaults.ensure_vault(local.store, change.sql, named)
@@ -161,7 +161,7 @@ async def _issue(local: LocalVault, change: Change, by: Principal, wanted: NewGr
 
 
 async def revoke_untrusted_grants(config: Config, local: LocalVault) -> None:
-    """A grant lasts only while its issuer could issue it again."""
+    """Revoke the grants whose issuer the configuration no longer trusts."""
     trusted = [_issuer(config, center.id) for center in config.centers] or [OWNER.subject]
     async with local.grants.change(None) as change:
         await revoke_grants(
@@ -170,5 +170,5 @@ async def revoke_untrusted_grants(config: Config, local: LocalVault) -> None:
 
 
 def _issuer(config: Config, center_id: str) -> str:
-    """With the start of its key, so that a Center whose key was replaced is another issuer."""
+    """Name an issuer by its id and the start of its key, so that a new key is a new issuer."""
     return f"center:{center_id}:{config.public_keys[center_id][:8]}"

@@ -17,7 +17,10 @@ async def check_unspent(sql: Sql, claims: Claims) -> None:
 
 
 async def spend(change: Change, claims: Claims) -> None:
-    """Writers take turns, so of two imports of one ticket the second finds the first's row."""
+    """Record a ticket as used, or refuse it if it was.
+
+    Writers take turns, so of two imports of one ticket the second finds the first's row.
+    """
     await check_unspent(change.sql, claims)
     stale = spent_tickets.c.expiry < change.now - _KEPT_PAST_EXPIRY
     await change.sql.execute(delete(spent_tickets).where(stale))

@@ -71,7 +71,7 @@ class Connection:
         return next((name for name in _BEARERS[self.who] if name in self.variables), None)
 
     def open(self) -> CenterClient:
-        """The client lasts as long as the command."""
+        """Open a client, which is closed when the command ends."""
         if not (url := self.url):
             raise BadSettings("Which Center? Give --center-url, or set MEMORIES_CENTER_URL.")
         if _BEARERS[self.who] and not self.bearer_name:
@@ -123,7 +123,7 @@ def _saas_url(home: Path | None) -> str | None:
 
 
 def _variables_for(url_flag: str | None, home: Path) -> dict[str, str]:
-    """The quickstart's secrets are found unasked, so they go to no Center but its own."""
+    """Choose the variables to read. The quickstart's secrets go only to its own Center."""
     variables, given = environment.variables(quietly=True), given_variables()
     if variables == given:
         return given
@@ -133,5 +133,5 @@ def _variables_for(url_flag: str | None, home: Path) -> dict[str, str]:
 
 
 def given_variables() -> dict[str, str]:
-    """Those that the user set, without the quickstart's."""
+    """Return the variables that the user set, without the quickstart's."""
     return environment.read_env_file(Path(".env")) | environment.process_variables()

@@ -92,7 +92,7 @@ def _vault_name(client: CenterClient, named: str | None) -> str:
 
 
 def _only_vault(file: Path) -> str | None:
-    """The vault whose sound export this would be, if any."""
+    """Return the vault of which the file is a valid export, if there is one."""
     vault = next(_exported(file)).vault
     try:
         Witness("").examine(_exported(file), vault, None)

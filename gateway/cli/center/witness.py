@@ -17,11 +17,11 @@ _WHOLE_LOG = "*"
 
 
 class Contradicted(Corrupt):
-    """The log may be sound in itself, but it is not the one that was seen before."""
+    """The audit log differs from the one seen before, though it may be sound in itself."""
 
 
 class Seen(msgspec.Struct, frozen=True):
-    """One reading. A vault's entries are no chain, so the digest covers each of their hashes."""
+    """One reading of the log. The digest covers every hash, as a vault's entries are no chain."""
 
     sequence: int = 0
     entries: int = 0
@@ -32,7 +32,7 @@ class Witness(msgspec.Struct):
     center: str
     head: Head | None = None
     readings: dict[str, Seen] = msgspec.field(default_factory=dict)
-    """By vault, so that a reading of a part never replaces what is known of the whole."""
+    """The last reading by vault, so that one of a part never replaces that of the whole."""
 
     @classmethod
     def recall(cls, center: str) -> "Witness":
@@ -100,7 +100,7 @@ class Witness(msgspec.Struct):
 
 
 def _follow_in_vault(last: Point, entry: Entry, vault: str) -> Point:
-    """Other vaults' entries leave gaps, so only neighbours can be checked against each other."""
+    """Check the next entry of one vault. Other vaults leave gaps, so only neighbours link."""
     if entry.vault != vault:
         raise Corrupt(f"Entry {entry.sequence} is not of the vault {vault}.")
     if entry.sequence <= last.sequence:

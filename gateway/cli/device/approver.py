@@ -201,7 +201,7 @@ def _seal(center: Connection, home: Path, card: str, only: Sequence[str], otp: b
 
 
 def _read_secret(prompt: str) -> str:
-    """Never an argument, which other users and the shell's history would see."""
+    """Read a secret from a prompt or standard input. An argument would be visible to others."""
     if sys.stdin.isatty():
         return str(click.prompt(prompt, hide_input=True, err=True))
     given = sys.stdin.buffer.read(2 * MAX_SECRET_BYTES + 1)

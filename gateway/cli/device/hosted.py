@@ -184,6 +184,9 @@ def _member_client(center: Connection, home: Path) -> CenterClient:
 
 
 def _own_client(center: Connection, home: Path, device: HostedDevice) -> CenterClient:
-    """MEMORIES_CENTER_URL may name any Center, so only the flag redirects the device's token."""
+    """Open a client with the device's token, for the Center that it paired with.
+
+    MEMORIES_CENTER_URL may name any Center, so only the flag sends the token elsewhere.
+    """
     client = DeviceHome(home).own_client(device, center.url_flag, center.ca_file, center.insecure)
     return click.get_current_context().with_resource(client)

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class PairedDevice:
-    """Each call reads the home anew, and every failure is a `CenterError`."""
+    """Reads a device's sealed secrets. Each call rereads the home; failures are `CenterError`s."""
 
     home: DeviceHome
 
@@ -42,5 +42,5 @@ class PairedDevice:
 
 
 def paired_device(home: Path) -> PairedDevice | None:
-    """None, unless the device has accepted an attestation. The key store is not opened yet."""
+    """Return the home's device if it is paired, without opening its key store."""
     return PairedDevice(DeviceHome(home)) if trust_file(home).read().attestation else None

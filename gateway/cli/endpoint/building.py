@@ -51,7 +51,7 @@ async def open_daemon(
     ca_file: Path | None = None,
     insecure: bool = False,
 ) -> AsyncIterator[Daemon]:
-    """With a SaaS Center no store is opened, so there is nothing to fall back to."""
+    """Build the daemon. With a SaaS Center it opens no store, and so has no fallback."""
     config = read_config(home)
     async with AsyncExitStack() as resources:
         if config.saas:
@@ -115,7 +115,7 @@ def _stored_in(folder: Path) -> Settings:
 
 
 def _copy_over(source: Path, target: Path) -> None:
-    """In one transaction, which the connections that are open on the target see as any other."""
+    """Copy a database over another in one transaction, which is safe for open connections."""
     with closing(sqlite3.connect(source)) as copy, closing(sqlite3.connect(target)) as store:
         store.execute(FULL_FLUSH)
         copy.backup(store)

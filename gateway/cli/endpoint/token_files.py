@@ -15,7 +15,7 @@ _MAX_BYTES = 1024
 
 
 def read_token(path: Path) -> str:
-    """Never empty, since a request without a token would be the owner's."""
+    """Read a grant's token. An empty one is refused, as no token would mean the owner."""
     try:
         token = _text(path)
     except OSError as error:
@@ -26,7 +26,7 @@ def read_token(path: Path) -> str:
 
 
 def save_grant(path: Path, issue: Callable[[], IssuedGrant]) -> IssuedGrant:
-    """A file that cannot be written is found out before a single-use ticket is spent."""
+    """Issue a grant and save its token. The file is tried first, so that no ticket is wasted."""
     try:
         if path.exists() and not _is_replaceable(path):
             raise Invalid(f"{path} holds something other than a grant, and was left untouched.")

@@ -57,7 +57,10 @@ def _running_quickstart() -> str | None:
 
 
 def _has_an_older_config(daemon: "EndpointClient", home: Path) -> bool:
-    """It never fails, since nothing may stand in the way of `memories lock`."""
+    """Say whether config.toml changed since the daemon started.
+
+    It never fails, since nothing may stand in the way of `memories lock`.
+    """
     from center.endpoint.config import read_config
 
     try:
