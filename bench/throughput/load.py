@@ -51,6 +51,9 @@ class Load:
 
     def warm_up(self, era, calls, core):
         """By count, for a minute at most: Node needs some 5,000 calls to reach its speed."""
+        # The first call loads code, which on a busy machine can outlast a whole run.
+        body, headers = self._body(era, 1, self.calls[0][0]), self._headers(era)
+        httpx.post(self.url, headers=headers, content=body, timeout=60, trust_env=False)
         for _ in range(30):
             if calls > 0:
                 calls -= 2 * self.run(era, 2, core).per_second
