@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import aclosing
+from functools import lru_cache
 from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
@@ -37,6 +38,7 @@ _NEEDS = {
 }
 _UNKNOWN_EFFECT = Right.READ | Right.WRITE | Right.DELETE
 Shape = TypeVar("Shape")
+_parsed_url = lru_cache(httpx.URL)  # Every call goes to one of two URLs.
 
 
 class _Tool(msgspec.Struct, rename="camel"):
@@ -154,7 +156,7 @@ class AgentMemory:
         raise ToolError(_UNAVAILABLE)
 
     async def _exchange(self, method: str, route: str, body: object) -> tuple[int, bytes]:
-        url = f"{self._url}/agentmemory/mcp/{route}"
+        url = _parsed_url(f"{self._url}/agentmemory/mcp/{route}")
         content = None if body is None else msgspec.json.encode(body)
         request = httpx.Request(method, url, content=content, headers=self._headers)
         async with aclosing(await self._http.handle_async_request(request)) as response:
