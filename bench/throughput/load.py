@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-import httpx2
+import httpx
 
 from bench.assistant import pinned
 
@@ -46,11 +46,14 @@ class Load:
         forged = {"authorization": f"Bearer {signed}.{signature[:-1][::-1]}{signature[-1]}"}
         headers = self._headers(HANDSHAKE) | forged
         body = self._body(HANDSHAKE, 1, self.calls[0][0])
-        response = httpx2.post(self.url, headers=headers, content=body, trust_env=False)
+        response = httpx.post(self.url, headers=headers, content=body, trust_env=False)
         assert response.status_code == 401, response.text
 
     def warm_up(self, era, calls, core):
         """By count, for a minute at most: Node needs some 5,000 calls to reach its speed."""
+        # The first call loads code, which on a busy machine can outlast a whole run.
+        body, headers = self._body(era, 1, self.calls[0][0]), self._headers(era)
+        httpx.post(self.url, headers=headers, content=body, timeout=60, trust_env=False)
         for _ in range(30):
             if calls > 0:
                 calls -= 2 * self.run(era, 2, core).per_second
