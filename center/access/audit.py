@@ -10,6 +10,8 @@ from sqlalchemy import ColumnElement, Row, insert, select
 
 from center.access import chain
 from center.access.chain import Entry, Event, Head, Point
+from center.access.messages import PAGE as PAGE
+from center.access.messages import Entries as Entries
 from center.access.principal import Principal
 from center.errors import Corrupt
 from center.ports import Sql
@@ -17,18 +19,11 @@ from center.store.store import Store
 from center.store.tables import audit
 from center.store.vaults import VaultName
 
-PAGE = 1000
 After = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Limit = Annotated[int, Meta(ge=1, le=10_000)]
 
 _LAST = select(audit.c.sequence, audit.c.hash).order_by(audit.c.sequence.desc()).limit(1)
 _decode_event = msgspec.json.Decoder(Event).decode
-
-
-class Entries(msgspec.Struct, frozen=True):
-    entries: list[Entry]
-    next: int | None = None
-    """The `after` of the next page, if there may be one."""
 
 
 async def append(transaction: Sql, now: int, event: Event, by: Principal | None = None) -> None:

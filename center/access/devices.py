@@ -1,12 +1,9 @@
 """Paired devices, as the access list shows them. `center.devices` pairs and ends them."""
 
-from typing import Literal
-
-import msgspec
 from sqlalchemy import bindparam, select
 
 from center.access.bearers import StoredRow
-from center.access.scopes import Scope
+from center.access.messages import Device as Device
 from center.errors import NotFound
 from center.ports import Sql
 from center.store.tables import devices, sealed_cards, vaults
@@ -20,33 +17,6 @@ ATTESTED = (
     .where(devices.c.attestation.is_not(None))
 )
 ACTIVE = devices.c.revoked.is_(None) & (devices.c.expiry > bindparam("now"))
-
-
-class Device(msgspec.Struct, frozen=True):
-    id: str
-    name: str
-    status: Literal["active", "expired", "revoked"]
-    member: str
-    scope: Scope
-    fingerprint: str
-    approved_by: str
-    created: int
-    expiry: int
-
-    @classmethod
-    def of(cls, row: StoredRow, now: int) -> "Device":
-        has_expired = row.expiry <= (row.revoked or now)
-        return cls(
-            id=row.id,
-            name=row.name,
-            status="expired" if has_expired else "revoked" if row.revoked else "active",
-            member=row.member,
-            scope=Scope(row.scope),
-            fingerprint=row.fingerprint,
-            approved_by=row.approved_by,
-            created=row.created,
-            expiry=row.expiry,
-        )
 
 
 async def load_device(sql: Sql, device_id: str, vault: VaultName | None) -> StoredRow:

@@ -2,15 +2,19 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import Annotated
 
-import msgspec
-from msgspec import Meta, structs
+from msgspec import structs
 from sqlalchemy import ColumnElement, delete, func, insert, or_, select, update
 
 from center.access.bearers import GRANT_PREFIX, GRANTS, StoredRow, bearer_hash, new_bearer
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
+from center.access.messages import Grant as Grant
+from center.access.messages import GrantList as GrantList
+from center.access.messages import IssuedGrant as IssuedGrant
+from center.access.messages import Minutes as Minutes
+from center.access.messages import NewGrant as NewGrant
+from center.access.messages import Revoked as Revoked
 from center.access.principal import OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Role, Scope, lower_role
 from center.errors import Forbidden, LimitReached, NotFound
@@ -23,45 +27,6 @@ MAX_ACTIVE_PER_ACCOUNT = 100
 MAX_ACTIVE_OF_ALL_ACCOUNTS = 5_000
 """Anyone may register, so the rest is kept for the owner and members."""
 MAX_DEPTH = 2
-
-Minutes = Annotated[int, Meta(ge=1, le=60)]
-
-
-class NewGrant(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    vault: str | None = None
-    scope: str | None = None
-    write: bool = False
-    minutes: Minutes = 15
-    grantee: str | None = None
-
-
-class Grant(msgspec.Struct, frozen=True):
-    id: str
-    parent: str | None
-    issued_by: str
-    grantee: str
-    scope: Scope
-    role: Role
-    vault: str
-    vault_id: str
-    expiry: int
-    generation: int
-    depth: int
-    created: int
-
-
-class IssuedGrant(Grant, frozen=True):
-    subject: str
-    token: str
-
-
-class GrantList(msgspec.Struct, frozen=True):
-    grants: list[Grant]
-
-
-class Revoked(msgspec.Struct, frozen=True):
-    revoked: list[str]
-    """The ids of the grants that ended, descendants included."""
 
 
 @dataclass(frozen=True)

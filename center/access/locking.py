@@ -1,35 +1,19 @@
 """The operator's lock, unlock and change of password."""
 
-from typing import Annotated
-
-import msgspec
-from msgspec import Meta
 from sqlalchemy import select, update
 
 from center.access.chain import Event
 from center.access.changes import AccessService
+from center.access.messages import Password as Password
+from center.access.messages import Rekey as Rekey
+from center.access.messages import Status as Status
+from center.access.messages import Unlock as Unlock
 from center.access.principal import Principal
 from center.errors import LimitReached
 from center.store import tables
-from center.store.erasure import Erasure
 
 _LONGEST_BACK_OFF = 900
 _NO_FAILURES = {"unlock_failures": 0, "unlock_not_before": 0}
-
-Password = Annotated[str, Meta(min_length=1, max_length=1024)]
-
-
-class Unlock(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    password: Password
-
-
-class Rekey(Unlock, frozen=True):
-    new_password: Annotated[str, Meta(min_length=12, max_length=1024)]
-
-
-class Status(Erasure, frozen=True):
-    locked: bool
-    restart_required: bool
 
 
 class Locking(AccessService):

@@ -1,6 +1,5 @@
 """Members: named, lasting bearers, each bound to one vault."""
 
-import msgspec
 from msgspec import structs
 from sqlalchemy import delete, insert, select, update
 
@@ -14,45 +13,17 @@ from center.access.bearers import (
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
 from center.access.grants import Revoked, involving, revoke_grants
+from center.access.messages import AddedMember as AddedMember
+from center.access.messages import Member as Member
+from center.access.messages import MemberChange as MemberChange
+from center.access.messages import MemberList as MemberList
+from center.access.messages import NewMember as NewMember
 from center.access.principal import OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Role, Scope
 from center.errors import Conflict, Forbidden, Invalid, NotFound
 from center.store import vaults
 from center.store.tables import accounts, members, sessions
 from center.store.vaults import VaultName
-
-
-class MemberChange(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    vault: str | None = None
-    scope: str | None = None
-    write: bool = False
-    role: str | None = None
-
-
-class NewMember(MemberChange, frozen=True, kw_only=True):
-    id: str
-
-
-class Member(msgspec.Struct, frozen=True):
-    id: str
-    vault: str
-    vault_id: str
-    scope: Scope
-    role: Role
-    generation: int
-
-    @classmethod
-    def of(cls, principal: Principal) -> "Member":
-        vault, rights = principal.content_vault(), (principal.scope, principal.role)
-        return cls(principal.subject, vault.name, vault.id, *rights, principal.generation)
-
-
-class AddedMember(Member, frozen=True):
-    token: str
-
-
-class MemberList(msgspec.Struct, frozen=True):
-    members: list[Member]
 
 
 class Members(AccessService):

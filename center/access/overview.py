@@ -2,46 +2,18 @@
 
 from dataclasses import dataclass
 
-import msgspec
-
 from center.access.audit import PAGE, AuditLog, Entries
 from center.access.chain import Head
 from center.access.changes import AccessService
-from center.access.devices import Device, cards_needing_rotation, list_devices
-from center.access.grants import Grant, Grants
+from center.access.devices import cards_needing_rotation, list_devices
+from center.access.grants import Grants
 from center.access.members import Member, Members
+from center.access.messages import Session as Session
+from center.access.messages import VaultAccess as VaultAccess
+from center.access.messages import VaultList as VaultList
 from center.access.principal import Principal
 from center.access.rights import Right
-from center.access.scopes import Role, Scope
-from center.store.vaults import VaultName, list_vaults
-
-
-class Session(msgspec.Struct, frozen=True):
-    subject: str
-    vault: str
-    vault_id: str
-    scope: Scope
-    role: Role
-    expires_at: int | None
-    can_read: bool
-    can_write: bool
-    can_delete: bool
-    server_readable: bool
-
-
-class VaultAccess(msgspec.Struct, frozen=True):
-    vault: str
-    vault_id: str
-    members: list[Member]
-    static_grants: list[Member]
-    grants: list[Grant]
-    devices: list[Device]
-    needs_rotation: list[str]
-    """The sealed cards whose secret a device that has ended may know."""
-
-
-class VaultList(msgspec.Struct, frozen=True):
-    vaults: list[VaultName]
+from center.store.vaults import list_vaults
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,21 @@
 """Permission requests: a member asks, an admin decides, and the member claims the grant, once."""
 
 import secrets
-from typing import Annotated, Literal
+from typing import Literal
 
-import msgspec
-from msgspec import Meta, structs
+from msgspec import structs
 from sqlalchemy import ColumnElement, delete, func, insert, not_, select, update
 
 from center.access.bearers import StoredRow
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
 from center.access.devices import ACTIVE
-from center.access.grants import IssuedGrant, Minutes, Terms, check_may_give, create_grant
+from center.access.grants import IssuedGrant, Terms, check_may_give, create_grant
+from center.access.messages import NewRequest as NewRequest
+from center.access.messages import Reason as Reason
+from center.access.messages import Request as Request
+from center.access.messages import RequestList as RequestList
+from center.access.messages import RequestStatus
 from center.access.principal import OPERATOR, OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Scope
 from center.errors import Conflict, Forbidden, Invalid, LimitReached, NotFound
@@ -27,45 +31,13 @@ RETENTION_SECONDS = 30 * 86400
 _CLOCK_SKEW = 60
 _MAX_LISTED = 1000
 
-Status = Literal["pending", "approved", "rejected", "cancelled", "expired"]
+Status = RequestStatus
 Decision = Literal["approved", "rejected"]
-Reason = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
 
 _REQUESTS = select(requests, vaults.c.name.label("vault_name")).join(vaults)
 _PENDING = requests.c.status == "pending"
 UNCLAIMED = (requests.c.status == "approved") & requests.c.claimed_grant.is_(None)
 _OPEN = _PENDING | UNCLAIMED
-
-
-class NewRequest(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    vault: str | None = None
-    scope: str | None = None
-    write: bool = False
-    minutes: Minutes = 15
-    reason: Reason = ""
-    approvers: Annotated[tuple[str, ...], Meta(max_length=32)] = ()
-
-
-class Request(msgspec.Struct, frozen=True):
-    id: str
-    status: Status
-    requester: str
-    vault: str
-    vault_id: str
-    scope: Scope
-    minutes: int
-    reason: str
-    approvers: tuple[str, ...]
-    created: int
-    changed: int
-    decided_by: str | None = None
-    claimed: bool = False
-    device: str | None = None
-    """Set on a pairing: its id. The attestation then says how long the grant lasts."""
-
-
-class RequestList(msgspec.Struct, frozen=True):
-    requests: list[Request]
 
 
 def check_may_decide(by: Principal, request: Request, now: int) -> None:

@@ -4,17 +4,20 @@ import base64
 import re
 import secrets
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 from joserfc import jws
 from joserfc.errors import JoseError
 from joserfc.jwk import OKPKey
-from msgspec import Meta
 from nacl.signing import SigningKey
 
 from center import wire
-from center.access.grants import Minutes
+from center.access.messages import BootstrapTicket as BootstrapTicket
+from center.access.messages import GrantTicket as GrantTicket
+from center.access.messages import Ticket as Ticket
+from center.access.messages import Ttl as Ttl
+from center.access.messages import UnlockTicket as UnlockTicket
 from center.access.scopes import Scope
 from center.errors import Forbidden, Invalid
 from center.store import vaults
@@ -23,28 +26,6 @@ _ALGORITHM = "Ed25519"
 _TYPE = "memories-ticket+jwt"
 
 Kind = Literal["bootstrap", "mcp_grant", "unlock"]
-Ttl = Annotated[int, Meta(ge=1, le=30 * 86400)]
-
-
-class _Wanted(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    pass
-
-
-class BootstrapTicket(_Wanted, frozen=True):
-    device_name: Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,128}$")]
-    ttl: Ttl = 3600
-
-
-class GrantTicket(_Wanted, frozen=True):
-    vault: str = vaults.DEFAULT
-    scope: str | None = None
-    write: bool = False
-    minutes: Minutes = 15
-    ttl: Ttl = 3600
-
-
-class UnlockTicket(_Wanted, frozen=True):
-    ttl: Annotated[int, Meta(ge=1, le=3600)] = 300
 
 
 class Claims(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -58,11 +39,6 @@ class Claims(msgspec.Struct, frozen=True, omit_defaults=True):
     vault: str | None = None
     scope: Scope | None = None
     minutes: int | None = None
-
-
-class Ticket(msgspec.Struct, frozen=True, omit_defaults=True):
-    ticket: str
-    access_token: str | None = None
 
 
 def parse_seed(text: str) -> bytes:

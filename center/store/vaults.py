@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from dataclasses import dataclass
 
 from sqlalchemy import insert, or_, select
 
@@ -11,16 +10,11 @@ from center.ports import Sql
 from center.store.keys import VaultKeys
 from center.store.store import Store
 from center.store.tables import accounts, vaults
+from center.store.vault_name import DEFAULT as DEFAULT
+from center.store.vault_name import VaultName as VaultName
 
-DEFAULT = "default"
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _ID = re.compile(r"v\.[0-9a-f]{24}")  # No name has a dot.
-
-
-@dataclass(frozen=True)
-class VaultName:
-    id: str
-    name: str
 
 
 async def list_vaults(sql: Sql) -> list[VaultName]:
