@@ -1,5 +1,8 @@
-class CenterError(Exception):
-    """Its message is safe to show to the caller, and holds no content."""
+from center.messages import KeyedError
+
+
+class CenterError(KeyedError):
+    """A refusal or a failure. Its message is safe to show to the caller, and holds no content."""
 
     code = "error"
 
@@ -37,8 +40,8 @@ class Malformed(CenterError):
 class LimitReached(CenterError):
     code = "limit_reached"
 
-    def __init__(self, message: str, retry_after: int = 60) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, retry_after: int = 60, **parameters: object) -> None:
+        super().__init__(message, **parameters)
         self.retry_after = retry_after
 
 

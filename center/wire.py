@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from center.errors import Invalid, Malformed
+from center.validation import in_words
 
 Shape = TypeVar("Shape")
 _WRONG_SHAPE = re.compile(
@@ -31,7 +32,7 @@ def _refusals() -> Iterator[None]:
         yield
     except msgspec.ValidationError as error:
         kind = Malformed if _WRONG_SHAPE.match(str(error)) else Invalid
-        raise kind(f"{str(error).replace('$.', '')[:300]}.") from None
+        raise kind("{reason}", reason=in_words(error)) from None
     except RecursionError:
         raise Invalid("The JSON is nested too deeply.") from None
     except ValueError as error:

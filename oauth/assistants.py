@@ -28,7 +28,7 @@ class Assistant:
 
     @property
     def id(self) -> str:
-        """Its oldest connection's. The id of any other names it as well."""
+        """Return the id of its oldest connection. The id of any other names it as well."""
         return self.connections[-1].id
 
     @property
@@ -45,14 +45,17 @@ class Assistant:
 
 @dataclass(frozen=True)
 class Assistants:
-    """Where a method takes `subjects`, they are one person's: now, and in the past."""
+    """Lists, narrows and revokes connections, grouped by assistant.
+
+    Where a method takes `subjects`, they are one person's: now, and in the past.
+    """
 
     database: Database
     connections: Connections
     clock: Clock
 
     async def of(self, *subjects: str) -> list[Assistant]:
-        """The one that connected last is first."""
+        """List a person's assistants, with the one that connected last first."""
         table = tables.connections
         found = await self._by_program(table.c.subject.in_(subjects), table.c.generation > 0)
         return [Assistant(program, theirs) for program, theirs in found.items()]
@@ -93,7 +96,7 @@ class Assistants:
         self.connections.forget_cached()
 
     async def _live(self, assistant: Assistant) -> list[Connection]:
-        """With those whose code is still to be redeemed."""
+        """List the live connections, with those whose code is still to be redeemed."""
         theirs = tables.connections.c.subject.in_({each.subject for each in assistant.connections})
         found = (await self._by_program(theirs)).get(assistant.program, [])
         if live := [connection for connection in found if connection.is_live(self.clock())]:

@@ -37,7 +37,7 @@ class Connection:
         return self.revoked_at is None and now < self.expires_at
 
     def get_user_id(self) -> str:
-        """Authlib takes a connection as a token's user, and this as its `sub`."""
+        """Return the token's `sub`, for Authlib, which takes a connection as the token's user."""
         return self.subject
 
 
@@ -83,7 +83,7 @@ class Connections:
         return [each for (each,) in await self._database.execute(query) if each.startswith(start)]
 
     async def owned(self, subject: str, connection_id: str) -> Connection:
-        """Live or not. Another person's is as unknown as one that never was."""
+        """Return the person's connection, live or not. Another person's counts as unknown."""
         which = (connections.c.subject == subject, connections.c.id == connection_id)
         found = await self._select(*which) if connection_id.isprintable() else []
         if not found:

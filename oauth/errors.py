@@ -1,8 +1,10 @@
 """Failures that the protocol has no error response for. Authlib's errors cover the rest."""
 
+from center.messages import KeyedError
 
-class OAuthFault(Exception):
-    """Its message is safe to show, and says what to do next."""
+
+class OAuthFault(KeyedError):
+    """A refusal whose message is safe to show, and says what to do next."""
 
 
 class WrongSecret(OAuthFault):
@@ -28,14 +30,14 @@ class BadRedirect(BadClient):
 
 
 class BadAuthorization(OAuthFault):
-    """There is nowhere safe to send this error, so the person must see it (RFC 6749 §4.1.2.1)."""
+    """A bad request with no safe redirect, so it is shown to the person (RFC 6749 §4.1.2.1)."""
 
 
 class BadChoice(OAuthFault):
-    """The person can mend this on the consent page."""
+    """A choice on the consent page that the person has to change."""
 
 
 class RateLimited(OAuthFault):
     def __init__(self, retry_after: int) -> None:
-        super().__init__(f"Too many requests. Try again in {retry_after} seconds.")
+        super().__init__("Too many requests. Try again in {seconds} seconds.", seconds=retry_after)
         self.retry_after = retry_after

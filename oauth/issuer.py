@@ -30,7 +30,7 @@ class Issuer:
         return f"{self.url}/.well-known/oauth-protected-resource/mcp"
 
     def owns(self, resource: str) -> bool:
-        """RFC 8707 §2, allowing for the ways that clients spell our one resource."""
+        """Whether a resource is ours, in any of the ways that clients spell it (RFC 8707 §2)."""
         try:
             theirs, ours = _origin(resource), _origin(self.url)
         except ValueError:
@@ -39,7 +39,7 @@ class Issuer:
         return theirs == ours and path in ("", "/mcp") and "#" not in resource
 
     def server_metadata(self) -> dict[str, object]:
-        """RFC 8414 §2."""
+        """Return the authorization server's metadata (RFC 8414 §2)."""
         return {
             "issuer": self.url,
             "authorization_endpoint": f"{self.url}/authorize",
@@ -61,7 +61,7 @@ class Issuer:
         }
 
     def resource_metadata(self) -> dict[str, object]:
-        """RFC 9728 §2."""
+        """Return the protected resource's metadata (RFC 9728 §2)."""
         return {
             "resource": self.resource,
             "resource_name": "Memories",

@@ -10,7 +10,7 @@ def new_credential() -> str:
 
 
 def digest(credential: str) -> str:
-    """A credential has 256 random bits, so a fast hash is enough."""
+    """Hash a credential for storage. It has 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(credential.encode()).hexdigest()
 
 

@@ -64,7 +64,7 @@ class Owner:
         return str(row["id"])
 
     async def reset_password(self, password: str) -> None:
-        """Also ends every session and connection, and lifts any sign-in lockout."""
+        """Set a new password, end every session and connection, and lift any sign-in lockout."""
         password_hash = await self.hasher.hash(checked_password(password))
         async with self.database.write() as transaction:
             changed = await transaction.execute(update(owner).values(password_hash=password_hash))
@@ -76,7 +76,10 @@ class Owner:
     async def change_password(
         self, session: str, password: str, new_password: str, *, end_connections: bool
     ) -> bool:
-        """False if `password` is not the current one. Every session ends but the one that asks."""
+        """Set a new password.
+
+        False if `password` is not the current one. Every session ends but the one that asks.
+        """
         checked_password(new_password)
         row = (await self.database.execute(select(owner))).one()
         if not await self.hasher.verify(row.password_hash, password):

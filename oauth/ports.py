@@ -23,7 +23,7 @@ class Hasher(Protocol):
     async def hash(self, password: str) -> str: ...
 
     async def verify(self, stored: str | None, password: str) -> bool:
-        """Take the same time whether or not there is a stored hash."""
+        """Check a password, in the same time whether or not there is a stored hash."""
 
 
 class RateLimit(Protocol):
@@ -60,7 +60,7 @@ class Targets(Protocol):
     """What a person may connect an assistant to."""
 
     async def resolve(self, person: Person, choice: str) -> Target:
-        """Raise BadChoice if the choice is not theirs to make."""
+        """Return the target for a choice, or raise BadChoice if it is not theirs to make."""
 
     async def grantable(self, person: Person, asked: Sequence[str]) -> Sequence[str]:
         """Those of the scopes that the person holds, and so can give."""

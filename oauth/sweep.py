@@ -34,7 +34,10 @@ async def sweep(database: Database, now: int, refresh_grace: int = _LONGEST_GRAC
 
 
 def _shortening(now: int, refresh_grace: int) -> list[Update]:
-    """Not of a connection that has tokens, or a clock that ran slow would end every one."""
+    """Shorten expiries that a clock which ran fast set too far ahead.
+
+    Connections with tokens are left alone, or a clock that ran slow would end every one.
+    """
 
     def at_most(table: Table, column: str, seconds: int) -> Update:
         return update(table).where(table.c[column] > now + seconds).values({column: now + seconds})

@@ -57,7 +57,10 @@ class Accounts(AccessService):
             raise Forbidden("This server has no room for more accounts.")
 
     async def create(self, change: Change, identity: str, password_hash: str) -> NewSession:
-        """The member's lasting token is thrown away: a password is the only way in."""
+        """Create an account.
+
+        The member's lasting token is thrown away: a password is the only way in.
+        """
         await self.check_room(change.sql)
         if await self.exists(change.sql, identity):
             raise Conflict("That name is taken. Choose another.")
@@ -82,7 +85,10 @@ class Accounts(AccessService):
         return session
 
     async def session_for(self, identity: str, password: str) -> NewSession | None:
-        """The caller counts the attempt. An unknown identity costs as much as a wrong password."""
+        """Start a session if the password is right.
+
+        The caller counts the attempt. An unknown identity costs as much as a wrong password.
+        """
         account = await _named(self.store, identity)
         stored = account.password_hash if account else None
         if not await self.hasher.verify(stored, password) or account is None:
@@ -95,7 +101,10 @@ class Accounts(AccessService):
     async def change_password(
         self, by: Principal, password: str, new_password: str, *, end_connections: bool = False
     ) -> None:
-        """Every session ends but the one that asks. `end_connections` ends its grants too."""
+        """Set a new password.
+
+        Every session ends but the one that asks. `end_connections` ends its grants too.
+        """
         account = await _find(self.store, accounts.c.member == by.subject) if by.session else None
         if account is None:
             raise Forbidden("Only an account's own session can change its password.")
@@ -113,7 +122,10 @@ class Accounts(AccessService):
         await self.attempts.reset(sign_ins(account.identity))
 
     async def issue_reset(self, by: Principal, identity: str) -> ResetCode:
-        """It replaces an earlier code. Until it is used, the old password still works."""
+        """Issue a code that resets the password.
+
+        It replaces an earlier code. Until it is used, the old password still works.
+        """
         by.require_operator()
         async with self.change(by, issues=True) as change:
             account = await _named(change.sql, identities.normal(identity))
@@ -158,7 +170,7 @@ async def _named(sql: Sql, identity: str) -> StoredRow | None:
 
 
 async def _is_unchanged(sql: Sql, account: StoredRow) -> bool:
-    """A new password or a removal may have landed while the old password was being checked."""
+    """Whether no new password or removal landed while the old password was being checked."""
     current = await _find(sql, accounts.c.member == account.member)
     return current is not None and current.password_hash == account.password_hash
 
@@ -177,7 +189,7 @@ async def _set_password(
 
 
 async def _end_connections(change: Change, account: StoredRow, why: str) -> None:
-    """A connection lasts for one tenure, so they end in the transaction that sets the password."""
+    """End the account's connections, by starting a new tenure in the same transaction."""
     following = members.c.generation + 1
     its_member = update(members).where(members.c.id == account.member)
     await change.sql.execute(its_member.values(generation=following, first_generation=following))

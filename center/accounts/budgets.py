@@ -24,7 +24,7 @@ RETURNING = Budget("returning", 60, 60)
 
 
 def sign_ins(identity: str) -> Budget:
-    """Verifications and password changes count as sign-ins."""
+    """Return an identity's budget for sign-ins, verifications and password changes."""
     return Budget(f"identity {identity}", 10, 900)
 
 

@@ -11,7 +11,10 @@ _USERNAME = re.compile(r"[a-z0-9_-]{3,64}")
 
 
 def normal(identity: str) -> str:
-    """Only ASCII is lowercased: `str.lower` would turn the Kelvin sign into a k."""
+    """Return the identity in the spelling that is stored and compared.
+
+    Only ASCII is lowercased: `str.lower` would turn the Kelvin sign into a k.
+    """
     return identity.strip().encode().lower().decode()
 
 

@@ -23,7 +23,10 @@ _BAD_CODE = "That code is wrong, used or expired, or is for another address."
 
 class Mailer(Protocol):
     async def send_code(self, email: str, code: str | None, locale: str) -> None:
-        """Without a code it sends nothing, yet takes as long, and fails if mail is down."""
+        """Mail the code.
+
+        Without a code it sends nothing, yet takes as long, and fails if mail is down.
+        """
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,10 @@ class Registration:
             return await accounts.create(change, username, password_hash)
 
     async def by_email(self, email: str, locale: str) -> None:
-        """A known address goes through every step that a new one does, but its code is not sent."""
+        """Start a registration, and mail its code.
+
+        A known address goes through every step that a new one does, but its code is not sent.
+        """
         self._require("email")
         mailer = cast(Mailer, self.mailer)  # Or registration would not be open.
         accounts, email = self.accounts, identities.checked_email(email)
@@ -96,7 +102,7 @@ class Registration:
             raise Forbidden(f"This server registers accounts by {self.mode}.")
 
     async def _reserve(self, email: str, code: str) -> bool:
-        """False if the address has a code already."""
+        """Store a pending registration. Return False if the address has a code already."""
         async with self.accounts.change(None, issues=True) as change:
             sql, expiry = change.sql, registrations.c.expiry
             await self.accounts.check_room(sql)

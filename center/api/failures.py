@@ -1,6 +1,7 @@
-"""The one place where an error under /v1 becomes a status."""
+"""Decides the status, code and headers of every HTTP error, and writes those under /v1."""
 
 import logging
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
 
@@ -11,6 +12,8 @@ from sqlalchemy.exc import DBAPIError
 
 from center import errors
 from center.errors import CenterError
+from center.messages import KeyedError, Phrase
+from center.validation import in_words
 
 logger = logging.getLogger(__name__)
 
@@ -37,36 +40,54 @@ def status_of(error: CenterError) -> int:
     return next((STATUSES[kind] for kind in type(error).mro() if kind in STATUSES), 500)
 
 
-def respond_to_failure(request: Request[Any, Any, Any], error: Exception) -> Response[Failure]:
-    error = _in_our_terms(request, error)
-    headers = {"cache-control": "no-store"}
-    if isinstance(error, CenterError):
-        status = status_of(error)
-        failure = Failure(error.code, str(error))
-    elif isinstance(error, HTTPException) and error.status_code < 500:
-        status = HTTPStatus(error.status_code)
-        failure = Failure(status.name.lower(), f"{status.phrase}.")
-        headers |= error.headers or {}
-    else:
-        status, failure = 500, Failure("server_error", "Something went wrong on the server.")
-    if status >= 500 and not isinstance(error, errors.Locked):
+@dataclass(frozen=True)
+class Refusal:
+    """What to answer to an error, whether as JSON or as a page."""
+
+    status: int
+    code: str
+    message: KeyedError | Phrase
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def refusal_for(error: Exception) -> Refusal:
+    """Decide the answer to any exception, and log it if the fault is the server's."""
+    match error:
+        case errors.LimitReached():
+            return Refusal(429, error.code, error, {"retry-after": str(error.retry_after)})
+        case CenterError():
+            refusal = Refusal(status_of(error), error.code, error)
+        case InternalServerException(detail="client disconnected prematurely"):
+            return refusal_for(errors.Invalid("The body ended early."))
+        case HTTPException() if error.status_code < 500:
+            status = HTTPStatus(error.status_code)
+            phrase = Phrase("{status}.", status=status.phrase)
+            return Refusal(status, status.name.lower(), phrase, error.headers or {})
+        case _:
+            refusal = Refusal(500, "server_error", Phrase("Something went wrong on the server."))
+    if refusal.status >= 500 and not isinstance(error, errors.Locked):
         logger.error("request failed", exc_info=error.__cause__ or error)
-    if isinstance(error, errors.LimitReached):
-        headers["retry-after"] = str(error.retry_after)
-    if status == 401:
+    return refusal
+
+
+def respond_to_failure(request: Request[Any, Any, Any], error: Exception) -> Response[Failure]:
+    refusal = refusal_for(_in_our_terms(request, error))
+    headers = {"cache-control": "no-store", **refusal.headers}
+    if refusal.status == 401:
         headers["www-authenticate"] = 'Bearer realm="memories"'
-    return Response(failure, status_code=status, headers=headers)
+    failure = Failure(refusal.code, str(refusal.message))
+    return Response(failure, status_code=refusal.status, headers=headers)
 
 
 def _in_our_terms(request: Request[Any, Any, Any], error: Exception) -> Exception:
     match error:
         case ValidationException(extra=[{"key": name, "message": message}, *_]):
-            return errors.Invalid(f"`{name}`: {message[:300]}.")
+            return errors.Invalid("{reason}", reason=in_words(message, name))
         case HTTPException(status_code=413):
             limit = request.route_handler.resolve_request_max_body_size()
-            return errors.TooLarge(f"A request to this route is at most {limit:,} bytes.")
-        case InternalServerException(detail="client disconnected prematurely"):
-            return errors.Invalid("The body ended early.")
+            return errors.TooLarge(
+                "A request to this route is at most {limit:,} bytes.", limit=limit
+            )
         case DBAPIError() | OSError():
             unavailable = errors.Unavailable("The vault's storage failed. Try again later.")
             unavailable.__cause__ = error

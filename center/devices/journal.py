@@ -49,7 +49,7 @@ async def is_retired(sql: Sql, vault: str, key: str) -> bool:
 
 
 async def admit(sql: Sql, record: SignedRecord, center: str, vault: str) -> None:
-    """What the Center asks of every record that it is sent."""
+    """Check a signed record before the Center accepts it."""
     if (record.center, record.vault) != (center, vault):
         raise Invalid(f"This {record.kind} was signed for another Center or vault.")
     try:

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 
 import msgspec
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import insert, select, update
 
 from center.access.bearers import bearer_hash
 from center.access.chain import Event
@@ -18,6 +18,7 @@ from center.devices import journal
 from center.devices.records import Attestation, Offer, approver_fingerprint
 from center.devices.replies import NewPairing, Pairing, PairingQr
 from center.errors import Conflict, Forbidden, Invalid, LimitReached, NotFound
+from center.store.attempts import AttemptCounter
 from center.store.tables import attempts, devices, members, requests
 
 MAX_MISSES_A_MINUTE = 10
@@ -65,7 +66,7 @@ class Pairings(AccessService):
         return NewPairing(code, request.id, qr, change.now + PAIRING_SECONDS)
 
     async def redeem(self, by: Principal, code: str) -> Pairing:
-        """A code is good once. Unknown, expired and used ones all look alike."""
+        """Exchange a code for its pairing, once. Unknown, expired and used codes look alike."""
         by.require_manager()
         await self.requests.sweep()
         waiting = select(devices.c.id, devices.c.offer, requests.c.id.label("request")).where(
@@ -74,15 +75,21 @@ class Pairings(AccessService):
             requests.c.status == "pending",
             *([devices.c.vault == by.vault.id] if by.vault else []),
         )
+        wrong_codes = _wrong_codes(by)
         async with self.change(by) as change:
-            found = (await change.sql.execute(waiting)).first()
-            await _count_miss(change, by, is_miss=found is None)
-            if found:
+            wait = await wrong_codes.seconds_to_wait(change.sql, change.now)
+            if not wait and (found := (await change.sql.execute(waiting)).first()):
                 # Someone who could not approve it must not use its code up.
                 check_may_decide(by, await self.requests.load(change, found.request), change.now)
                 spend = update(devices).where(devices.c.id == found.id).values(code_hash=None)
                 await change.sql.execute(spend)
                 return Pairing(found.id, found.request, _offer(found.offer))
+            if not wait:
+                await wrong_codes.count(change.sql, change.now)
+        if wait:
+            raise LimitReached(
+                "Too many wrong pairing codes. Try again in {seconds} seconds.", wait, seconds=wait
+            )
         raise NotFound("That pairing code is unknown, expired or used.")
 
     async def approve(self, by: Principal, request_id: str, attestation: Attestation) -> Request:
@@ -134,21 +141,10 @@ def _check_terms(
     check_may_give(by, attestation.scope, attestation.expiry)
 
 
-async def _count_miss(change: Change, by: Principal, *, is_miss: bool) -> None:
-    """For the whole vault, so that issuing more bearers buys no more guesses."""
+def _wrong_codes(by: Principal) -> AttemptCounter:
+    """Count wrong codes for the whole vault, so that more bearers buy no more guesses."""
     key = f"pairing misses {by.vault.id if by.vault else ''}"
-    this = attempts.c.key == key
-    # One that ends over two minutes from now was opened by a clock that ran fast.
-    is_open = attempts.c.expires_at.between(change.now + 1, change.now + 120)
-    await change.sql.execute(delete(attempts).where(this, ~is_open))
-    row = (await change.sql.execute(select(attempts).where(this))).first()
-    if row and row.used >= MAX_MISSES_A_MINUTE:
-        wait = row.expires_at - change.now
-        raise LimitReached(f"Too many wrong pairing codes. Try again in {wait} seconds.", wait)
-    if is_miss:
-        first = insert(attempts).values(key=key, used=1, expires_at=change.now + 60)
-        further = update(attempts).where(this).values(used=attempts.c.used + 1)
-        await change.sql.execute(further if row else first)
+    return AttemptCounter(attempts, key, MAX_MISSES_A_MINUTE, 60)
 
 
 def _code_hash(code: str) -> str:

@@ -33,29 +33,36 @@ Number = Annotated[int, Meta(ge=1, le=MAX_NUMBER)]
 
 
 def framed(label: str, fields: Iterable[str | int]) -> bytes:
-    """The label keeps formats apart, and each field's length keeps fields apart."""
+    """Join a label and fields into bytes to sign or hash.
+
+    The label keeps formats apart, and each field's length keeps fields apart.
+    """
     texts = (str(field).encode() for field in fields)
     return f"memories/{label}/v1\0".encode() + b"".join(len(t).to_bytes(4) + t for t in texts)
 
 
 def check_card(card: str) -> str:
-    rule = "1 to 128 ASCII letters, digits, _, - or ., and starts with neither of the last two"
-    return _checked(card, Id, f"A sealed card's name is {rule}.")
+    refusal = Invalid(
+        "A sealed card's name is 1 to 128 ASCII letters, digits, _, - or ., "
+        "and starts with neither of the last two."
+    )
+    return _checked(card, Id, refusal)
 
 
 def check_device(device: str) -> str:
-    return _checked(device, Id, "That is not a device's id, which starts with `d.`.")
+    return _checked(device, Id, Invalid("That is not a device's id, which starts with `d.`."))
 
 
 def check_name(name: str) -> str:
-    return _checked(name, Label, "A device's name is 1 to 128 characters of UTF-8, on one line.")
+    refusal = Invalid("A device's name is 1 to 128 characters of UTF-8, on one line.")
+    return _checked(name, Label, refusal)
 
 
-def _checked(text: str, kind: object, refusal: str) -> str:
+def _checked(text: str, kind: object, refusal: Invalid) -> str:
     try:
         msgspec.convert(text.encode().decode(), kind)
     except ValueError:
-        raise Invalid(refusal) from None
+        raise refusal from None
     return text
 
 

@@ -36,7 +36,7 @@ class Devices(AccessService):
     async def revoke(
         self, by: Principal, device_id: str, revocation: Revocation | None = None
     ) -> Device:
-        """For a manager, the device's own member, and the device itself."""
+        """Revoke a device. A manager, its own member and the device itself may."""
         async with self.change(by) as change:
             row = await load_device(change.sql, device_id, by.vault)
             if by.device != row.id and (by.kind, by.subject) != ("member", row.member):
@@ -89,7 +89,7 @@ class Devices(AccessService):
 
 
 async def end_orphans(change: Change, why: str | None) -> None:
-    """A device ends with its member's generation, its grant, or its attestation."""
+    """End each device whose member's generation, grant or attestation has ended."""
     for row in await change.sql.execute(_ORPHANS, {"now": change.now}):
         await _end(change, row, "it expired" if row.expiry <= change.now else why or "no grant")
 

@@ -59,7 +59,7 @@ class Sealed(AccessService):
         raise NotFound(f"Nothing is sealed for this device as {at.card}.")
 
     async def delete(self, by: Principal, at: Address) -> SealedCard:
-        """Its version stays, so that the same envelope cannot be put back."""
+        """Delete an envelope. Its version stays, so that the same envelope cannot be put back."""
         vault = by.content_vault(at.vault)
         by.require_manager()
         async with self.change(by) as change:
@@ -71,7 +71,7 @@ class Sealed(AccessService):
             return (await _cards(change.sql, vault.id, sealed_cards.c.card == at.card))[0]
 
     async def find(self, by: Principal, device: str | None) -> Envelopes:
-        """One device's, which is a device's own by default. A manager may ask for all."""
+        """Find one device's envelopes, by default the caller's own. A manager may ask for all."""
         device = device or by.device
         vault = await self._check_may_read(by, None, device)
         whose = [envelopes.c.vault == vault, *([envelopes.c.device == device] if device else [])]
@@ -125,7 +125,10 @@ async def _store(change: Change, at: Address, envelope: Envelope) -> None:
 
 
 async def _follow_version(change: Change, envelope: Envelope) -> None:
-    """The mark goes once each of the signer's devices has a version that no ended device saw."""
+    """Clear a card's mark for rotation, when that is due.
+
+    The mark goes once each of the signer's devices has a version that no ended device saw.
+    """
     vault, card, version = envelope.vault, envelope.card, envelope.version
     this = (sealed_cards.c.vault == vault, sealed_cards.c.card == card)
     known = (await change.sql.execute(select(sealed_cards).where(*this))).first()

@@ -1,17 +1,15 @@
 """`memories import`."""
 
 import sys
-from collections import Counter
 from pathlib import Path
 
 import click
 
 from center.errors import CenterError
-from center.transfer.batches import batches
+from center.transfer.batches import ImportRun
 from center.transfer.operations import Import
-from center.transfer.record import Record
 from center.transfer.sources.detection import FORMATS, read_path
-from center.transfer.sources.reading import Reading, Remark
+from center.transfer.sources.reading import Remark
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.output import printable, show
 from gateway.cli.progress import progress_bar
@@ -45,35 +43,31 @@ def import_(
 
     Repeating an import adds nothing, and revises what has changed in the source.
     """
-    client, counts = center.open(), Counter[str]()
+    client = center.open()
     client.run(Import((), dry_run=True, project=project))  # Any refusal comes before a long read.
     with progress_bar("Reading") as (bar, task):
-        reading = read_path(path, format, name)
-        records = reading.records.values()
-        bar.update(task, description="Checking" if dry_run else "Importing", total=len(records))
-        for batch in batches(records):
-            try:
-                outcomes = client.run(Import(batch, dry_run, project, private)).outcomes
-            except CenterError as error:
-                done = f"{counts.total():,} of {len(records):,} items"
-                raise type(error)(
-                    f"{path}: stopped after {done}. {error}\nRun it again to carry on."
-                ) from None
-            for record, outcome in zip(batch, outcomes, strict=True):
-                counts[outcome.result] += 1
-                if outcome.result == "skipped":
-                    reading.skip(_label(record), outcome.why)
-            bar.advance(task, len(batch))
-    _report(reading, counts, dry_run)
+        run = ImportRun(str(path), read_path(path, format, name), dry_run)
+        bar.update(task, description="Checking" if dry_run else "Importing", total=run.total)
+        try:
+            for request in run.requests(project, private):
+                run.add(request, client.run(request))
+                bar.update(task, completed=run.done)
+        except CenterError as error:
+            raise type(error)(
+                "{path}: stopped after {done:,} of {total:,} items. {reason}\n"
+                "Run it again to carry on.",
+                path=path,
+                done=run.done,
+                total=run.total,
+                reason=error,
+            ) from None
+    _report(run)
 
 
-def _label(record: Record) -> str:
-    return record.title or record.part or record.body[:60]
-
-
-def _report(reading: Reading, counts: Counter[str], dry_run: bool) -> None:
-    totals = {result: counts[result] for result in ("added", "revised", "unchanged")}
-    report = {"format": reading.format, "dry_run": dry_run, **totals}
+def _report(run: ImportRun) -> None:
+    reading = run.reading
+    totals = {result: run.counts[result] for result in ("added", "revised", "unchanged")}
+    report = {"format": reading.format, "dry_run": run.dry_run, **totals}
     if not sys.stdout.isatty():
         return show(report | {"skipped": reading.skipped, "warnings": reading.warnings})
     show(report | {"skipped": len(reading.skipped)})

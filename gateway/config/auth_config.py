@@ -1,5 +1,6 @@
 """The auth config: the TOML file that turns accounts on."""
 
+import re
 import ssl
 import tomllib
 from collections.abc import Mapping
@@ -24,7 +25,7 @@ class _Table(BaseModel):
 
 
 class Smtp(_Table):
-    host: str = Field(pattern=r"^[A-Za-z0-9_.:-]+$")
+    host: str
     port: int | None = Field(None, ge=1, le=65535)
     tls: Literal["starttls", "tls"] = "starttls"
     sender: str = Field(alias="from")
@@ -41,6 +42,13 @@ class Smtp(_Table):
     @property
     def tls_context(self) -> ssl.SSLContext:
         return self._context
+
+    @field_validator("host")
+    @classmethod
+    def _only_a_host(cls, host: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9_.:-]+", host):
+            raise ValueError("must be a host name or an address, such as smtp.example.com")
+        return host
 
     @field_validator("sender")
     @classmethod

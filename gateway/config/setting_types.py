@@ -10,9 +10,9 @@ from urllib.parse import SplitResult, urlsplit
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo
 
 from center.errors import Invalid
+from center.loopback import LOOPBACK_HOSTS
 from gateway.config.auth_config import AuthConfig, read_auth_config
 
-LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:]+")
 
 

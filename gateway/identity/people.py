@@ -24,7 +24,7 @@ _OWNERS_CHANGES = Budget("owner's password changes", 10, 900)
 
 
 def member_subject(member_id: str, tenure: int) -> str:
-    """What a member's connections carry. With the tenure in it, a re-created id has none."""
+    """Return the subject of a member's connections. The tenure keeps a re-created id from them."""
     return f"{MEMBER_SUBJECT}{member_id}:{tenure}"
 
 
@@ -57,11 +57,14 @@ class People:
 
     @property
     def registration(self) -> Registration | None:
-        """None without an auth config."""
+        """Return what registers accounts, or None without an auth config."""
         return self.center.registration if self.center else None
 
     async def sign_in(self, identity: str, password: str, browser_mark: str) -> SignedIn | None:
-        """A browser that has signed in before has its own budget, which no stranger can spend."""
+        """Start a session, or return None if the identity or the password is wrong.
+
+        A browser that has signed in before has its own budget, which no stranger can spend.
+        """
         identity = identities.normal(identity)
         browser = browser_mark.partition(".")[0]
         if hmac.compare_digest(browser_mark.encode(), self._mark(identity, browser).encode()):
@@ -78,7 +81,10 @@ class People:
         return SignedIn(session, self._mark(identity, browser))
 
     async def sign_in_by_token(self, token: str) -> str | None:
-        """A token cannot be guessed, so no budget is spent, and no stranger can lock one out."""
+        """Start a member's session from its token.
+
+        A token cannot be guessed, so no budget is spent, and no stranger can lock one out.
+        """
         session = self.center and await self.center.sessions.for_member_token(token.strip())
         return session.token if session else None
 
@@ -126,7 +132,7 @@ class People:
         return await vaults.owners_vaults(self.center.store) if self.center else []
 
     async def principal(self, visitor: Visitor, vault: str | None) -> Principal:
-        """The visitor at work in the vault with that name or id, or else in their usual one."""
+        """Return the visitor's principal in that vault, by name or id, or in their usual one."""
         if visitor.member:
             visitor.member.content_vault(vault)
             return visitor.member
@@ -137,7 +143,10 @@ class People:
         return Principal.owner(visitor.person.subject, found)
 
     async def person(self, session: str) -> Person | None:
-        """Who may consent. Without an auth config, that is the owner alone."""
+        """Return the session's person if they may consent.
+
+        Without an auth config, only the owner may.
+        """
         visitor = await self.visitor(session)
         return visitor.person if visitor and (visitor.is_owner or self.registration) else None
 
@@ -148,7 +157,7 @@ class People:
             await self.owner.sign_out(session)
 
     async def _session_for(self, identity: str, password: str) -> str | None:
-        """One hash is checked, whoever the identity is."""
+        """Check the password and return a session's token. One hash is checked, whoever it is."""
         if self.owner and (await self.owner.has_address(identity) or not self.registration):
             return await self.owner.sign_in(identity, password)
         accounts = self.registration.accounts if self.registration else None

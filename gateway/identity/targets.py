@@ -1,4 +1,4 @@
-"""What a person may connect an assistant to, and what that connection is still worth."""
+"""What a person may connect an assistant to, and which rights that connection has now."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Targets:
     has_agentmemory: bool
 
     async def choices(self, person: Person) -> list[Target]:
-        """Each with the id that `resolve` takes. The first is the default."""
+        """List what the person may connect to, by the ids for `resolve`, the default first."""
         if is_member(person.subject):
             vault = (await self._consenting(person)).content_vault()
             is_own = self.center and await vaults.is_an_accounts(self.center.store, vault.id)
@@ -96,7 +96,7 @@ class Targets:
         return not is_member(subject) or await self._member(subject) is not None
 
     async def caller(self, connection: Connection, scopes: Collection[str]) -> Caller | None:
-        """With the rights that both the scopes and the person's standing allow."""
+        """Return a connection's caller, with the rights that its scopes and its person share."""
         subject, rights, member = connection.subject, rights_of(scopes), None
         if is_member(subject):
             member = await self._member(subject)
@@ -107,7 +107,7 @@ class Targets:
         return Caller(author, connection.target, rights, member)
 
     async def revoke_orphans(self, oauth: Database, now: int) -> None:
-        """They stopped working when their member left. This makes the lists say so."""
+        """Mark as revoked the connections of members who left, which no longer work anyway."""
         if self.center is None:
             return
         subject = connections.c.subject

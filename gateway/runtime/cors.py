@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from center.loopback import LOOPBACK_HOSTS
+
 _OPEN_ROUTES = ("/register", "/token", "/revoke", "/jwks")
 _ASSISTANTS = ("https://claude.ai", "https://claude.com", "https://chatgpt.com")
-_LOOPBACK = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?")
+_ORIGIN = re.compile(r"https?://(?:\[([\d:]*:\d*)\]|([^:]+))(?::\d{1,5})?")
 _HEADER_NAMES = re.compile(rb"[\w\- ,]{1,2048}")
 _USUAL_HEADERS = b"Authorization, Content-Type, Mcp-Protocol-Version, Mcp-Method, Mcp-Name"
 
@@ -16,7 +18,10 @@ class Cors:
         self._mcp_origins = {*_ASSISTANTS, *mcp_origins}
 
     def allows_at_mcp(self, origin: str) -> bool:
-        return origin in self._mcp_origins or bool(_LOOPBACK.fullmatch(origin))
+        if origin in self._mcp_origins:
+            return True
+        parts = _ORIGIN.fullmatch(origin)
+        return bool(parts and (parts[1] or parts[2]) in LOOPBACK_HOSTS)
 
     def is_v1_preflight(self, path: str, method: str) -> bool:
         """It carries no bearer, so it is answered before the routes ask for one."""

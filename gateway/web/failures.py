@@ -1,9 +1,7 @@
-"""The one place where an exception becomes an HTTP response, outside the Center's /v1."""
+"""Writes an error outside /v1 as a page or as OAuth's JSON."""
 
-import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from http import HTTPStatus
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -12,14 +10,13 @@ from litestar.exceptions import HTTPException, InternalServerException, Permissi
 from sqlalchemy.exc import DBAPIError
 
 from center.api import failures as center_failures
-from center.api.failures import status_of
-from center.errors import CenterError, LimitReached, Locked, Unauthenticated, Unavailable
+from center.api.failures import Refusal, refusal_for
+from center.errors import Forbidden, Invalid, LimitReached, Locked, Unauthenticated, Unavailable
 from gateway.web.pages import AnyRequest, page, see_other
 from gateway.web.sign_in import sign_in_url
 from oauth.errors import BadAuthorization, RateLimited
 
-logger = logging.getLogger(__name__)
-
+_OAUTH_CODES = {429: "rate_limited", 500: "server_error", 503: "temporarily_unavailable"}
 _HEADLINES = {
     401: "You are signed out",
     403: "That is not allowed",
@@ -42,59 +39,50 @@ def wants_a_page(method: str, headers: Mapping[str, str]) -> bool:
     return method == "GET" and headers.get("accept", "").startswith("text/html")
 
 
-@dataclass(frozen=True)
-class _Failure:
-    status: int
-    code: str
-    message: str
-    headers: dict[str, str] = field(default_factory=dict)
+def _refusal(error: Exception) -> Refusal:
+    """Decide as /v1 does, but with the codes that OAuth clients know."""
+    refusal = refusal_for(_in_our_terms(error))
+    if refusal.status == 503 and not isinstance(error, Locked):
+        refusal = replace(refusal, headers={"retry-after": "5"})
+    if refusal.status == 400 and isinstance(error, BadAuthorization | InternalServerException):
+        return replace(refusal, code="invalid_request")
+    return replace(refusal, code=_OAUTH_CODES.get(refusal.status, refusal.code))
 
 
-def _failure(error: Exception) -> _Failure:
+def _in_our_terms(error: Exception) -> Exception:
     match error:
-        case RateLimited() | LimitReached():
-            return _Failure(
-                429, "rate_limited", str(error), {"retry-after": str(error.retry_after)}
-            )
+        case RateLimited():
+            return LimitReached("{reason}", error.retry_after, reason=error)
         case BadAuthorization():
-            return _Failure(400, "invalid_request", str(error))
-        case Locked():
-            return _Failure(503, "temporarily_unavailable", str(error))
-        case CenterError() if status_of(error) < 500:
-            return _Failure(status_of(error), error.code, str(error))
+            return Invalid("{reason}", reason=error)
         case PermissionDeniedException():
-            return _Failure(403, "forbidden", "This form has expired. Go back, reload, and retry.")
-        case InternalServerException(detail="client disconnected prematurely"):
-            return _Failure(400, "invalid_request", "The body ended early.")
-        case HTTPException() if error.status_code < 500:
-            status = HTTPStatus(error.status_code)
-            return _Failure(status, status.name.lower(), f"{status.phrase}.", error.headers or {})
-    logger.error("request failed", exc_info=error.__cause__ or error)
-    if isinstance(error, Unavailable | DBAPIError | OSError):
-        message = str(error) if isinstance(error, Unavailable) else "Storage is unavailable."
-        return _Failure(503, "temporarily_unavailable", message, {"retry-after": "5"})
-    return _Failure(500, "server_error", "Something went wrong on the server.")
+            return Forbidden("This form has expired. Go back, reload, and retry.")
+        case DBAPIError() | OSError():
+            unavailable = Unavailable("Storage is unavailable.")
+            unavailable.__cause__ = error
+            return unavailable
+    return error
 
 
 def respond_to_failure(request: AnyRequest, error: Exception) -> Response[Any]:
     area = request.scope["path"].split("/")[1:2]
     if area == ["v1"]:
         return center_failures.respond_to_failure(request, error)
-    failure = _failure(error)
+    failure = _refusal(error)
     handler = request.scope.get("route_handler")
     cookies = handler and handler.opt.get("cookies")
     has_pages = "/" in request.app.route_handler_method_map
     if area == ["app"] and has_pages:
         response = _app_page(request, error, failure)
     elif cookies:
-        response = page("problem", failure.status, failure.headers, message=failure.message)
+        response = page("problem", failure.status, failure.headers, message=str(failure.message))
     elif area == ["app"] or wants_a_page(request.method, request.headers):
-        usual = "That did not work", failure.message
+        usual = "That did not work", str(failure.message)
         headline, message = _NOT_A_PAGE.get(failure.status, usual)
         words = {"headline": headline, "message": message, "has_pages": has_pages}
         response = page("lost", failure.status, failure.headers, **words)
     else:
-        body = {"error": failure.code, "error_description": failure.message}
+        body = {"error": failure.code, "error_description": str(failure.message)}
         headers = {"cache-control": "no-store", **failure.headers}
         return Response(body, status_code=failure.status, headers=headers)
     if isinstance(error, PermissionDeniedException) and cookies and cookies.read(request, "csrf"):
@@ -103,9 +91,12 @@ def respond_to_failure(request: AnyRequest, error: Exception) -> Response[Any]:
     return response
 
 
-def _app_page(request: AnyRequest, error: Exception, failure: _Failure) -> Response[Any]:
+def _app_page(request: AnyRequest, error: Exception, failure: Refusal) -> Response[Any]:
     status = failure.status
-    words = {"headline": _HEADLINES.get(status, "That did not work"), "message": failure.message}
+    words = {
+        "headline": _HEADLINES.get(status, "That did not work"),
+        "message": str(failure.message),
+    }
     if isinstance(error, HTTPException) and status == 413:
         words["message"] = "That is more than this form takes. A note or a file is at most 16 MiB."
     if isinstance(error, Unauthenticated):

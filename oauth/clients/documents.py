@@ -14,7 +14,7 @@ _SHORTEST_CACHE, _DEFAULT_CACHE, _LONGEST_CACHE = 60, 3600, 86400
 
 
 def is_document_url(client_id: str) -> bool:
-    """CIMD §3."""
+    """Whether a client id is the URL of a metadata document (CIMD §3)."""
     if not client_id.startswith("https://") or not redirects.is_allowed(client_id, ()):
         return False
     path = urlsplit(client_id).path
@@ -22,7 +22,7 @@ def is_document_url(client_id: str) -> bool:
 
 
 def described_client(url: str, body: bytes, app_schemes: Collection[str], now: int) -> Client:
-    """CIMD §4.1."""
+    """Check a metadata document, and return the client that it describes (CIMD §4.1)."""
     document = Metadata.parse(body)
     if document.client_id != url:
         raise BadClient("The client_id in the document is not the document's own URL.")

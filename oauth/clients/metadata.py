@@ -8,6 +8,7 @@ import msgspec
 from joserfc.errors import JoseError
 from joserfc.jwk import KeySet
 
+from center.validation import in_words
 from oauth.errors import BadClient
 
 MAX_BYTES = 16 * 1024
@@ -34,7 +35,9 @@ class Metadata(msgspec.Struct, frozen=True):
             given = {name: value for name, value in members.items() if value not in (None, "")}
             metadata = msgspec.convert(given, cls)
         except (ValueError, RecursionError) as error:
-            raise BadClient(f"The client's metadata is not valid: {error}.") from error
+            raise BadClient(
+                "The client's metadata is not valid: {reason}", reason=in_words(error)
+            ) from error
         if metadata.jwks and metadata.jwks_uri:
             raise BadClient("A client may give jwks or jwks_uri, but not both.")
         if metadata.jwks_uri and not _is_https(metadata.jwks_uri):
@@ -43,7 +46,7 @@ class Metadata(msgspec.Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """One short line, without the invisible characters that could disguise it."""
+        """Return the name as one short line, without invisible characters to disguise it."""
         line = " ".join(self.client_name.split())
         visible = "".join(char for char in line if unicodedata.category(char)[0] != "C")
         return visible[:_MAX_NAME].strip() or "Unnamed client"

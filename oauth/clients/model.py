@@ -43,7 +43,10 @@ class Client(ClientMixin):
         return self.redirect_uris[0] if len(self.redirect_uris) == 1 else None
 
     def get_allowed_scope(self, scope: str | None) -> str:
-        """Registration never caps scopes; the person does, at consent."""
+        """Return the scopes that may be asked for.
+
+        Registration never caps scopes; the person does, at consent.
+        """
         return scope or ""
 
     def get_jwks(self) -> KeySet | None:

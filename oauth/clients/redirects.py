@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from urllib.parse import urlsplit
 
-LOOPBACK_HOSTS = frozenset({"127.0.0.1", "::1", "localhost"})
+from center.loopback import LOOPBACK_HOSTS
+
 NEVER_ALLOWED_SCHEMES = frozenset({"about", "blob", "data", "file", "javascript", "vbscript"})
 # RFC 3986's characters without "#". A browser and urlsplit disagree about others, such as "\".
 _URI = re.compile(r"[A-Za-z0-9\-._~:/?\[\]@!$&'()*+,;=%]{1,1024}")
@@ -22,12 +23,15 @@ def is_allowed(uri: str, app_schemes: Collection[str]) -> bool:
 
 
 def usable(uris: Iterable[str], app_schemes: Collection[str]) -> tuple[str, ...]:
-    """The allowed ones. A client may list one for each of its platforms, and need only one here."""
+    """Keep the redirect URIs that are allowed.
+
+    The allowed ones. A client may list one for each of its platforms, and need only one here.
+    """
     return tuple(uri for uri in uris if is_allowed(uri, app_schemes))
 
 
 def matches(requested: str, registered: str) -> bool:
-    """Exactly, but for the port of a loopback address (RFC 8252 §7.3)."""
+    """Whether a redirect URI is the registered one, but for a loopback port (RFC 8252 §7.3)."""
     if requested == registered:
         return True
     if not (_is_unambiguous(requested) and is_loopback(registered)):

@@ -42,11 +42,11 @@ class _Registration(ClientRegistrationEndpoint[Client]):
         super().__init__()
 
     def authenticate_token(self, request: JsonRequest) -> bool:
-        """Registration is open: it grants nothing until a person consents."""
+        """Let anyone register: it grants nothing until a person consents."""
         return True
 
     def extract_client_metadata(self, request: JsonRequest) -> dict[str, Any]:
-        """§3.2.1 lets us substitute values, so grant types that we lack are simply left out."""
+        """Return the metadata to register, without the grant types that we lack (§3.2.1)."""
         given = self.metadata
         method = given.token_endpoint_auth_method or "client_secret_basic"
         if method not in AUTH_METHODS:
@@ -86,7 +86,10 @@ class _Registration(ClientRegistrationEndpoint[Client]):
 def _usable_redirects(
     uris: tuple[str, ...], app_schemes: frozenset[str], by_operator: bool
 ) -> tuple[str, ...]:
-    """A client's others are left out (§3.2.1). An operator is there to be told of a mistake."""
+    """Return the redirect URIs that are allowed.
+
+    A client's others are left out (§3.2.1). An operator is there to be told of a mistake.
+    """
     if not 1 <= len(uris) <= _MAX_REDIRECTS:
         raise BadRedirect(f"redirect_uris must list 1 to {_MAX_REDIRECTS} URIs.")
     usable = redirects.usable(uris, app_schemes)

@@ -29,7 +29,7 @@ class ClientResolver:
     _under_way: dict[str, asyncio.Future[_Fetched]] = field(default_factory=dict)
 
     async def for_authorization(self, client_id: str) -> Client:
-        """A new consent needs a current document (CIMD §4.3)."""
+        """Find the client for a new consent, which needs a current document (CIMD §4.3)."""
         client = await self.clients.find(client_id)
         if client and not self._is_stale(client):
             return client
@@ -40,7 +40,7 @@ class ClientResolver:
         return await self._fetch_document(client_id, client)
 
     async def for_tokens(self, client_id: str) -> Client | None:
-        """An existing connection outlives an outage of its document, on the last good copy."""
+        """Find the client for a token request, from the last good copy if its document is down."""
         client = await self.clients.find(client_id)
         if client and self._is_stale(client) and not self.refetches.hit(client_id):
             with suppress(BadClient, RateLimited):
@@ -79,7 +79,7 @@ class ClientResolver:
         return client
 
     async def _fetch(self, url: str, max_bytes: int, known: Client | None) -> _Fetched:
-        """Parallel requests share one fetch."""
+        """Fetch a URL. Parallel requests share one fetch."""
         if url not in self._under_way:
             if wait := self.fetches.hit(known.id if known and known.used else ""):
                 raise RateLimited(wait)

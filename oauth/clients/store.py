@@ -30,7 +30,10 @@ class Clients:
         return [Client(**row) for row in rows.mappings()]
 
     async def save(self, client: Client) -> None:
-        """Anyone can cause this, so the oldest unused clients make room for the newest."""
+        """Store a client.
+
+        Anyone can cause this, so the oldest unused clients make room for the newest.
+        """
         described = {name: value for name, value in asdict(client).items() if name != "used"}
         surplus = (
             select(clients.c.id)

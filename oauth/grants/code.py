@@ -46,17 +46,20 @@ class Code(AuthorizationCodeMixin):
 
 
 class CodeRequest(AuthorizationCodeGrant[Client, Connection, Code]):
-    """The half at /authorize."""
+    """The authorization code grant's first half, at /authorize."""
 
     server: OneRequest
     request: Form
     code: str
 
     def validate_no_multiple_request_parameter(self, request: OAuth2Request[Any, Any]) -> None:
-        """Put off until the redirect has been checked."""
+        """Do nothing yet: repeats are refused once the redirect has been checked."""
 
     def validate_requested_scope(self) -> None:
-        """No scope is an error. Faults found here go back to the client's checked redirect."""
+        """Check the resource and refuse repeated parameters. Any scope is accepted.
+
+        Faults found here go back to the client's checked redirect.
+        """
         self.request.check_no_repeats()
         self.request.check_resource()
 
@@ -67,12 +70,12 @@ class CodeRequest(AuthorizationCodeGrant[Client, Connection, Code]):
         return new_credential()
 
     def save_authorization_code(self, code: str, request: object) -> None:
-        """Kept for the caller, who stores it together with the connection."""
+        """Keep the code for the caller, who stores it together with the connection."""
         self.code = code
 
 
 class CodeRedemption(AuthorizationCodeGrant[Client, Connection, Code]):
-    """The half at /token."""
+    """The authorization code grant's second half, at /token."""
 
     server: Exchange
 
@@ -87,7 +90,10 @@ class CodeRedemption(AuthorizationCodeGrant[Client, Connection, Code]):
         return Code(connection, redirect_uri, row.challenge)
 
     def authenticate_user(self, authorization_code: Code) -> Connection:
-        """Runs after PKCE, so only a second *valid* use revokes (OAuth 2.1 §4.1.3)."""
+        """Return the code's connection.
+
+        Runs after PKCE, so only a second *valid* use revokes (OAuth 2.1 §4.1.3).
+        """
         connection = self.server.advance(authorization_code.connection, generation=0)
         if connection is None:
             self.server.revoke(authorization_code.connection)
@@ -95,4 +101,4 @@ class CodeRedemption(AuthorizationCodeGrant[Client, Connection, Code]):
         return connection
 
     def delete_authorization_code(self, authorization_code: Code) -> None:
-        """The row stays, so that a replay is recognised."""
+        """Keep the code's row, so that a replay is recognised."""

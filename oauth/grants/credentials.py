@@ -38,7 +38,10 @@ class Presented:
 
 
 def presented(form: Form) -> Presented:
-    """One method for each request (RFC 6749 §2.3), so a failed one never falls back to `none`."""
+    """Read the client's credentials from a request.
+
+    One method for each request (RFC 6749 §2.3), so a failed one never falls back to `none`.
+    """
     basic_id, basic_secret = extract_basic_authorization(form.headers)
     assertion, secret = form.form.get("client_assertion"), form.form.get("client_secret")
     if sum(map(bool, (basic_secret, secret, assertion))) > 1:
@@ -67,7 +70,7 @@ def _asserted(assertion: str) -> Presented:
 
 
 class PrivateKeyJwt(JWTBearerClientAssertion[Client]):
-    """RFC 7523 §3."""
+    """Authenticates a client by a signed assertion (RFC 7523 §3)."""
 
     CLIENT_AUTH_METHOD = "private_key_jwt"
     ALGORITHMS = list(ASSERTION_ALGORITHMS)  # noqa: RUF012

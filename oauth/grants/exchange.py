@@ -23,7 +23,7 @@ from oauth.tokens.refresh import IDLE_SECONDS, RefreshTokens
 
 @dataclass(frozen=True)
 class Prepared:
-    """All that had to be awaited, since Authlib is synchronous."""
+    """What a token request needs, loaded beforehand since Authlib is synchronous."""
 
     issuer: Issuer
     presented: Presented
@@ -58,7 +58,7 @@ class Exchange(OneRequest):
         return self.prepared.keys[0]
 
     def save_token(self, token: dict[str, Any], request: OAuth2Request[Client, Connection]) -> None:
-        """Neither kind of token is stored."""
+        """Do nothing: neither kind of token is stored."""
         self.issued_to = request.user
 
     def connection(self, connection_id: str) -> Connection | None:
@@ -68,7 +68,7 @@ class Exchange(OneRequest):
         return connection if connection and connection.is_live(self.now) else None
 
     def check_same_method(self, connection: Connection) -> None:
-        """A client that may also be public cannot drop the proof that its connection began with."""
+        """Refuse a client that drops the proof that its connection began with."""
         if connection.auth_method != "none" and self.prepared.presented.method == "none":
             raise InvalidClientError(f"This connection needs {connection.auth_method}.")
 

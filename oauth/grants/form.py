@@ -44,12 +44,12 @@ class Form(OAuth2Request[Client, Connection]):
         return self.payload.data
 
     def check_resource(self) -> None:
-        """RFC 8707 §2."""
+        """Refuse a `resource` that is not ours (RFC 8707 §2)."""
         if not all(map(self._issuer.owns, self.payload.datalist.get("resource", ()))):
             raise InvalidTargetError(f"The only resource here is {self._issuer.resource}")
 
     def check_no_repeats(self) -> None:
-        """RFC 6749 §3.1 and §3.2."""
+        """Refuse a parameter that is given twice (RFC 6749 §3.1 and §3.2)."""
         for name, values in self.payload.datalist.items():
             if len(values) > 1 and name != "resource":
                 raise InvalidRequestError("A parameter is repeated.")

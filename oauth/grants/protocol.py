@@ -55,4 +55,4 @@ class OneRequest(AuthorizationServer[Client, Connection, Reply]):
         return Reply(status or 200, body or None, headers)
 
     def send_signal(self, name: str, *args: object, **kwargs: object) -> None:
-        """Nothing listens."""
+        """Do nothing: no one listens to Authlib's signals."""

@@ -59,7 +59,7 @@ class Refresh(RefreshTokenGrant[Client, Connection, Token]):
         return self.generate_token(user=user, scope=scope)
 
     def revoke_old_credential(self, refresh_token: Token) -> None:
-        """Rotating retired it."""
+        """Do nothing: rotation has already retired the old refresh token."""
 
     def _is_in_grace(self, token: Token) -> bool:
         # The reply with its successor may have been lost, or gone to another window.

@@ -35,7 +35,7 @@ class Access:
 
 
 def verified_claims(token: str, keys: Sequence[ECKey], issuer: Issuer) -> Claims | None:
-    """RFC 9068 §4, but for the expiry, which has to be checked on every use."""
+    """Verify an access token (RFC 9068 §4), but for its expiry, which each use checks."""
     try:
         decoded = jwt.decode(token, KeySet(list(keys)), algorithms=[ALGORITHM])
         claims = msgspec.convert(decoded.claims, Claims)

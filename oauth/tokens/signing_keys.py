@@ -16,7 +16,10 @@ RETIRED_SECONDS = 2 * 3600  # Longer than any token that the key signed.
 
 
 class SigningKeys:
-    """The table says which keys count, so a rotation by another process needs no restart."""
+    """The keys that sign and verify access tokens.
+
+    The table says which keys count, so a rotation by another process needs no restart.
+    """
 
     def __init__(self, database: Database, secret: str, clock: Clock) -> None:
         self._database = database

@@ -30,11 +30,13 @@ _JSON_READERS: dict[str, Callable[[object, Reading], None]] = {
 }
 FORMATS = (*_JSON_READERS, "markdown", "list")
 _JSON_START = re.compile(r'\s*+(\{|\[\s*+([{"]|\]?\s*+\Z))')
-_UNKNOWN = f"It is in none of the formats that can be imported: {', '.join(FORMATS)}."
 
 
 def read_path(path: Path, format: str | None = None, name: str | None = None) -> Reading:
-    """`name` tells this source from others. It defaults to the folder's or the file's name."""
+    """Read a file or a folder into records.
+
+    `name` tells this source from others. It defaults to the folder's or the file's name.
+    """
     with _naming(str(path)):
         if path.is_dir():
             reading = Reading(name or _printable(path.resolve().name), format or "")
@@ -128,14 +130,18 @@ def _read_tree(tree: Tree) -> Reading:
 
 
 def _text_format(text: str, suffix: str) -> str:
-    """Empty for JSON, whose format shows once it is parsed."""
+    """Tell a text's format. It is empty for JSON, whose format shows once it is parsed."""
     if suffix in markdown.SUFFIXES:
         is_list = not text.lstrip().startswith("---") and pasted.is_only_a_list(text)
         return "list" if is_list else "markdown"
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
         return ""
     if suffix not in ("", ".txt", ".text") or text.lstrip().startswith("<"):
-        raise Invalid(f"{_UNKNOWN} For one memory a line, choose the format list.")
+        raise Invalid(
+            "It is in none of the formats that can be imported: {formats}. "
+            "For one memory a line, choose the format list.",
+            formats=", ".join(FORMATS),
+        )
     return "list"
 
 
@@ -158,4 +164,6 @@ def _json_format(document: object) -> str:
         return "agentmemory"
     if document == [] or first.keys() & {"results", "memories", "items", "memory", "content"}:
         return "mem0"
-    raise Invalid(_UNKNOWN)
+    raise Invalid(
+        "It is in none of the formats that can be imported: {formats}.", formats=", ".join(FORMATS)
+    )

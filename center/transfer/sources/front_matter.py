@@ -23,14 +23,20 @@ def split(text: str) -> tuple[str, str]:
 
 
 def says_private(text: str) -> bool:
-    """By its line alone: neither a slip in the YAML nor a missing end must expose the note."""
+    """Whether the front matter marks the note as private.
+
+    By its line alone: neither a slip in the YAML nor a missing end must expose the note.
+    """
     block, body = split(text)
     block = text if body == text and text.lstrip().startswith("---") else block
     return bool(_PRIVATE.search(block))
 
 
 def parse(block: str, *, typed: bool = False) -> dict[str, Any]:
-    """Unless `typed`, every value stays as it was written: `no` and `007` are text."""
+    """Parse the YAML.
+
+    Unless `typed`, every value stays as it was written: `no` and `007` are text.
+    """
     try:
         _check_bounded(block)
         loader = yaml.CSafeLoader if typed else yaml.CBaseLoader
@@ -43,7 +49,10 @@ def parse(block: str, *, typed: bool = False) -> dict[str, Any]:
 
 
 def _check_bounded(block: str) -> None:
-    """Aliases can multiply into gigabytes, and depth or a wrong `!!type` can crash the loader."""
+    """Refuse YAML that is unsafe to load.
+
+    Aliases can multiply into gigabytes, and depth or a wrong `!!type` can crash the loader.
+    """
     depth = 0
     for event in yaml.parse(block, yaml.CBaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)

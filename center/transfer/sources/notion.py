@@ -15,7 +15,10 @@ _PROPERTY = re.compile(r"([^:\n]{1,80}): (.*)")
 
 
 def keys_of(paths: Iterable[str]) -> dict[str, str]:
-    """A page and its attachments keep their keys when it is renamed, moved or exported again."""
+    """Give files their import keys.
+
+    A page and its attachments keep their keys when it is renamed, moved or exported again.
+    """
     keys, folders, others = {}, {}, []
     for path in paths:
         if named := NAME.fullmatch(path):

@@ -21,7 +21,6 @@ _DATE_FORMS = [day + hour for day in _DAYS for hour in (" %I:%M %p", " %H:%M", "
 _ZONED = re.compile(r"(.{1,40}) \((?:GMT|UTC)(?:([+-])(\d\d?)(?::(\d\d))?)?\)")
 _MAX_RECORD_BYTES = 24 * 1024 * 1024 - 16 * 1024
 _MAX_NOTES = 65536
-_SAVE_AGAIN = "If it is text, save it again as UTF-8."
 _LATEST = 253402300799
 
 
@@ -41,7 +40,10 @@ class Reading:
     warnings: list[Remark] = field(default_factory=list)
 
     def add(self, where: str, /, **fields: object) -> None:
-        """An item that a vault would refuse is skipped, so that it cannot fail its batch."""
+        """Add an item as a record.
+
+        An item that a vault would refuse is skipped, so that it cannot fail its batch.
+        """
         if isinstance(notes := fields.get("notes"), str) and len(notes) > _MAX_NOTES:
             self.warn(where, f"Only the first {_MAX_NOTES:,} characters of its metadata were kept.")
             fields["notes"] = notes[:_MAX_NOTES]
@@ -95,21 +97,27 @@ def text_of(data: bytes) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeError:
-        raise Invalid(f"It is not UTF-8 text. {_SAVE_AGAIN}") from None
+        raise Invalid("It is not UTF-8 text. If it is text, save it again as UTF-8.") from None
     if "\0" in text:
-        raise Invalid(f"It holds NUL bytes, as binary and UTF-16 files do. {_SAVE_AGAIN}")
+        raise Invalid(
+            "It holds NUL bytes, as binary and UTF-16 files do. "
+            "If it is text, save it again as UTF-8."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def names_of(value: object) -> list[str]:
-    """From a list, or from one string with commas."""
+    """Read distinct names from a list, or from one string with commas."""
     parts = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
     names = (str(part).strip() for part in parts if isinstance(part, str | int | float))
     return list(dict.fromkeys(name for name in names if name))
 
 
 def time_of(value: object) -> int | None:
-    """A time without a zone is taken as UTC. Day and month are never guessed apart."""
+    """Read a date or a time as Unix seconds, or return None.
+
+    A time without a zone is taken as UTC. Day and month are never guessed apart.
+    """
     is_packed_day = isinstance(value, int) and 1970_01_01 <= value <= 9999_12_31
     seconds = _seconds(str(value).strip()) if isinstance(value, str) or is_packed_day else value
     if not isinstance(seconds, int | float) or isinstance(seconds, bool):
@@ -135,7 +143,7 @@ def _seconds(text: str) -> float | None:
 
 
 def notes_of(metadata: Item, *used: str, as_written: bool = False) -> str:
-    """Whatever has no field of its own, one line each."""
+    """Write out the metadata that has no field of its own, one line each."""
     return "\n".join(
         f"{name}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
         for name, value in (metadata.items() if as_written else sorted(metadata.items()))

@@ -1,21 +1,17 @@
 """Import and export. No upload is kept: previewing and importing each send the file."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from litestar.datastructures import UploadFile
 from litestar.response import Stream
-from msgspec import structs
 
 from center.api.failures import status_of
 from center.errors import CenterError, Invalid, LimitReached, TooLarge
-from center.transfer.batches import batches
+from center.transfer.batches import MAX_EXAMPLES, ImportRun
 from center.transfer.operations import STAYS_BEHIND, Export, Exported, Import
 from center.transfer.record import Record
 from center.transfer.sources import jsonl
-from center.transfer.sources.reading import Reading
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.section import Section, reads
@@ -33,21 +29,10 @@ _FORMATS = {
     "markdown": "Markdown notes",
     "list": "One memory a line",
 }
-_SHOWN = 10
 _CHUNK_BYTES = 256 * 1024
 # Memory is what an import costs, and that is the process's, however many apps it serves.
 # Accounts have a turn of their own, so that strangers cannot keep the owner waiting.
 _ACCOUNTS_TURN, _OTHERS_TURN = asyncio.Lock(), asyncio.Lock()
-
-
-@dataclass
-class Report:
-    file_name: str
-    reading: Reading
-    dry_run: bool
-    counts: Counter[str] = field(default_factory=Counter)
-    examples: list[tuple[str, str]] = field(default_factory=list)
-    """The first few that are added or revised, each with which."""
 
 
 @section.get("/app/transfer")
@@ -70,7 +55,7 @@ async def bring_in(ctx: Context) -> Reply:
         if turn.locked():
             raise LimitReached("The server is busy with other imports. Try again in a minute.")
         async with turn:
-            report = Report(upload.name, await read_in_subprocess(upload), wanted.dry_run)
+            report = ImportRun(upload.name, await read_in_subprocess(upload), wanted.dry_run)
             await _import(ctx, wanted, report)
     except (Invalid, TooLarge) as error:
         return await _page(ctx, status_of(error), error=str(error))
@@ -118,32 +103,25 @@ async def _upload(ctx: Context) -> Upload:
     return Upload(data, file.filename[-255:], format)
 
 
-async def _import(ctx: Context, wanted: Import, report: Report) -> None:
-    records = report.reading.records.values()
-    for batch in await asyncio.to_thread(lambda: list(batches(records))):
-        try:
-            outcomes = (await ctx.run(structs.replace(wanted, records=batch))).outcomes
-        except CenterError as error:
-            if done := 0 if wanted.dry_run else report.counts.total():
-                stopped = f"Stopped after {done:,} of {len(records):,} items."
-                raise type(error)(f"{stopped} {error} Import it again to carry on.") from error
+async def _import(ctx: Context, wanted: Import, run: ImportRun) -> None:
+    try:
+        for request in await asyncio.to_thread(run.requests, wanted.project, wanted.private):
+            run.add(request, await ctx.run(request))
+    except CenterError as error:
+        if run.dry_run or not run.done:
             raise
-        for record, outcome in zip(batch, outcomes, strict=True):
-            report.counts[outcome.result] += 1
-            if outcome.result == "skipped":
-                report.reading.skip(_label(record), outcome.why)
-            elif outcome.result != "unchanged" and len(report.examples) < _SHOWN:
-                report.examples.append((_label(record), outcome.result))
-
-
-def _label(record: Record) -> str:
-    return (record.title or record.part or record.body)[:200]
+        raise type(error)(
+            "Stopped after {done:,} of {total:,} items. {reason} Import it again to carry on.",
+            done=run.done,
+            total=run.total,
+            reason=error,
+        ) from error
 
 
 async def _page(
-    ctx: Context, status: int = 200, error: str = "", report: Report | None = None
+    ctx: Context, status: int = 200, error: str = "", report: ImportRun | None = None
 ) -> Reply:
-    limits = {"max_bytes": MAX_UPLOAD_BYTES, "max_items": MAX_ITEMS, "shown": _SHOWN}
+    limits = {"max_bytes": MAX_UPLOAD_BYTES, "max_items": MAX_ITEMS, "shown": MAX_EXAMPLES}
     words = {"formats": _FORMATS, "stays_behind": STAYS_BEHIND}
     typed = {name: await ctx.field(name) for name in ("pasted", "format", "project", "private")}
     return ctx.page("transfer", status, error=error, report=report, typed=typed, **limits, **words)

@@ -18,10 +18,6 @@ MAX_ITEMS = 50_000
 _MAX_READING_BYTES = 64 * 1024**2
 _MAX_MEMORY_BYTES = 512 * 1024**2
 _MAX_SECONDS = 60
-_TOO_MUCH = (
-    f"This holds too much to import here, where the limit is {MAX_ITEMS:,} items and 64 MiB "
-    "unpacked. Import it in parts, or with `memories import`."
-)
 
 
 class Upload(msgspec.Struct, frozen=True):
@@ -38,7 +34,7 @@ async def read_in_subprocess(upload: Upload) -> Reading:
         async with asyncio.timeout(_MAX_SECONDS):
             reply, _ = await reader.communicate(msgspec.msgpack.encode(upload))
     except TimeoutError:
-        raise TooLarge(_TOO_MUCH) from None
+        raise _too_much() from None
     finally:
         with suppress(ProcessLookupError):
             reader.kill()
@@ -53,6 +49,14 @@ async def read_in_subprocess(upload: Upload) -> Reading:
     return outcome
 
 
+def _too_much() -> TooLarge:
+    return TooLarge(
+        "This holds too much to import here, where the limit is {limit:,} items and 64 MiB "
+        "unpacked. Import it in parts, or with `memories import`.",
+        limit=MAX_ITEMS,
+    )
+
+
 def _reply_to(upload: Upload) -> bytes:
     """A reading, or the reason why there is none."""
     with suppress(MemoryError):
@@ -61,12 +65,12 @@ def _reply_to(upload: Upload) -> bytes:
         except Invalid as error:
             return msgspec.msgpack.encode(str(error))
         except TooLarge:
-            return msgspec.msgpack.encode(_TOO_MUCH)
+            return msgspec.msgpack.encode(str(_too_much()))
         reply = msgspec.msgpack.encode(reading)
         items = len(reading.records) + len(reading.skipped)
         if items <= MAX_ITEMS and len(reply) <= _MAX_READING_BYTES:
             return reply
-    return msgspec.msgpack.encode(_TOO_MUCH)
+    return msgspec.msgpack.encode(str(_too_much()))
 
 
 if __name__ == "__main__":

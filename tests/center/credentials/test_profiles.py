@@ -65,9 +65,9 @@ async def test_a_bad_save_names_its_cause_and_stores_nothing(center):
         ("token_card", {"title": "t"}, "needs `token`"),
         ("token_card", {"title": "t", "token": OLD, "expected_revision": "1"}, "the `asset`"),
         ("account_card", {"title": "t", "url": f"https://me:{OLD}@x.test"}, "without a password"),
-        ("env_card", {"title": "t", "variables": {f"KEY={OLD}": ""}}, "regex"),
+        ("env_card", {"title": "t", "variables": {f"KEY={OLD}": ""}}, "underscores"),
         ("login_card", {"title": "t", "password": OLD, "otp": OLD + "!"}, "Base32"),
-        ("token_card", {"title": "t", "token": OLD, "allowed_hosts": ["https://x.test"]}, "regex"),
+        ("token_card", {"title": "t", "token": OLD, "allowed_hosts": ["https://x.test"]}, "a host"),
     ]:
         with pytest.raises(Invalid, match=because) as error:
             await call(owner, op, **fields)

@@ -146,6 +146,9 @@ def test_a_corrected_clock_stretches_neither_a_pairing_nor_a_lockout(world):
         with pytest.raises(NotFound):
             world.ann.redeem_pairing_code("AAAAA-AAAAA")
     world.clock.advance(-DAY)
+    with pytest.raises(LimitReached, match="in 60 seconds"):
+        world.ann.redeem_pairing_code("AAAAA-AAAAA")
+    world.clock.advance(60)
     assert world.ann.redeem_pairing_code(world.machine().ask().pairing.code)
     world.clock.advance(300)
     with pytest.raises(NotFound):

@@ -46,16 +46,16 @@ MISTAKES = {
     "not UTF-8": BOTH.encode("utf-16"),
     "not TOML.*line 2": "[[centers]]\nid = corp\n",
     r"Each \[\[centers\]\] table": table(CORP).replace("[[centers]]", "[centers]"),
-    "unknown field `center`": table(CORP).replace("centers", "center"),
-    "unknown field `token`.*never a secret": table(CORP, token="hunter2"),
-    "missing required field `public_key`": '[[centers]]\nid = "a"\nurl = "https://a.example"',
-    r"must use https.*centers\[1\]": table(CORP) + table(TEAM, "http://example.com"),
+    "`center` is an unknown field": table(CORP).replace("centers", "center"),
+    "`token` of item 1 of `centers` is an unknown.*never a secret": table(CORP, token="hunter2"),
+    "`public_key` of item 1 of `centers` is required": '[[centers]]\nid = "a"\nurl = "https://a.example"',
+    "Item 2 of `centers`.*must use https": table(CORP) + table(TEAM, "http://example.com"),
     "no user": table(CORP, "https://me:hunter2@example.com"),
     "looks like https": table(CORP, "center.example.com"),
     "`public_key` must be 32 bytes": table(CORP, public_key="hunter2"),
     '"ticket" or "saas"': table(CORP, mode="hunter2"),
     "same `id`": table(CORP) * 2,
-    "at most one": table(CORP, mode="saas") + table(TEAM, mode="saas"),
+    "At most one": table(CORP, mode="saas") + table(TEAM, mode="saas"),
 }
 
 

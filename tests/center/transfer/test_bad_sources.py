@@ -157,7 +157,7 @@ def test_a_bad_file_in_a_folder_costs_only_itself(tmp_path):
 def test_a_bad_item_costs_only_itself():
     large, escaped = {"memory": "a" * (16 * MIB + 1)}, {"memory": "\1" * 5 * MIB}
     reading = read([{"memory": "Tea"}, 7, {"memory": ["x"]}, {"memory": "Tea"}, large, escaped])
-    causes = ["not an object", "Expected `str`", "repeats", "16 MiB", "24 MiB"]
+    causes = ["not an object", "must be text", "repeats", "16 MiB", "24 MiB"]
     assert list(by_title(reading)) == ["Tea"]
     assert all(cause in each.why for cause, each in zip(causes, reading.skipped, strict=True))
 
