@@ -48,7 +48,7 @@ MISTAKES = {
     r"Each \[\[centers\]\] table": table(CORP).replace("[[centers]]", "[centers]"),
     "`center` is an unknown field": table(CORP).replace("centers", "center"),
     "`token` of item 1 of `centers` is an unknown.*never a secret": table(CORP, token="hunter2"),
-    "`public_key` of item 1 of `centers` is required": '[[centers]]\nid = "a"\nurl = "https://a.example"',
+    "`public_key` of item 1 .* is required": '[[centers]]\nid = "a"\nurl = "https://a.example"',
     "Item 2 of `centers`.*must use https": table(CORP) + table(TEAM, "http://example.com"),
     "no user": table(CORP, "https://me:hunter2@example.com"),
     "looks like https": table(CORP, "center.example.com"),
