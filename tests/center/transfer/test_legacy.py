@@ -59,8 +59,8 @@ async def test_a_fault_stops_the_start_and_changes_nothing(tmp_path):
         ("{", "not valid UTF-8 JSON"),
         ({"notes": []}, "`memories`"),
         ([PLAN, {"title": "x"}], "`id`"),
-        ([PLAN, {"id": "2"}], r"title or a body.*\[1\]"),
-        ([PLAN, TEA | {"vault": "a/b"}], r"vault's name.*\[1\]"),
+        ([PLAN, {"id": "2"}], "Item 2: .*title or a body"),
+        ([PLAN, TEA | {"vault": "a/b"}], "Item 2: A vault's name"),
         ([PLAN, PLAN | {"body": "other"}], "two different memories"),
         ([PLAN, TEA | {"body": "other"}], "another memory with the id 1"),
     ]:
