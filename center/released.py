@@ -57,6 +57,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "Vault.happenings": "events",
         "Vault.twin": "find_duplicate",
     },
+    "gateway.web.app.transfer": {"Report": "center.transfer.batches:ImportRun"},
     "gateway.web.app.upload_reader": {"read_apart": ":read_in_subprocess"},
     "mcp_tools.vault.searching": {"Question": ":SearchQuery"},
     "oauth.authorization": {"Question": ":ConsentRequest"},

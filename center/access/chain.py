@@ -1,6 +1,5 @@
 """The audit log's format, and how anyone who holds its entries checks them."""
 
-import base64
 import hashlib
 import json
 from collections.abc import Iterable
@@ -10,6 +9,7 @@ from msgspec import structs
 from nacl.exceptions import CryptoError
 from nacl.signing import SigningKey, VerifyKey
 
+from center import base64url
 from center.errors import Corrupt
 
 
@@ -85,21 +85,17 @@ class Head(msgspec.Struct, frozen=True):
 
     def signed(self, key: SigningKey) -> "Head":
         public_key, signature = bytes(key.verify_key), key.sign(self._message()).signature
-        return structs.replace(self, public_key=_encode(public_key), signature=_encode(signature))
+        return structs.replace(
+            self, public_key=base64url.encode(public_key), signature=base64url.encode(signature)
+        )
 
     def check_signature(self) -> None:
         try:
-            VerifyKey(_decode(self.public_key)).verify(self._message(), _decode(self.signature))
+            VerifyKey(base64url.decode(self.public_key)).verify(
+                self._message(), base64url.decode(self.signature)
+            )
         except (CryptoError, ValueError):
             raise Corrupt("The audit head's signature is not valid.") from None
 
     def _message(self) -> bytes:
         return f"memories/audit-head/v1 {self.sequence} {self.hash or ''}".encode()
-
-
-def _encode(raw: bytes) -> str:
-    return base64.urlsafe_b64encode(raw).decode().rstrip("=")
-
-
-def _decode(text: str) -> bytes:
-    return base64.urlsafe_b64decode(text + "==")

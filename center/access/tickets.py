@@ -1,6 +1,5 @@
 """Tickets: compact Ed25519 JWS that a Center signs and an endpoint imports."""
 
-import base64
 import re
 import secrets
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from joserfc.jwk import OKPKey
 from msgspec import Meta
 from nacl.signing import SigningKey
 
-from center import wire
+from center import base64url, wire
 from center.access.grants import Minutes
 from center.access.scopes import Scope
 from center.errors import Forbidden, Invalid
@@ -70,7 +69,7 @@ def parse_seed(text: str) -> bytes:
     if re.fullmatch(r"[0-9a-fA-F]{64}", text):
         return bytes.fromhex(text)
     if re.fullmatch(r"[A-Za-z0-9_-]{43}=?", text):
-        return base64.urlsafe_b64decode(text[:43] + "=")
+        return base64url.decode(text)
     raise Invalid("must be 32 bytes, as URL-safe base64 or 64 hex digits")
 
 
@@ -81,7 +80,7 @@ class Signer:
 
     @property
     def public_key(self) -> str:
-        return _base64(bytes(SigningKey(self.seed).verify_key))
+        return base64url.encode(bytes(SigningKey(self.seed).verify_key))
 
     def sign(self, wanted: BootstrapTicket | GrantTicket | UnlockTicket, now: int) -> str:
         # Offline signing has no route in front of it to check the bounds.
@@ -96,7 +95,7 @@ class Signer:
         else:
             claims = Claims(self.center_id, "unlock", *common)
         header = {"alg": _ALGORITHM, "typ": _TYPE}
-        key = _key(self.public_key, d=_base64(self.seed))
+        key = _key(self.public_key, d=base64url.encode(self.seed))
         return jws.serialize_compact(header, msgspec.json.encode(claims), key, [_ALGORITHM])
 
 
@@ -122,7 +121,3 @@ def verify_ticket(ticket: str, public_keys: dict[str, str], kind: Kind, now: int
 
 def _key(public_key: str, **private: str) -> OKPKey:
     return OKPKey.import_key({"kty": "OKP", "crv": "Ed25519", "x": public_key, **private})
-
-
-def _base64(raw: bytes) -> str:
-    return base64.urlsafe_b64encode(raw).decode().rstrip("=")

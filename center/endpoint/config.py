@@ -1,6 +1,5 @@
 """config.toml: the Centers that an endpoint trusts."""
 
-import base64
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,9 +8,11 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta
 
+from center import base64url
 from center.access.tickets import parse_seed
 from center.client import center_origin
 from center.errors import Invalid
+from center.validation import in_words
 
 FILE_NAME = "config.toml"
 Mode = Literal["standalone", "ticket", "saas"]
@@ -69,8 +70,8 @@ def read_config(home: Path) -> Config:
     except tomllib.TOMLDecodeError as error:
         fault = f"it is not TOML: {error}"
     except msgspec.ValidationError as error:
-        fault = str(error).replace("$.", "")
-        if "unknown field" in fault or "`array`" in fault:
+        fault = str(in_words(error)).rstrip(".")
+        if "unknown field" in fault or "a list" in fault:
             fault += ". Each [[centers]] table has id, url, public_key and mode, and never a secret"
     raise Invalid(f"{path}: {fault}.")
 
@@ -86,6 +87,6 @@ def _checked_url(url: str, *, may_have_path: bool) -> str:
 
 def _checked_key(text: str) -> str:
     try:
-        return base64.urlsafe_b64encode(parse_seed(text)).decode().rstrip("=")
+        return base64url.encode(parse_seed(text))
     except Invalid as error:
         raise ValueError(f"`public_key` {error}; `memories center public-key` prints it") from None

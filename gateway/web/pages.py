@@ -13,8 +13,8 @@ from litestar.middleware.csrf import CSRFMiddleware
 from litestar.response import Redirect, Template
 from litestar.types import ControllerRouterHandler
 
-from center.api.failures import status_of
-from center.errors import CenterError, LimitReached
+from center.api.failures import refusal_for
+from center.errors import CenterError
 from gateway.web.form_limit import limit_encoded_forms
 
 AnyRequest = Request[Any, Any, Any]
@@ -66,8 +66,8 @@ def page(
 
 def refused(name: str, error: CenterError, **context: Any) -> Template:
     """The same form again, saying what was wrong."""
-    headers = {"retry-after": str(error.retry_after)} if isinstance(error, LimitReached) else {}
-    return page(name, status_of(error), headers, error=str(error), **context)
+    refusal = refusal_for(error)
+    return page(name, refusal.status, refusal.headers, error=str(error), **context)
 
 
 def see_other(location: str, *cookies: Cookie) -> Redirect:

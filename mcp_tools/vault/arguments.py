@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from center.json_limit import has_too_many_parts
+from center.validation import in_words
 from mcp_tools.backend import Arguments, ToolError
 
 Declared = TypeVar("Declared", bound=msgspec.Struct)
@@ -69,9 +70,8 @@ def checked(declared: type[Declared], arguments: Arguments, *, strict: bool) -> 
     try:
         return msgspec.convert(given, declared, strict=strict)
     except msgspec.ValidationError as error:
-        problem = str(error).replace("$.", "")[:300]
         known = ", ".join(properties) or "none"
-        raise ToolError(f"{problem}. The arguments are: {known}.") from None
+        raise ToolError(f"{in_words(error)} The arguments are: {known}.") from None
 
 
 def _as_meant(value: object, schema: Schema) -> object:

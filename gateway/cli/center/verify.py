@@ -8,6 +8,7 @@ import msgspec
 from center.access.chain import Entry, Head
 from center.client import CenterClient
 from center.errors import Corrupt, Invalid, NotFound
+from center.validation import in_words
 from gateway.cli.center.connection import TOKEN, Connection, connects
 from gateway.cli.center.witness import Contradicted, Seen, Witness
 from gateway.cli.output import show
@@ -112,6 +113,6 @@ def _exported(file: Path) -> Iterator[Entry]:
         raise Invalid(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise Invalid(
-            f"{file}, line {number}, is not an audit entry: {error}. "
+            f"{file}, line {number}, is not an audit entry: {in_words(error)} "
             "An export has one JSON object on each line."
         ) from None
