@@ -12,8 +12,8 @@ from litestar.middleware import DefineMiddleware
 from litestar.response import Redirect, Template
 from litestar.types import ControllerRouterHandler
 
-from center.api.failures import status_of
-from center.errors import CenterError, LimitReached
+from center.api.failures import refusal_for
+from center.errors import CenterError
 from gateway.patches.csrf import AsciiOnlyCsrf
 from gateway.web.form_limit import limit_encoded_forms
 
@@ -66,8 +66,8 @@ def page(
 
 def refused(name: str, error: CenterError, **context: Any) -> Template:
     """The same form again, saying what was wrong."""
-    headers = {"retry-after": str(error.retry_after)} if isinstance(error, LimitReached) else {}
-    return page(name, status_of(error), headers, error=str(error), **context)
+    refusal = refusal_for(error)
+    return page(name, refusal.status, refusal.headers, error=str(error), **context)
 
 
 def see_other(location: str, *cookies: Cookie) -> Redirect:
