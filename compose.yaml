@@ -1,4 +1,4 @@
-# Two replicas on one PostgreSQL, behind nginx. docs/operations.md says how to start it.
+# Two replicas on one PostgreSQL, behind nginx. docs/guides/postgresql.md says how to start it.
 name: memories
 
 x-replica: &replica

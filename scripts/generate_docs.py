@@ -37,7 +37,7 @@ value counts as unset. If neither names an installation, commands use the folder
 
 {_table(("Variable", "Default", "Meaning"), rows)}
 
-The container reads [two more](deploy.md#the-entry-point).
+The container reads [two more](../guides/deploy.md#the-entry-point).
 """
 
 
@@ -49,11 +49,13 @@ def tools_page() -> str:
     return f"""\
 # Tools
 
-These are a vault's default tools at `/mcp`. They see ordinary content only: memories and cards that
-are not private and hold no secret. A list may be an array or a comma-separated string. A reply is
-cut to about 8,000 tokens unless `token_budget` says otherwise, and then has `truncated: true`.
+Tools are what a connected assistant can call at `/mcp`. This page lists a vault's default ones.
 
-`ALLOWED_TOOLS` replaces this list, and may name any [operation](operations-reference.md) as
+They see ordinary content only: memories and cards that are not private and hold no secret. A list
+may be an array or a comma-separated string. A reply is cut to about 8,000 tokens unless
+`token_budget` says otherwise, and then has `truncated: true`.
+
+`ALLOWED_TOOLS` replaces this list, and may name any [operation](operations.md) as
 `vault_<operation>`. Such a tool takes the operation's fields. It reaches private content, files and
 credentials only for a member's or a grant's token, or for a connection with `memory:secrets`. That
 scope is offered only while such a tool is allowed. An operation that needs `allow_all` is never
@@ -86,18 +88,19 @@ def operations_page() -> str:
         for name, tool in tools.items()
     )
     return f"""\
-# Operations
+# Vault operations
 
-Send one as `{{"op": NAME, …}}` to [`POST /v1/rpc`](vault.md#rpc). Times are Unix seconds.
+Everything that a script can ask of a vault. Send one as `{{"op": NAME, …}}` to
+[`POST /v1/rpc`](../guides/vault.md#rpc). Times are Unix seconds.
 `GET /v1/openapi.json` has each field's exact type and limits.
 
 {sections}"""
 
 
 PAGES: dict[str, Callable[[], str]] = {
-    "settings.md": settings_page,
-    "tools.md": tools_page,
-    "operations-reference.md": operations_page,
+    "reference/settings.md": settings_page,
+    "reference/tools.md": tools_page,
+    "reference/operations.md": operations_page,
 }
 
 

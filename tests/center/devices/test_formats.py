@@ -1,4 +1,4 @@
-"""The vectors are frozen in docs/devices.md, so the page and the code cannot drift apart."""
+"""The vectors are frozen in the manual, so the page and the code cannot drift apart."""
 
 import base64
 import hashlib
@@ -18,7 +18,8 @@ from center.devices.log import LogEntry, Logged
 from center.devices.records import Envelope, approver_fingerprint, sas
 from center.errors import Invalid, Untrusted
 
-PAGE = (Path(__file__).parents[3] / "docs/devices.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[3] / "docs"
+PAGE = (DOCS / "reference/device-formats.md").read_text(encoding="utf-8")
 VECTORS = {each["type"]: each for each in json.loads(PAGE.split("```json")[1].split("```")[0])}
 APPROVER, DEVICE, NEXT = (Identity(bytes([byte]) * 32) for byte in (1, 2, 3))
 SIGNERS = {
