@@ -58,8 +58,9 @@ class Settings(BaseModel):
     memories_center_data: Place | None = None
     """The vaults' folder. The store is `store/memories.db` in it."""
     memories_center_replace_store: str = ""
-    """Lets the server start [without the vaults that it had](operations.md#a-missing-store). Its
-    value is in the message that refuses such a start."""
+    """Lets the server start without
+    [the vaults that it had](../guides/maintenance.md#a-missing-store). Its value is in the message
+    that refuses such a start."""
     memories_center_secret: Seed = Field("", repr=False)
     """The key that signs tickets, and turns them on: 32 random bytes, as URL-safe base64 or 64 hex
     digits."""
@@ -70,7 +71,7 @@ class Settings(BaseModel):
     memories_center_grants: StaticGrants = Field((), repr=False)
     """Static grants, comma-separated, each `TOKEN[:SCOPE[:VAULT]]`."""
     memories_center_auth_config: AuthFile = Field(None, repr=False)
-    """A TOML file that turns on [accounts](accounts.md)."""
+    """A TOML file that turns on [accounts](../guides/accounts.md)."""
     memories_center_web_origins: Origins = ()
     """Other origins whose pages may call `/v1` with a bearer, comma-separated."""
     memories_embedding_model: str = ""
