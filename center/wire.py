@@ -36,4 +36,4 @@ def _refusals() -> Iterator[None]:
     except RecursionError:
         raise Invalid("The JSON is nested too deeply.") from None
     except ValueError as error:
-        raise Invalid(f"That is not valid UTF-8 JSON: {error}.") from None
+        raise Invalid("That is not valid UTF-8 JSON: {reason}.", reason=error) from None

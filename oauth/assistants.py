@@ -125,7 +125,9 @@ def with_connection(assistants: Iterable[Assistant], connection_id: str) -> Assi
     for assistant in assistants:
         if connection_id in assistant.connection_ids:
             return assistant
-    raise UnknownRecord(f"There is no live connection {connection_id!r}.")
+    raise UnknownRecord(
+        "There is no live connection {connection_id!r}.", connection_id=connection_id
+    )
 
 
 def _program(client_id: str, origin: str | None, name: str, redirects: Sequence[str]) -> Program:

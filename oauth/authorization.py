@@ -50,7 +50,7 @@ class Authorization:
         try:
             client = await self.resolver.for_authorization(form.payload.client_id)
         except BadClient as error:
-            raise BadAuthorization(str(error)) from error
+            raise BadAuthorization("{reason}", reason=error) from error
         person = await self.directory.person(session)
         server = OneRequest(self.issuer, client)
         server.register_grant(code.CodeRequest, [code.S256Only()])
@@ -58,7 +58,7 @@ class Authorization:
             grant = cast(code.CodeRequest, server.get_consent_grant(form))
         except OAuth2Error as error:
             if not error.redirect_uri:
-                raise BadAuthorization(error.get_error_description()) from error
+                raise BadAuthorization("{reason}", reason=error.get_error_description()) from error
             # Anyone can register a redirect, so a stranger's waits for sign-in (RFC 9700 §4.11.2).
             if person or client.used or redirects.stays_on_device(error.redirect_uri):
                 return server.handle_error_response(form, error)

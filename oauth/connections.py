@@ -111,7 +111,9 @@ class Connections:
                 revocation(int(self._clock()), connections.c.id == connection_id)
             )
         if not revoked.rowcount:
-            raise UnknownRecord(f"There is no live connection {connection_id!r}.")
+            raise UnknownRecord(
+                "There is no live connection {connection_id!r}.", connection_id=connection_id
+            )
         self.forget_cached()
 
     def forget_cached(self) -> None:

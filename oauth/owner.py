@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import delete, insert, select, update
 
+from center.messages import message_key
 from oauth.connections import revocation
 from oauth.errors import BadOwner
 from oauth.keying import digest, new_credential
@@ -14,8 +15,10 @@ from oauth.tables import attempts, connections, owner, sessions
 
 SESSION_SECONDS = 7 * 86400
 PASSWORD_LENGTH = range(20, 129)
-ALREADY_EXISTS = "An owner exists already. `seed-admin --reset-password` sets a new password."
-MISSING = "There is no owner yet. Run `seed-admin` to create one."
+ALREADY_EXISTS = message_key(
+    "An owner exists already. `seed-admin --reset-password` sets a new password."
+)
+MISSING = message_key("There is no owner yet. Run `seed-admin` to create one.")
 _EMAIL = re.compile(r"[!-?A-~]{1,64}@[!-?A-~]{1,189}")
 
 

@@ -97,7 +97,9 @@ def _entry(row: Row[*tuple[Any, ...]]) -> Entry:
     except msgspec.DecodeError:
         event = None
     if event is None or event.vault != row.vault:
-        raise Corrupt(f"The audit log is broken: entry {row.sequence} was edited.")
+        raise Corrupt(
+            "The audit log is broken: entry {sequence} was edited.", sequence=row.sequence
+        )
     return Entry(
         *structs.astuple(event),
         sequence=row.sequence,

@@ -14,6 +14,7 @@ from center.access.scopes import Role, Scope
 from center.access.statics import StaticGrant
 from center.access.transaction import Change
 from center.errors import Invalid, Unauthenticated
+from center.messages import message_key
 from center.ports import Sql, constant
 from center.store.store import Store
 from center.store.tables import grants, members, sessions, vaults
@@ -37,7 +38,7 @@ _SESSION_BY_HASH = constant(
     .join_from(members, sessions)
     .where(sessions.c.token_hash == bindparam("key"), sessions.c.expiry > bindparam("now"))
 )
-_REFUSED = "The bearer is unknown, expired or revoked."
+_REFUSED = message_key("The bearer is unknown, expired or revoked.")
 
 StoredRow = Row[*tuple[Any, ...]]
 

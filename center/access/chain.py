@@ -58,7 +58,9 @@ def check_entry(entry: Entry) -> None:
         entry_hash(entry.sequence, entry.timestamp, entry.prev_hash, entry.canonical())
         != entry.hash
     ):
-        raise Corrupt(f"The audit log is broken: entry {entry.sequence} was edited.")
+        raise Corrupt(
+            "The audit log is broken: entry {sequence} was edited.", sequence=entry.sequence
+        )
 
 
 def follow(start: Point, entries: Iterable[Entry]) -> Point:
@@ -66,10 +68,14 @@ def follow(start: Point, entries: Iterable[Entry]) -> Point:
     for entry in entries:
         if entry.sequence != start.sequence + 1:
             raise Corrupt(
-                f"The audit log is broken: entry {start.sequence + 1} is missing or moved."
+                "The audit log is broken: entry {first} is missing or moved.",
+                first=start.sequence + 1,
             )
         if entry.prev_hash != start.hash:
-            raise Corrupt(f"The audit log is broken: entry {entry.sequence} follows another entry.")
+            raise Corrupt(
+                "The audit log is broken: entry {sequence} follows another entry.",
+                sequence=entry.sequence,
+            )
         check_entry(entry)
         start = Point(entry.sequence, entry.hash)
     return start

@@ -44,5 +44,5 @@ class AccessService:
             return by.content_vault(named)
         vault = None if named is None else await find_vault(self.store, named)
         if named is not None and vault is None:
-            raise NotFound(f"There is no vault {named}.")
+            raise NotFound("There is no vault {named}.", named=named)
         return vault

@@ -18,6 +18,7 @@ from center.access.messages import Revoked as Revoked
 from center.access.principal import OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Role, Scope, lower_role
 from center.errors import Forbidden, LimitReached, NotFound
+from center.messages import Phrase
 from center.store import vaults
 from center.store.tables import accounts, grants, requests
 from center.store.vaults import VaultName
@@ -47,24 +48,28 @@ def check_may_give(issuer: Principal, scope: Scope, expiry: int) -> None:
     if not issuer.delegable:
         raise Forbidden("A grant that was claimed from a request cannot be passed on.")
     if issuer.depth >= MAX_DEPTH:
-        raise Forbidden(f"A grant can be delegated only {MAX_DEPTH} levels deep.")
+        raise Forbidden("A grant can be delegated only {limit} levels deep.", limit=MAX_DEPTH)
     if not (issuer.scope.covers(scope) and issuer.role.cap.covers(scope)):
-        raise Forbidden(f"{scope} is more than your own scope and role allow.")
+        raise Forbidden("{scope} is more than your own scope and role allow.", scope=scope)
     if issuer.expiry is not None and expiry > issuer.expiry:
         raise Forbidden("A grant cannot outlive the one that it comes from.")
 
 
 async def _check_room(change: Change, vault: VaultName) -> None:
-    async def check(holder: str, most: int, *which: ColumnElement[bool]) -> None:
+    async def check(holder: Phrase, most: int, *which: ColumnElement[bool]) -> None:
         active = select(func.count()).where(grants.c.expiry > change.now, *which)
         if (await change.sql.execute(active)).scalar_one() >= most:
-            raise LimitReached(f"{holder} at most {most} active grants. Revoke some, or wait.")
+            raise LimitReached(
+                "{holder} at most {limit} active grants. Revoke some, or wait.",
+                holder=holder,
+                limit=most,
+            )
 
-    await check("This server holds", MAX_ACTIVE)
+    await check(Phrase("This server holds"), MAX_ACTIVE)
     if await vaults.is_an_accounts(change.sql, vault.id):
-        await check("An account holds", MAX_ACTIVE_PER_ACCOUNT, grants.c.vault == vault.id)
+        await check(Phrase("An account holds"), MAX_ACTIVE_PER_ACCOUNT, grants.c.vault == vault.id)
         theirs = grants.c.vault.in_(select(accounts.c.vault))
-        await check("Together, accounts hold", MAX_ACTIVE_OF_ALL_ACCOUNTS, theirs)
+        await check(Phrase("Together, accounts hold"), MAX_ACTIVE_OF_ALL_ACCOUNTS, theirs)
 
 
 async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
@@ -174,12 +179,12 @@ class Grants(AccessService):
         self, change: Change, by: Principal, vault: VaultName, named: str | None
     ) -> Principal | None:
         if named == OPERATOR_ID:
-            raise Forbidden(f"{OPERATOR_ID} cannot receive a grant.")
+            raise Forbidden("{operator_id} cannot receive a grant.", operator_id=OPERATOR_ID)
         if named in (None, by.subject):
             return by if by.vault else None
         grantee = await self.bearers.named(change.sql, str(named))
         if grantee is None or grantee.vault != vault:
-            raise NotFound(f"The grantee is not a member of the vault {vault.name}.")
+            raise NotFound("The grantee is not a member of the vault {vault}.", vault=vault.name)
         if grantee.role.rank > by.role.rank:
             raise Forbidden("The grantee's role is higher than yours.")
         return grantee

@@ -65,7 +65,9 @@ class Locking(AccessService):
                 update(tables.store).values(unlock_failures=failures, unlock_not_before=not_before)
             )
         if wait > 0:
-            raise LimitReached(f"Too many attempts. Try again in {wait} seconds.", wait)
+            raise LimitReached(
+                "Too many attempts. Try again in {seconds} seconds.", wait, seconds=wait
+            )
         return await self.store.unwrap(password)
 
 

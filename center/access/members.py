@@ -50,7 +50,7 @@ class Members(AccessService):
         same_id = members.c.id == wanted.id
         earlier = (await change.sql.execute(select(members).where(same_id))).first()
         if earlier and earlier.token_hash:
-            raise Conflict(f"There is a member {wanted.id} already.")
+            raise Conflict("There is a member {wanted_id} already.", wanted_id=wanted.id)
         named = vaults.DEFAULT if wanted.vault is None else wanted.vault
         vault = await vaults.ensure_vault(self.store, change.sql, named)
         # The generation survives removal, so a re-created id revives nothing.
@@ -127,13 +127,17 @@ def _check_id(member_id: str) -> None:
     if not vaults.NAME.fullmatch(member_id):
         raise Invalid("A member's id is 1 to 64 ASCII letters, digits, - or _.")
     if member_id.lower() in (OPERATOR_ID, SYSTEM_ID):
-        raise Invalid(f"The id {member_id} is reserved.")
+        raise Invalid("The id {member_id} is reserved.", member_id=member_id)
 
 
 def _capping_role(scope: Scope, named: str | None, otherwise: Role) -> Role:
     role = otherwise if named is None else Role.parse(named)
     if not role.cap.covers(scope):
-        raise Forbidden(f"The role {role} allows at most {role.cap}. Change both together.")
+        raise Forbidden(
+            "The role {role} allows at most {rights}. Change both together.",
+            role=role,
+            rights=role.cap,
+        )
     return role
 
 

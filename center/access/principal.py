@@ -50,14 +50,16 @@ class Principal:
         if self.device:
             raise Forbidden("A device manages no access and seals nothing. Use a member's token.")
         if not self.role.manages_access:
-            raise Forbidden(f"This needs the admin or owner role, and yours is {self.role}.")
+            raise Forbidden(
+                "This needs the admin or owner role, and yours is {role}.", role=self.role
+            )
 
     def content_vault(self, named: str | None = None) -> VaultName:
         """The bearer's own vault, which is the only one that it may name."""
         if self.vault is None:
             raise Unauthenticated("The admin token reads no content. Use a member or a grant.")
         if named is not None and named != self.vault.id and named.lower() != self.vault.name:
-            raise Forbidden(f"This bearer is bound to the vault {self.vault.name}.")
+            raise Forbidden("This bearer is bound to the vault {vault}.", vault=self.vault.name)
         return self.vault
 
 

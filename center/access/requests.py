@@ -232,7 +232,10 @@ class Requests(AccessService):
         if subject != OPERATOR_ID:
             named = await self.bearers.named(change.sql, subject)
             if named is None or named.vault != by.vault or not named.role.manages_access:
-                raise Invalid(f"An approver is an admin or owner of this vault, or {OPERATOR_ID}.")
+                raise Invalid(
+                    "An approver is an admin or owner of this vault, or {operator_id}.",
+                    operator_id=OPERATOR_ID,
+                )
 
     def _sees(self, by: Principal, request: Request) -> bool:
         try:
@@ -268,16 +271,20 @@ async def _move(
 
 
 def _too_late(request: Request) -> Conflict:
-    return Conflict(f"This request is {'claimed already' if request.claimed else request.status}.")
+    if request.claimed:
+        return Conflict("This request is claimed already.")
+    return Conflict("This request is {status}.", status=request.status)
 
 
 async def _check_room(sql: Sql, vault: VaultName, requester: str) -> None:
     counts = select(func.count(), func.count().filter(requests.c.requester == requester))
     everyone, own = (await sql.execute(counts.where(requests.c.vault == vault.id, _PENDING))).one()
     if own >= MAX_PENDING_PER_REQUESTER:
-        raise LimitReached(f"You have {own} pending requests. Cancel one first.")
+        raise LimitReached("You have {own} pending requests. Cancel one first.", own=own)
     if everyone >= MAX_PENDING_PER_VAULT:
-        raise LimitReached(f"This vault has {everyone} pending requests. Try again later.")
+        raise LimitReached(
+            "This vault has {everyone} pending requests. Try again later.", everyone=everyone
+        )
 
 
 def _request(row: StoredRow) -> Request:

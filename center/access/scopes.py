@@ -21,7 +21,7 @@ class Scope(StrEnum):
         try:
             return _ALIASES.get(name) or cls(name)
         except ValueError:
-            raise Invalid(f"A scope is one of {', '.join(cls)}.") from None
+            raise Invalid("A scope is one of {choices}.", choices=", ".join(cls)) from None
 
     @property
     def rights(self) -> Right:
@@ -48,7 +48,7 @@ class Role(StrEnum):
         try:
             return cls(_normal(text))
         except ValueError:
-            raise Invalid(f"A role is one of {', '.join(cls)}.") from None
+            raise Invalid("A role is one of {choices}.", choices=", ".join(cls)) from None
 
     @property
     def rank(self) -> int:

@@ -87,9 +87,15 @@ def verify_ticket(ticket: str, public_keys: dict[str, str], kind: Kind, now: int
     except (JoseError, ValueError, TypeError, RecursionError):
         raise Forbidden("This is not a ticket, or it was altered.") from None
     if not is_genuine or signed.headers().get("typ") != _TYPE:
-        raise Forbidden(f"This ticket was altered, or not signed by the Center {claims.iss}.")
+        raise Forbidden(
+            "This ticket was altered, or not signed by the Center {issuer}.", issuer=claims.iss
+        )
     if claims.kind != kind:
-        raise Forbidden(f"This ticket is of the kind {claims.kind}, and {kind} is needed here.")
+        raise Forbidden(
+            "This ticket is of the kind {kind}, and {other_kind} is needed here.",
+            kind=claims.kind,
+            other_kind=kind,
+        )
     if claims.exp <= now:
         raise Forbidden("This ticket has expired. Ask the operator for a new one.")
     return claims

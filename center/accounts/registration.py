@@ -12,13 +12,14 @@ from center.access.sessions import NewSession
 from center.accounts import budgets, identities
 from center.accounts.accounts import Accounts
 from center.errors import Forbidden, LimitReached, Unauthenticated
+from center.messages import message_key
 from center.store.tables import registrations
 
 CODE_SECONDS = 900
 MAX_PENDING = 1024
 
 Mode = Literal["email", "username"]
-_BAD_CODE = "That code is wrong, used or expired, or is for another address."
+_BAD_CODE = message_key("That code is wrong, used or expired, or is for another address.")
 
 
 class Mailer(Protocol):
@@ -99,7 +100,7 @@ class Registration:
         if not self.is_open:
             raise Forbidden("Registration is closed.")
         if mode != self.mode:
-            raise Forbidden(f"This server registers accounts by {self.mode}.")
+            raise Forbidden("This server registers accounts by {mode}.", mode=self.mode)
 
     async def _reserve(self, email: str, code: str) -> bool:
         """Store a pending registration. Return False if the address has a code already."""

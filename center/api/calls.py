@@ -38,7 +38,9 @@ class Call(Request[Principal, Any, Any]):
 
 def decode_request(body: bytes, shape: type[wire.Shape]) -> wire.Shape:
     if has_too_many_parts(body, MAX_PARTS):
-        raise TooLarge(f"A request's JSON has at most {MAX_PARTS:,} parts. Send less at a time.")
+        raise TooLarge(
+            "A request's JSON has at most {limit:,} parts. Send less at a time.", limit=MAX_PARTS
+        )
     return wire.decode(body, shape)
 
 

@@ -96,7 +96,7 @@ def memory_routes(center: Center) -> Router:
             caller = Caller.of(connection.user, connection.query_params.get("vault"))
             await center.store.require_unlocked()
             if rights not in caller.rights:
-                raise Forbidden(f"This needs {rights.describe()} rights.")
+                raise Forbidden("This needs {rights} rights.", rights=rights.describe())
 
         return [guard]
 

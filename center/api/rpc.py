@@ -46,7 +46,11 @@ def read_operation(body: bytes, envelope: Envelope, rights: Right) -> Operation[
     operation = declared(envelope)
     # The dispatcher decides. Asked here too, since no mended field would get past it.
     if operation.needs not in rights:
-        raise Forbidden(f"`{operation.op()}` needs {operation.needs.describe()} rights.")
+        raise Forbidden(
+            "`{operation}` needs {needed} rights.",
+            operation=operation.op(),
+            needed=operation.needs.describe(),
+        )
     given = decode_request(body, on_the_wire(operation))
     return operation(**{name: getattr(given, name) for name in operation.__struct_fields__})
 

@@ -77,7 +77,7 @@ async def _save(vault: Vault, card_type: CardType, type_id: str | None = None) -
     if _named(others, card_type.name):
         raise Conflict("There is a type with that name already.")
     if not type_id and len(others) >= MAX_TYPES:
-        raise Invalid(f"A vault has at most {MAX_TYPES} types.")
+        raise Invalid("A vault has at most {limit} types.", limit=MAX_TYPES)
     return Written.of(await shelf.put(card_type, type_id))
 
 

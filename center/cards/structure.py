@@ -13,7 +13,7 @@ async def card_of(vault: Vault, form: str, asset: str, expected: str | None = No
     head = await vault.head(asset, expected)
     content = head.content
     if (content.kind, content.form) != ("card", form) or content.e2e or content.protected:
-        raise Invalid(f"{asset} is not a {form.replace('_', ' ')} card.")
+        raise Invalid("{asset} is not a {form} card.", asset=asset, form=form.replace("_", " "))
     return head
 
 
@@ -39,7 +39,7 @@ class Saving(Operation[Written], frozen=True, kw_only=True):
         given = {name: getattr(self, name) for name in Saving.__struct_fields__}
         card = structs.replace(card, **{k: v for k, v in given.items() if v is not None})
         if not card.title.strip():
-            raise Invalid(f"`{self.op()}` needs a `title`.")
+            raise Invalid("`{operation}` needs a `title`.", operation=self.op())
         return card
 
 

@@ -46,16 +46,16 @@ def _checked(field: Field, value: Value) -> Value:
                 return number
         except msgspec.ValidationError:
             pass
-        raise Invalid(f"`{field.name}` is a number between -2^53 and 2^53.")
+        raise Invalid("`{field}` is a number between -2^53 and 2^53.", field=field.name)
     if not isinstance(value, str):
-        raise Invalid(f"`{field.name}` is a string.")
+        raise Invalid("`{field}` is a string.", field=field.name)
     if field.kind == "url":
         check_url(value, field.name)
     if field.kind == "date":
         try:
             msgspec.convert(value, date)
         except msgspec.ValidationError:
-            raise Invalid(f"`{field.name}` is a date, as YYYY-MM-DD.") from None
+            raise Invalid("`{field}` is a date, as YYYY-MM-DD.", field=field.name) from None
     return value
 
 
@@ -76,17 +76,17 @@ async def _filled(
             if field and field.required:
                 # A caller that cannot read learns no field's name.
                 which = f"`{name}`" if vault.may(Right.READ) else "a required field"
-                raise Invalid(f"The type needs a value for {which}.")
+                raise Invalid("The type needs a value for {which}.", which=which)
             values.pop(name, None)
             secrets[name] = None
         elif field is None:
-            raise Invalid(f"The type has no field `{name}`.")
+            raise Invalid("The type has no field `{name}`.", name=name)
         elif field.kind == "secret":
             vault.require(Right.SECRETS, "Setting a secret field")
             values.pop(name, None)
             secrets[name] = str(_checked(field, value))
         elif name in held:
-            raise Invalid(f"`{name}` holds a secret on this card. Clear it first.")
+            raise Invalid("`{name}` holds a secret on this card. Clear it first.", name=name)
         else:
             values[name] = _checked(field, value)
     card = await with_secrets(vault, card, secrets, delete_cleared=delete_cleared)

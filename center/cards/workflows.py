@@ -102,7 +102,7 @@ class WorkflowStep(Operation[Written], tag="workflow_step", frozen=True):
         head = await card_of(vault, WORKFLOW, self.asset, self.expected_revision)
         steps = _steps(head.content)
         if self.step > len(steps):
-            raise Invalid(f"The workflow has no step {self.step}.")
+            raise Invalid("The workflow has no step {step}.", step=self.step)
         old = steps[self.step - 1]
         note = old.note if self.note is None else self.note
         steps[self.step - 1] = _Step(old.title, self.status, note)

@@ -75,7 +75,9 @@ class Approver:
         expected += [] if fingerprint is None else [read_fingerprint(fingerprint)]
         log, _ = self._sync()
         if scanned and scanned.center != log.realm.center:
-            raise Untrusted(f"That QR code is for another Center than {log.realm.center}.")
+            raise Untrusted(
+                "That QR code is for another Center than {center}.", center=log.realm.center
+            )
         pairing = self._client.redeem_pairing_code(code)
         offer = pairing.offer
         offer.verify()
@@ -135,13 +137,15 @@ class Approver:
         check_card(card)
         active = _active(self.devices())
         if unknown := [device for device in only if device not in active]:
-            raise Forbidden(f"{unknown[0]} is not an active device that this approver attested.")
+            raise Forbidden(
+                "{unknown} is not an active device that this approver attested.", unknown=unknown[0]
+            )
         if not active:
             raise Conflict("This approver has attested no active device. Approve one first.")
         stored = [each.version for each in self.cards() if each.card == card]
         version = max([self._trust.versions.get(card, 0), *stored]) + 1
         if version > MAX_NUMBER:
-            raise Untrusted(f"The Center says that {card} has used up its versions.")
+            raise Untrusted("The Center says that {card} has used up its versions.", card=card)
         envelopes = [
             self._envelope(active[device], card, version, secret)
             for device in dict.fromkeys(only or active)

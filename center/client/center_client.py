@@ -54,6 +54,8 @@ from center.devices.replies import (
     Withdrawal,
 )
 from center.errors import CenterError, Invalid, LimitReached, Unavailable
+from center.loopback import LOOPBACK_HOSTS
+from center.validation import in_words
 
 if TYPE_CHECKING:
     from center.vault.operation import Operation
@@ -62,7 +64,6 @@ Reply = TypeVar("Reply")
 
 _PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(rb"[a-zA-Z0-9_.:-]+")
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _TICKET_ROUTES = {BootstrapTicket: "bootstrap", GrantTicket: "mcp-grant", UnlockTicket: "unlock"}
 _BY_CODE = {
     kind.code: kind
@@ -106,7 +107,7 @@ class CenterClient:
         self._headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
         self._owns_http = http is None
         # A proxy from the environment would read a loopback bearer in the clear.
-        trust_env = httpx.URL(self.url).host not in _LOOPBACK
+        trust_env = httpx.URL(self.url).host not in LOOPBACK_HOSTS
         self._http = http or httpx.Client(
             verify=_trust(ca_file, insecure, trust_env),
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
@@ -147,16 +148,22 @@ class CenterClient:
                 follow_redirects=False,
             )
         except (UnicodeError, library.InvalidURL) as error:
-            raise Invalid(f"That cannot be sent: {error}.") from None
+            raise Invalid("That cannot be sent: {reason}.", reason=error) from None
         except library.HTTPError as error:
             cause = str(error) or type(error).__name__
-            raise Unavailable(f"Cannot reach the Center at {self.url}: {cause}") from error
+            raise Unavailable(
+                "Cannot reach the Center at {url}: {cause}", url=self.url, cause=cause
+            ) from error
         if not response.is_success:
             raise self._refusal(response)
         try:
             return msgspec.json.decode(response.content, type=reply)
         except (ValueError, RecursionError) as error:
-            raise Unavailable(f"{self.url} did not answer as a Center does: {error}.") from error
+            raise Unavailable(
+                "{url} did not answer as a Center does: {reason}",
+                url=self.url,
+                reason=in_words(error),
+            ) from error
 
     def run(self, operation: "Operation[Reply]") -> Reply:
         """Run a vault operation, and return the result type that it declares."""
@@ -286,21 +293,29 @@ class CenterClient:
             if page.next is None:
                 return
             if page.next <= after:
-                raise Unavailable(f"{self.url} serves the same page of its audit log again.")
+                raise Unavailable(
+                    "{url} serves the same page of its audit log again.", url=self.url
+                )
             after = page.next
 
     def _refusal(self, response: httpx.Response) -> CenterError:
         status = response.status_code
         if 300 <= status < 400:
-            return Unavailable(f"{self.url} redirects, which is not followed. Use the final URL.")
+            return Unavailable(
+                "{url} redirects, which is not followed. Use the final URL.", url=self.url
+            )
         try:
             refusal = msgspec.json.decode(response.content, type=_Refusal)
         except (ValueError, RecursionError):
-            return Unavailable(f"{self.url} answered HTTP {status}, and not as a Center does.")
+            return Unavailable(
+                "{url} answered HTTP {status}, and not as a Center does.",
+                url=self.url,
+                status=status,
+            )
         kind = _BY_CODE.get(refusal.error, Unavailable if status >= 500 else CenterError)
         wait = response.headers.get("retry-after", "")
         if kind is LimitReached and wait.isdecimal():
-            return LimitReached(refusal.message, int(wait))
+            return LimitReached("{reason}", int(wait), reason=refusal.message)
         return kind(refusal.message)
 
 
@@ -315,7 +330,7 @@ def center_origin(url: str) -> str:
         raise Invalid("A Center's URL looks like https://center.example.com.")
     if parts.userinfo or parts.path.strip("/") or parts.query or parts.fragment:
         raise Invalid("A Center's URL is an origin only: no user, path, query or fragment.")
-    if parts.scheme == "http" and parts.host not in _LOOPBACK:
+    if parts.scheme == "http" and parts.host not in LOOPBACK_HOSTS:
         raise Invalid("A Center's URL must use https, unless its host is loopback.")
     return f"{parts.scheme}://{parts.netloc.decode()}".removesuffix(f":{_PORTS[parts.scheme]}")
 
@@ -336,7 +351,9 @@ def _trust(
     try:
         return ssl.create_default_context(cafile=ca_file)
     except OSError as error:
-        raise Invalid(f"{ca_file} cannot be read as PEM certificates: {error}") from None
+        raise Invalid(
+            "{ca_file} cannot be read as PEM certificates: {reason}", ca_file=ca_file, reason=error
+        ) from None
 
 
 def _segment(name: str) -> str:

@@ -73,7 +73,11 @@ class HostedDevice:
         """Ask to be paired. With `forget`, the device will pin an approver anew."""
         session, trust = member.session(), DeviceTrust() if forget else self.trust
         if vault is not None and vault != session.vault_id and vault.lower() != session.vault:
-            raise Conflict(f"This member's vault is {session.vault}, and not {vault}.")
+            raise Conflict(
+                "This member's vault is {vault}, and not {other_vault}.",
+                vault=session.vault,
+                other_vault=vault,
+            )
         realm = VerifiedLog.fetch(member, trust.realm if trust.approver else None, Point()).realm
         me = self.identity
         keys = (me.key, me.encryption_key)
@@ -115,7 +119,7 @@ class HostedDevice:
         found = next((each for each in attested if each.device == pairing_id), None)
         if found is None:
             status = member.get_request(requests[pairing_id]).status
-            raise Conflict(f"This pairing is {status}, and has no attestation.")
+            raise Conflict("This pairing is {status}, and has no attestation.", status=status)
         if pairing_id in log.revoked:
             raise Conflict("This pairing was revoked.")
         keys = (found.signing_key, found.encryption_key, found.fingerprint)
@@ -182,7 +186,9 @@ class HostedDevice:
         before = self.trust.seen.get(place, served)
         if served.version <= before.version and served != before:
             raise Untrusted(
-                f"This envelope of {card} is a replay: it is not newer than version "
-                f"{before.version}, which this device has seen."
+                "This envelope of {card} is a replay: it is not newer than version {version}, "
+                "which this device has seen.",
+                card=card,
+                version=before.version,
             )
         self.trust.seen[place] = served

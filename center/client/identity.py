@@ -53,7 +53,9 @@ class Identity:
     def recovered(cls, code: str) -> "Identity":
         letters = re.sub(r"[\s-]", "", code).upper().translate(_LOOKALIKES)
         if not re.fullmatch(rf"[A-Z2-7]{{{_CODE_LENGTH}}}", letters):
-            raise Invalid(f"A recovery code is {_CODE_LENGTH} letters and digits from 2 to 7.")
+            raise Invalid(
+                "A recovery code is {length} letters and digits from 2 to 7.", length=_CODE_LENGTH
+            )
         identity = cls(base64.b32decode(letters + "=")[:_SEED_BYTES])
         if identity.recovery_code.replace("-", "") != letters:
             raise Invalid("That recovery code fails its checksum. Look for a mistyped character.")
@@ -75,7 +77,7 @@ def seal(secret: str, encryption_key: str) -> str:
     if not plaintext:
         raise Invalid("The secret is empty.")
     if len(plaintext) > MAX_SECRET_BYTES:
-        raise TooLarge(f"A sealed secret is at most {MAX_SECRET_BYTES:,} bytes.")
+        raise TooLarge("A sealed secret is at most {limit:,} bytes.", limit=MAX_SECRET_BYTES)
     try:
         return bytes(SealedBox(PublicKey(bytes.fromhex(encryption_key))).encrypt(plaintext)).hex()
     except CryptoError:

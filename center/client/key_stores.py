@@ -32,7 +32,7 @@ def stored_identity(keys: KeyStore, name: str) -> Identity | None:
     except ValueError:
         seed = b""
     if len(seed) != 32:
-        raise Corrupt(f"The key store's {name} is damaged.")
+        raise Corrupt("The key store's {name} is damaged.", name=name)
     return Identity(seed)
 
 
@@ -65,7 +65,7 @@ class StateFile(Generic[State]):
         except FileNotFoundError:
             return self.shape()
         except ValueError:
-            raise Corrupt(f"{self.path} is damaged. Restore it from a backup.") from None
+            raise Corrupt("{path} is damaged. Restore it from a backup.", path=self.path) from None
 
     def write(self, state: State) -> None:
         content = msgspec.json.format(msgspec.json.encode(state)) + b"\n"

@@ -82,8 +82,10 @@ class KeyChain(msgspec.Struct, frozen=True):
         if self.vouches_for(record):
             return
         if record.signer in self.keys:
-            raise Untrusted(f"This {record.kind} is from a key that was rotated out.")
-        raise Untrusted(f"This {record.kind} is from a signer that this device does not know.")
+            raise Untrusted("This {kind} is from a key that was rotated out.", kind=record.kind)
+        raise Untrusted(
+            "This {kind} is from a signer that this device does not know.", kind=record.kind
+        )
 
 
 def _fork() -> Untrusted:

@@ -30,7 +30,7 @@ class CredentialShow(Operation[Shown], tag="credential_show", frozen=True):
         head = await vault.head(self.asset)
         content = head.content
         if not (content.kind == "credential" or content.protected or content.secret_refs):
-            raise Invalid(f"{self.asset} holds no secret.")
+            raise Invalid("{asset} holds no secret.", asset=self.asset)
         return Shown(**msgspec.structs.asdict(Asset.of(head)), secrets=_fields(content))
 
 
@@ -103,13 +103,13 @@ async def _chosen(
         return head
     fields = _fields(head.content)
     if not fields:
-        raise Invalid(f"{asset} holds no secret.")
+        raise Invalid("{asset} holds no secret.", asset=asset)
     ref = fields.get(field or (next(iter(fields)) if len(fields) == 1 else usual))
     if ref is None:
         raise Invalid("Name one of the card's secrets as `field`. `credential_show` lists them.")
     credential = await vault.head(ref)
     if credential.content.kind != "credential":
-        raise NotFound(f"There is no credential with the id {ref}.")
+        raise NotFound("There is no credential with the id {ref}.", ref=ref)
     _check_host(credential.content, host)
     return credential
 

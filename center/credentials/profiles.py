@@ -45,11 +45,15 @@ class _Saving(Operation[Written], frozen=True, kw_only=True):
         head = await vault.head(self.asset, self.expected_revision) if self.asset else None
         before = head.content if head else blank
         if _sort(before) != _sort(blank):
-            raise Invalid(f"{self.asset} is not something that `{self.op()}` updates.")
+            raise Invalid(
+                "{asset} is not something that `{operation}` updates.",
+                asset=self.asset,
+                operation=self.op(),
+            )
         common = ("title", "notes", "tags", "project", "allowed_hosts")
         content = structs.replace(before, **self._given(common))
         if not content.title.strip():
-            raise Invalid(f"`{self.op()}` needs a `title`.")
+            raise Invalid("`{operation}` needs a `title`.", operation=self.op())
         return content, head
 
     def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
@@ -88,7 +92,9 @@ class _Profile(_Saving, frozen=True):
     async def run(self, vault: Vault) -> Written:
         card, head = await self._start(vault, Content(kind="card", form=self.form, protected=True))
         if self.required and not (head or getattr(self, self.required)):
-            raise Invalid(f"A new {self.form} card needs `{self.required}`.")
+            raise Invalid(
+                "A new {form} card needs `{required}`.", form=self.form, required=self.required
+            )
         given = self._given(self.readable)
         if given.get("url"):
             check_url(given["url"], "url")

@@ -75,9 +75,11 @@ class ProtectSecret(Operation[Protected], tag="protect_secret", frozen=True):
             raise Invalid("That text is part of a reference, id, host or field name, which stay.")
         count = self._occurrences(content)
         if not count:
-            raise Invalid(f"{self.asset} does not hold that text. Case and spaces count.")
+            raise Invalid(
+                "{asset} does not hold that text. Case and spaces count.", asset=self.asset
+            )
         if count > _MAX_OCCURRENCES:
-            raise Invalid(f"That text occurs more than {_MAX_OCCURRENCES} times.")
+            raise Invalid("That text occurs more than {limit} times.", limit=_MAX_OCCURRENCES)
 
     def _occurrences(self, content: Content) -> int:
         written = structs.replace(content, form="", imported="")

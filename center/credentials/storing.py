@@ -48,7 +48,9 @@ async def with_secrets(
             named[field] = (await vault.save(new, data=secret.encode())).stamp.asset
             refs.append(named[field])
     if len(refs) > _MAX_SECRETS:
-        raise Invalid(f"A card refers to at most {_MAX_SECRETS} credentials, past ones included.")
+        raise Invalid(
+            "A card refers to at most {limit} credentials, past ones included.", limit=_MAX_SECRETS
+        )
     return structs.replace(card, data=card.data | {"secrets": named}, secret_refs=tuple(refs))
 
 
@@ -64,4 +66,4 @@ def check_url(url: str, field: str) -> None:
             return
     except ValueError:
         pass
-    raise Invalid(f"`{field}` is an http or https URL, without a password in it.")
+    raise Invalid("`{field}` is an http or https URL, without a password in it.", field=field)

@@ -51,10 +51,10 @@ async def is_retired(sql: Sql, vault: str, key: str) -> bool:
 async def admit(sql: Sql, record: SignedRecord, center: str, vault: str) -> None:
     """Check a signed record before the Center accepts it."""
     if (record.center, record.vault) != (center, vault):
-        raise Invalid(f"This {record.kind} was signed for another Center or vault.")
+        raise Invalid("This {kind} was signed for another Center or vault.", kind=record.kind)
     try:
         record.verify()
     except Untrusted as error:
-        raise Invalid(str(error)) from None
+        raise Invalid("{reason}", reason=error) from None
     if await is_retired(sql, vault, record.signer):
         raise Forbidden("That key was rotated out, and signs nothing new.")

@@ -65,4 +65,4 @@ def verify_log(entries: Iterable[LogEntry], vault: str, seen: Point) -> Point:
 
 
 def _broken(why: str) -> Untrusted:
-    return Untrusted(f"The device log cannot be trusted: {why}.")
+    return Untrusted("The device log cannot be trusted: {why}.", why=why)

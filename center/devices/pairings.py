@@ -126,7 +126,9 @@ class Pairings(AccessService):
         if offer.signer in keys:
             raise Conflict("A device with this key is paired already.")
         if len(keys) >= MAX_DEVICES:
-            raise LimitReached(f"A vault has at most {MAX_DEVICES} devices. Revoke one first.")
+            raise LimitReached(
+                "A vault has at most {limit} devices. Revoke one first.", limit=MAX_DEVICES
+            )
 
 
 def _check_terms(
@@ -137,7 +139,10 @@ def _check_terms(
     if attestation.approver != by.subject:
         raise Invalid("The attestation names another approver.")
     if not now < attestation.expiry <= now + MAX_DAYS * 86400 + _CLOCK_SKEW:
-        raise Invalid(f"An attestation expires within {MAX_DAYS} days. Check the approver's clock.")
+        raise Invalid(
+            "An attestation expires within {limit} days. Check the approver's clock.",
+            limit=MAX_DAYS,
+        )
     check_may_give(by, attestation.scope, attestation.expiry)
 
 

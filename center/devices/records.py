@@ -131,7 +131,7 @@ class SignedRecord(_Header, frozen=True, kw_only=True):
             for key, signature in zip(self.signers, self.signatures, strict=True):
                 VerifyKey(bytes.fromhex(key)).verify(self.message(), bytes.fromhex(signature))
         except (CryptoError, ValueError):
-            raise Untrusted(f"The signature of this {self.kind} is not valid.") from None
+            raise Untrusted("The signature of this {kind} is not valid.", kind=self.kind) from None
 
 
 class Offer(SignedRecord, frozen=True, tag="device-offer"):

@@ -56,7 +56,7 @@ class Sealed(AccessService):
         query = select(envelopes.c.envelope).where(at.row, _PRESENT)
         if text := (await self.store.execute(query)).scalar():
             return _decode_envelope(text)
-        raise NotFound(f"Nothing is sealed for this device as {at.card}.")
+        raise NotFound("Nothing is sealed for this device as {card}.", card=at.card)
 
     async def delete(self, by: Principal, at: Address) -> SealedCard:
         """Delete an envelope. Its version stays, so that the same envelope cannot be put back."""
@@ -66,7 +66,7 @@ class Sealed(AccessService):
             device = await load_device(change.sql, at.device, vault)
             emptied = update(envelopes).where(at.row, _PRESENT).values(envelope=None)
             if not (await change.sql.execute(emptied)).rowcount:
-                raise NotFound(f"Nothing is sealed for this device as {at.card}.")
+                raise NotFound("Nothing is sealed for this device as {card}.", card=at.card)
             await change.record(_event("sealed.delete", at, device))
             return (await _cards(change.sql, vault.id, sealed_cards.c.card == at.card))[0]
 
@@ -103,7 +103,7 @@ class Sealed(AccessService):
 
 def _check_deliverable(envelope: Envelope, at: Address, device: StoredRow, now: int) -> None:
     if (status := Device.of(device, now).status) != "active":
-        raise Forbidden(f"This device is {status}, so nothing is sealed to it.")
+        raise Forbidden("This device is {status}, so nothing is sealed to it.", status=status)
     named = (envelope.card, envelope.device, envelope.recipient)
     if named != (at.card, at.device, device.fingerprint):
         raise Invalid("The envelope was signed for another card or device.")
@@ -114,11 +114,17 @@ def _check_deliverable(envelope: Envelope, at: Address, device: StoredRow, now: 
 async def _store(change: Change, at: Address, envelope: Envelope) -> None:
     stored = (await change.sql.execute(select(envelopes.c.version).where(at.row))).scalar()
     if stored and envelope.version <= stored:
-        raise Conflict(f"This device has version {stored} of {at.card}. Seal a higher one.")
+        raise Conflict(
+            "This device has version {stored} of {card}. Seal a higher one.",
+            stored=stored,
+            card=at.card,
+        )
     await change.sql.execute(delete(envelopes).where(at.row))
     others = select(func.count()).where(envelopes.c.vault == envelope.vault, _PRESENT)
     if (await change.sql.execute(others)).scalar_one() >= MAX_ENVELOPES:
-        raise LimitReached(f"A vault holds at most {MAX_ENVELOPES} envelopes. Delete some first.")
+        raise LimitReached(
+            "A vault holds at most {limit} envelopes. Delete some first.", limit=MAX_ENVELOPES
+        )
     place = {"vault": envelope.vault, "card": at.card, "device": at.device}
     row = place | {"version": envelope.version, "envelope": journal.as_text(envelope)}
     await change.sql.execute(insert(envelopes), row)

@@ -30,8 +30,9 @@ def socket_app(owner: Owner, content: LocalVault | CenterClient) -> Litestar:
     async def authenticate(token: str) -> Principal:
         if isinstance(content, CenterClient):
             raise Forbidden(
-                "This endpoint uses a SaaS Center, and forwards no MCP grant. "
-                f"Connect the assistant to {content.url} with a bearer of its own."
+                "This endpoint uses a SaaS Center, and forwards no MCP grant. Connect the "
+                "assistant to {url} with a bearer of its own.",
+                url=content.url,
             )
         return await authenticate_grant(content, token)
 
@@ -90,7 +91,9 @@ def _hosted(center: CenterClient) -> Routes:
                 lambda: center.call("POST", "/v1/rpc", msgspec.Raw, body=msgspec.Raw(body))
             )
         except Unauthenticated as error:
-            raise Unauthenticated(f"{center.url} refuses the daemon's bearer. {error}") from None
+            raise Unauthenticated(
+                "{url} refuses the daemon's bearer. {reason}", url=center.url, reason=error
+            ) from None
 
     return [forward_operation]
 

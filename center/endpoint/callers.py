@@ -56,4 +56,4 @@ def pointing_to_sudo(caller: Caller) -> Iterator[None]:
         if caller.author.grant or Right.SECRETS in caller.rights:
             raise
         hint = "Private content, files and credentials need `memories sudo` first."
-        raise type(error)(f"{error} {hint}") from None
+        raise type(error)("{reason} {hint}", reason=error, hint=hint) from None

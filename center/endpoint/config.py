@@ -73,7 +73,7 @@ def read_config(home: Path) -> Config:
         fault = str(in_words(error)).rstrip(".")
         if "unknown field" in fault or "a list" in fault:
             fault += ". Each [[centers]] table has id, url, public_key and mode, and never a secret"
-    raise Invalid(f"{path}: {fault}.")
+    raise Invalid("{path}: {fault}.", path=path, fault=fault)
 
 
 def _checked_url(url: str, *, may_have_path: bool) -> str:

@@ -67,7 +67,7 @@ class LocalVault:
     async def restore(self, backup: Path, password: str) -> None:
         async def prepare(copy: Store) -> None:
             if not await copy.has_key():
-                raise Invalid(f"{backup} holds no vault.")
+                raise Invalid("{backup} holds no vault.", backup=backup)
             with _password_of("backup"):
                 await copy.open(password)
             await AuditLog(copy).verify()
@@ -154,7 +154,7 @@ class LocalVault:
         except BaseException as error:
             await self.close()
             if isinstance(error, Corrupt):
-                raise Corrupt(f"{error} Restore a backup in a new home.") from None
+                raise Corrupt("{reason} Restore a backup in a new home.", reason=error) from None
             raise
         self._center = center
 
@@ -168,7 +168,9 @@ class LocalVault:
 
 def _long_enough(password: str) -> str:
     if len(password) < MIN_PASSWORD_LENGTH:
-        raise Invalid(f"A device password has at least {MIN_PASSWORD_LENGTH} characters.")
+        raise Invalid(
+            "A device password has at least {minimum} characters.", minimum=MIN_PASSWORD_LENGTH
+        )
     return password
 
 
@@ -177,4 +179,4 @@ def _password_of(what: str) -> Iterator[None]:
     try:
         yield
     except WrongPassword:
-        raise WrongPassword(f"That is not this {what}'s password.") from None
+        raise WrongPassword("That is not this {what}'s password.", what=what) from None

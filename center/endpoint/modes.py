@@ -37,4 +37,4 @@ def check_allowed(config: Config, action: Action) -> None:
     if config.saas:
         reason = f"this endpoint uses the SaaS Center {config.saas.id}, and has no local vault."
     if reason:
-        raise Forbidden(f"`memories {action}` is refused: {reason}")
+        raise Forbidden("`memories {action}` is refused: {reason}", action=action, reason=reason)

@@ -73,7 +73,9 @@ class Owner:
     async def require_vault(self, local: LocalVault) -> None:
         if local.is_locked and not await local.exists():
             command = "center enroll --ticket" if self.config.centers else "init"
-            raise NotFound(f"This endpoint has no vault yet. Run `memories {command}`.")
+            raise NotFound(
+                "This endpoint has no vault yet. Run `memories {command}`.", command=command
+            )
 
     async def init(self, password: str) -> None:
         async with self._turn(Intent("init")) as local:

@@ -35,9 +35,9 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
         ledger = vault.whole_ledger()
         head = await ledger.head(self.asset)
         if head is None or (head.stamp.deleted and not head.content and not head.damaged):
-            raise NotFound(f"There is nothing with the id {self.asset}.")
+            raise NotFound("There is nothing with the id {asset}.", asset=self.asset)
         if self.expected_revision not in (None, head.stamp.id):
-            raise Conflict(f"{self.asset} has changed since that revision.")
+            raise Conflict("{asset} has changed since that revision.", asset=self.asset)
         refs = head.content.secret_refs if self.with_credentials and head.content else ()
         erased = 0
         for credential in (await ledger.heads(refs)).values():

@@ -15,6 +15,7 @@ from center.hooks.creators import Creator, Creators
 from center.hooks.deliveries import Deliveries
 from center.hooks.hook import Event, Hook, Hooks, Outcome, StoredHook
 from center.hooks.notices import Notice, new_secret
+from center.messages import message_key
 from center.store.vaults import is_an_accounts
 from center.vault.content import Id, Kind, Line
 from center.vault.operation import Operation, Written
@@ -25,7 +26,7 @@ MAX_WEBHOOKS = 50
 _READS = Right.READ | Right.SECRETS
 _MANAGES = _READS | Right.WRITE
 _ALLOWS = Right.ALLOW_ALL | Right.SECRETS
-_NO_SUCH_HOOK = "There is no such hook."
+_NO_SUCH_HOOK = message_key("There is no such hook.")
 
 Url = Annotated[str, Meta(min_length=1, max_length=2048)]
 
@@ -128,7 +129,7 @@ class HookSet(Operation[WrittenHook], tag="hook_set", frozen=True):
         if not self.event or not self.url:
             raise Invalid("A new hook needs an `event` and a `url`.")
         if await Hooks(vault.storage).count() >= MAX_HOOKS:
-            raise TooLarge(f"A vault has at most {MAX_HOOKS} hooks. Delete one first.")
+            raise TooLarge("A vault has at most {limit} hooks. Delete one first.", limit=MAX_HOOKS)
         since = await vault.storage.sequence()
         hook_id, creator = secrets.token_hex(10), Creator.of(vault.caller)
         return Hook(hook_id, "", "", self.event, self.url, None, "", "", creator, since)
@@ -196,7 +197,9 @@ class WebhookAllow(Operation[Written], tag="webhook_allow", frozen=True):
         if found := await allowlist.find(self.url):
             return Written(found.id, found.revision, duplicate=True)
         if len(await allowlist.all()) >= MAX_WEBHOOKS:
-            raise TooLarge(f"A vault allows at most {MAX_WEBHOOKS} URLs. Disallow one first.")
+            raise TooLarge(
+                "A vault allows at most {limit} URLs. Disallow one first.", limit=MAX_WEBHOOKS
+            )
         webhook = Webhook(allowlist.id_of(self.url), _new_revision(), self.url, vault.now)
         await allowlist.add(webhook)
         await vault.audit("webhook.allow", webhook.id)

@@ -119,7 +119,8 @@ class ChatAppend(Operation[Written], tag="persona_chat_append", frozen=True):
             return
         if await seats.count() >= MAX_SEATS:
             raise TooLarge(
-                f"A persona has at most {MAX_SEATS:,} sessions, counted once for each writer."
+                "A persona has at most {limit:,} sessions, counted once for each writer.",
+                limit=MAX_SEATS,
             )
         await seats.put(_Seat(self.session), seat)
 

@@ -22,7 +22,7 @@ Position = Annotated[int, Meta(ge=0, le=2**53)]
 async def persona_head(vault: Vault, asset: str, expected_revision: str | None = None) -> Revision:
     head = await vault.head(asset, expected_revision)
     if head.content.form != FORM:
-        raise Invalid(f"{asset} is not a persona. Make one with `persona_card`.")
+        raise Invalid("{asset} is not a persona. Make one with `persona_card`.", asset=asset)
     return head
 
 
@@ -35,22 +35,26 @@ def check_unchanged(
     record: ShelfRecord[Value] | None, expected_revision: str | None, what: str
 ) -> None:
     if expected_revision not in (None, record and record.revision.stamp.id):
-        raise Conflict(f"{what} has changed since that revision. Read it again, then retry.")
+        raise Conflict(
+            "{what} has changed since that revision. Read it again, then retry.", what=what
+        )
 
 
 def check_json(value: dict[str, Any], what: str, max_kib: int) -> None:
     try:
         size = len(msgspec.json.encode(value))
     except (UnicodeError, RecursionError):
-        raise Invalid(f"{what} must be UTF-8 JSON, at most {MAX_DEPTH} levels deep.") from None
+        raise Invalid(
+            "{what} must be UTF-8 JSON, at most {limit} levels deep.", what=what, limit=MAX_DEPTH
+        ) from None
     if size > max_kib * 1024:
-        raise TooLarge(f"{what} is at most {max_kib} KiB of JSON.")
+        raise TooLarge("{what} is at most {max_kib} KiB of JSON.", what=what, max_kib=max_kib)
     level: list[Any] = [value]
     for _ in range(MAX_DEPTH):
         inside = (each.values() if isinstance(each, dict) else each for each in level)
         level = [item for items in inside for item in items if isinstance(item, dict | list)]
     if level:
-        raise Invalid(f"{what} is at most {MAX_DEPTH} levels deep.")
+        raise Invalid("{what} is at most {limit} levels deep.", what=what, limit=MAX_DEPTH)
 
 
 def position_of(record: ShelfRecord[Value]) -> int:

@@ -51,7 +51,7 @@ async def ensure_vault(store: Store, transaction: Sql, name_or_id: str) -> Vault
     if found := await find_vault(transaction, name_or_id):
         return found
     if _ID.fullmatch(name_or_id):
-        raise NotFound(f"There is no vault {name_or_id}.")
+        raise NotFound("There is no vault {name_or_id}.", name_or_id=name_or_id)
     vault = VaultName(f"v.{secrets.token_hex(12)}", name_or_id.lower())
     await transaction.execute(
         insert(vaults).values(

@@ -61,17 +61,25 @@ async def import_legacy_file(store: Store, folder: Path) -> None:
         return
     try:
         if backup.exists():
-            raise Conflict(f"{backup.name} is in the way. Move one of the two elsewhere.")
+            raise Conflict(
+                "{backup} is in the way. Move one of the two elsewhere.", backup=backup.name
+            )
         by_vault = _by_vault(source.read_bytes())
         async with store.write() as transaction:
             counts = [await _add(store, transaction, *pair) for pair in by_vault.items()]
             source.chmod(0o600)  # Before the commit, since it fails for another user's file.
     except (CenterError, OSError) as error:
-        raise Invalid(f"{source} cannot be imported, and nothing was changed: {error}") from error
+        raise Invalid(
+            "{source} cannot be imported, and nothing was changed: {reason}",
+            source=source,
+            reason=error,
+        ) from error
     try:
         source.rename(backup)
     except OSError as error:
-        raise Invalid(f"{source} was imported, but cannot be renamed: {error}") from error
+        raise Invalid(
+            "{source} was imported, but cannot be renamed: {reason}", source=source, reason=error
+        ) from error
     logger.warning(
         "Imported %d memories. %s is plain text: delete it once you have checked them.",
         sum(counts),
@@ -88,7 +96,9 @@ def _by_vault(text: bytes) -> dict[str, list[LegacyMemory]]:
     vaults: defaultdict[str, dict[str, LegacyMemory]] = defaultdict(dict)
     for record in records:
         if vaults[record.vault.lower()].setdefault(record.id, record).digest != record.digest:
-            raise Conflict(f"The id {record.id} is given to two different memories.")
+            raise Conflict(
+                "The id {record_id} is given to two different memories.", record_id=record.id
+            )
     return {name: list(by_id.values()) for name, by_id in vaults.items()}
 
 
@@ -111,7 +121,9 @@ async def _add(store: Store, transaction: Sql, name: str, records: Sequence[Lega
                 drafts.append(writing.Draft(content, asset=record.id))
             elif not head.content or head.content.imported != record.digest:
                 raise Conflict(
-                    f"The vault {vault.name} has another memory with the id {record.id}."
+                    "The vault {vault} has another memory with the id {record_id}.",
+                    vault=vault.name,
+                    record_id=record.id,
                 )
         if drafts:
             added += len(await writing.append(ledger, drafts, Author(SYSTEM_ID), now))

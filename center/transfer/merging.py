@@ -92,7 +92,7 @@ def _content_of(vault: Vault, record: Record, digest: str) -> tuple[Content, byt
     _check_structure(record)
     links = dict.fromkeys((*record.links, *(asset_of(vault, key) for key in record.link_keys)))
     if len(links) > _MAX_LINKS:
-        raise Invalid(f"An asset has at most {_MAX_LINKS} links.")
+        raise Invalid("An asset has at most {limit} links.", limit=_MAX_LINKS)
     dates = [date for date in (record.created_at, record.updated_at) if date is not None]
     fields = {name: getattr(record, name) for name in CONTENT_FIELDS}
     fields.update(links=tuple(links), imported=digest)

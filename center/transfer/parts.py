@@ -8,6 +8,7 @@ from msgspec import structs
 from center import wire
 from center.cards.card_types import MAX_TYPES, CardType, shelf_of
 from center.errors import Conflict, Invalid
+from center.messages import message_key
 from center.personas.persona import FORM, Name, check_json, persona_head
 from center.personas.world import Snapshot
 from center.transfer.record import Outcome, Part, Record
@@ -16,9 +17,9 @@ from center.vault.revision_reader import RevisionReader
 from center.vault.shelves import Shelf
 from center.vault.vault import Vault
 
-DELETED = "It was deleted from this vault, and stays deleted."
-NEWER = "The vault has a newer version."
-TAKEN = "Its id belongs to something else."
+DELETED = message_key("It was deleted from this vault, and stays deleted.")
+NEWER = message_key("The vault has a newer version.")
+TAKEN = message_key("Its id belongs to something else.")
 
 
 class _Thing(msgspec.Struct, frozen=True):
@@ -82,7 +83,7 @@ async def _import_type(vault: Vault, record: Record, dry_run: bool) -> Outcome:
         raise Conflict(DELETED if head.stamp.deleted else TAKEN)
     others = await shelf.page()
     if len(others) >= MAX_TYPES:
-        raise Invalid(f"A vault has at most {MAX_TYPES} types.")
+        raise Invalid("A vault has at most {limit} types.", limit=MAX_TYPES)
     if new.name.casefold() in {other.value.name.casefold() for other in others}:
         new = structs.replace(new, name=f"{new.name[:100]} ({record.id[:8]})")
     if not dry_run:

@@ -102,7 +102,9 @@ def check_generic_write(before: Content, after: Content) -> None:
     if after.secret_refs != before.secret_refs:
         raise Forbidden("`secret_refs` is changed only by the operations that store secrets.")
     if not after.title.strip() and not after.body.strip():
-        raise Invalid(f"A {after.kind} needs a title{'' if after.has_bytes else ' or a body'}.")
+        if after.has_bytes:
+            raise Invalid("A {kind} needs a title.", kind=after.kind)
+        raise Invalid("A {kind} needs a title or a body.", kind=after.kind)
 
 
 class Delete(Operation[Written], tag="delete", frozen=True):

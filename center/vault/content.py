@@ -114,7 +114,7 @@ class Fields(Struct, frozen=True, forbid_unknown_fields=True):
         try:
             return structs.replace(content, body=""), file_bodies.decoded(self.body)
         except ValueError:
-            raise Invalid(f"The body of a {content.kind} is URL-safe base64.") from None
+            raise Invalid("The body of a {kind} is URL-safe base64.", kind=content.kind) from None
 
 
 def project_key(name: str) -> str:

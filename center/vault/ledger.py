@@ -89,7 +89,9 @@ class Ledger(VaultStorage):
     ) -> dict[str, StoredRevision]:
         rows = await self._rows(_SOME_HEADS, assets=list(filter(_is_id, ids))) if ids else []
         if sum(row.length or 0 for row in rows) > max_bytes:
-            raise TooLarge(f"Together these hold over {max_bytes // 2**20} MiB. Ask for fewer.")
+            raise TooLarge(
+                "Together these hold over {mib} MiB. Ask for fewer.", mib=max_bytes // 2**20
+            )
         return {head.stamp.asset: head for head in await self._open(rows)}
 
     async def with_same_text(self, content: Content) -> list[StoredRevision]:

@@ -118,6 +118,7 @@ def opened_part(keys: VaultKeys, stamp: RevisionStamp, part: str, sealed: bytes 
 
 def damaged(asset: str) -> Corrupt:
     return Corrupt(
-        f"Asset {asset} failed its integrity check: its row was altered or moved. "
-        "Restore it from a backup, or purge it."
+        "Asset {asset} failed its integrity check: its row was altered or moved. Restore it from "
+        "a backup, or purge it.",
+        asset=asset,
     )

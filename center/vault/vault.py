@@ -64,7 +64,9 @@ class Vault:
 
     def require(self, rights: Right, doing: str) -> None:
         if missing := rights & ~self.caller.rights:
-            raise Forbidden(f"{doing} needs {missing.describe()} rights.")
+            raise Forbidden(
+                "{doing} needs {missing} rights.", doing=doing, missing=missing.describe()
+            )
 
     def sees(self, content: Content) -> bool:
         """Say whether the caller may know of this content. Every read and write asks this."""
@@ -91,9 +93,11 @@ class Vault:
             raise damaged(asset)
         heads = self.visible([found] if found else [], or_deleted=or_deleted)
         if not heads:
-            raise NotFound(f"There is nothing with the id {asset}.")
+            raise NotFound("There is nothing with the id {asset}.", asset=asset)
         if expected_revision not in (None, heads[0].stamp.id):
-            raise Conflict(f"{asset} has changed since that revision. Read it again, then retry.")
+            raise Conflict(
+                "{asset} has changed since that revision. Read it again, then retry.", asset=asset
+            )
         return heads[0]
 
     async def heads(self, ids: Sequence[str]) -> list[Revision]:
@@ -126,12 +130,12 @@ class Vault:
             raise NotFound("That revision has been erased for good.")
         for revision in self.visible(found, or_deleted=True):
             return revision
-        raise NotFound(f"{head.stamp.asset} has no such revision.")
+        raise NotFound("{asset} has no such revision.", asset=head.stamp.asset)
 
     async def bytes_of(self, revision: Revision) -> bytes:
         """Read a file's or a credential's bytes."""
         if not self.sees(revision.content):
-            raise NotFound(f"There is nothing with the id {revision.stamp.asset}.")
+            raise NotFound("There is nothing with the id {asset}.", asset=revision.stamp.asset)
         return await self.unchecked_ledger.bytes_of(revision.stamp)
 
     def visible(
@@ -226,11 +230,14 @@ class Vault:
             raise TooLarge("A card's structure is at most 1 MiB.")
         if content.has_bytes and not draft.deleted:
             if draft.data is None or content.body:
-                raise Invalid(f"A {content.kind} needs a body of bytes.")
+                raise Invalid("A {kind} needs a body of bytes.", kind=content.kind)
             if content.kind == "file":
                 content = structs.replace(content, size=len(draft.data))
         return replace(draft, content=content, head=head.stamp if head else None)
 
     async def _check_links(self, added: set[str]) -> None:
         if missing := added - {head.stamp.asset for head in await self.heads(sorted(added))}:
-            raise Invalid(f"A link must name an asset in this vault, and {min(missing)} is none.")
+            raise Invalid(
+                "A link must name an asset in this vault, and {missing} is none.",
+                missing=min(missing),
+            )

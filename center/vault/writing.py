@@ -107,8 +107,9 @@ async def erase(ledger: Ledger, which: ColumnElement[bool]) -> int:
 def _check_quota(quota: int, stored: int, revision_count: int) -> None:
     if stored > quota:
         raise TooLarge(
-            f"This would take the vault past its {quota // 2**20} MiB, history and trash included. "
-            "Purge what you no longer need."
+            "This would take the vault past its {mib} MiB, history and trash included. Purge what "
+            "you no longer need.",
+            mib=quota // 2**20,
         )
     if revision_count * _REVISION_ROW_BYTES > _LIFETIME_QUOTAS * quota:
         raise TooLarge("This vault has had all the revisions that its size allows. Ask for more.")

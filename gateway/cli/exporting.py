@@ -66,10 +66,10 @@ def export(center: Connection, path: Path, format: str) -> None:
 
 def _check_free(path: Path, format: str) -> None:
     if not path.resolve().parent.is_dir():
-        raise Invalid(f"{path}: the folder {path.parent} does not exist.")
+        raise Invalid("{path}: the folder {folder} does not exist.", path=path, folder=path.parent)
     is_empty_folder = path.is_dir() and not any(path.iterdir()) and not path.samefile(".")
     if os.path.lexists(path) and not (format == "markdown" and is_empty_folder):
-        raise Conflict(f"{path} exists already. Choose another name, or remove it.")
+        raise Conflict("{path} exists already. Choose another name, or remove it.", path=path)
 
 
 def _write_notes(folder: Path, records: Iterable[Record]) -> None:

@@ -15,5 +15,5 @@ def ask_password(label: str, *, twice: bool = False) -> str:
     except UnicodeError:
         raise Invalid("Standard input is not UTF-8 text.") from None
     if not password:
-        raise Invalid(f"Standard input has no line with the {label.lower()}.")
+        raise Invalid("Standard input has no line with the {label}.", label=label.lower())
     return password

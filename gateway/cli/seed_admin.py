@@ -45,7 +45,9 @@ async def seed_admin(reset_password: bool, data: Path | None = None) -> None:
         if (owner is not None) != reset_password:
             refusal = MISSING if reset_password else ALREADY_EXISTS
             same_folder = f" --data {shlex.quote(str(data))}" if data else ""
-            raise BadOwner(refusal.replace("`seed-admin", f"`seed-admin{same_folder}"))
+            raise BadOwner(
+                "{reason}", reason=refusal.replace("`seed-admin", f"`seed-admin{same_folder}")
+            )
         if owner:
             click.echo(f"Setting a new password for {owner.name}, in {place}.")
         email = "" if reset_password else settings.admin_email or ask("E-mail", checked_email)

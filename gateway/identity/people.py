@@ -118,7 +118,7 @@ class People:
         try:
             checked_password(new_password)
         except BadOwner as error:
-            raise Invalid(f"The new password {error}.") from error
+            raise Invalid("The new password {reason}.", reason=error) from error
         await self.attempts.spend(_OWNERS_CHANGES)
         if not await self.owner.change_password(
             session, password, new_password, end_connections=end_connections
@@ -177,5 +177,5 @@ async def owners_vault(center: Center, named: str, *, create: bool) -> VaultName
         async with store.write() as transaction:
             vault = await vaults.ensure_vault(store, transaction, named)
     if vault is None or await vaults.is_an_accounts(store, vault.id):
-        raise NotFound(f"You have no vault {named}.")
+        raise NotFound("You have no vault {named}.", named=named)
     return vault

@@ -65,9 +65,11 @@ class Targets:
         try:
             exists = await vaults.find_vault(self.center.store, name)
         except Invalid as error:
-            raise BadChoice(str(error)) from error
+            raise BadChoice("{reason}", reason=error) from error
         if exists or name.lower() == vaults.DEFAULT or name == AGENTMEMORY.id:
-            raise BadChoice(f"The name {name.lower()} is taken. Give the new vault another.")
+            raise BadChoice(
+                "The name {name} is taken. Give the new vault another.", name=name.lower()
+            )
 
     async def resolve(self, person: Person, choice: str) -> Target:
         if is_member(person.subject):
@@ -83,7 +85,7 @@ class Targets:
         try:
             vault = await owners_vault(self.center, choice, create=True)
         except (Invalid, NotFound) as error:
-            raise BadChoice(str(error)) from error
+            raise BadChoice("{reason}", reason=error) from error
         return Target(vault.id, vault.name)
 
     async def grantable(self, person: Person, asked: Sequence[str]) -> Sequence[str]:

@@ -38,7 +38,7 @@ async def verify_center(settings: Settings) -> VerifiedCenter:
                 asset = f", asset {each.asset}" if each.asset else ""
                 problems.append(f"Vault {vault.name}{asset}: {each.problem}")
         if problems:
-            raise Corrupt("\n".join(problems[:_PROBLEMS_SHOWN]))
+            raise Corrupt("{reason}", reason="\n".join(problems[:_PROBLEMS_SHOWN]))
         return VerifiedCenter(len(vaults), signatures, (await AuditLog(store).verify()).sequence)
 
 

@@ -50,7 +50,10 @@ class _Registration(ClientRegistrationEndpoint[Client]):
         given = self.metadata
         method = given.token_endpoint_auth_method or "client_secret_basic"
         if method not in AUTH_METHODS:
-            raise BadClient(f"token_endpoint_auth_method must be one of {', '.join(AUTH_METHODS)}.")
+            raise BadClient(
+                "token_endpoint_auth_method must be one of {methods}.",
+                methods=", ".join(AUTH_METHODS),
+            )
         keys = {"jwks": given.jwks, "jwks_uri": given.jwks_uri}
         return {
             "client_name": given.name,
@@ -91,11 +94,13 @@ def _usable_redirects(
     A client's others are left out (§3.2.1). An operator is there to be told of a mistake.
     """
     if not 1 <= len(uris) <= _MAX_REDIRECTS:
-        raise BadRedirect(f"redirect_uris must list 1 to {_MAX_REDIRECTS} URIs.")
+        raise BadRedirect("redirect_uris must list 1 to {limit} URIs.", limit=_MAX_REDIRECTS)
     usable = redirects.usable(uris, app_schemes)
     if not usable or (by_operator and usable != uris):
         schemes = ", ".join(["https", "http on loopback", *sorted(app_schemes)])
-        raise BadRedirect(f"A redirect URI must have no fragment or user, and use: {schemes}.")
+        raise BadRedirect(
+            "A redirect URI must have no fragment or user, and use: {schemes}.", schemes=schemes
+        )
     return usable
 
 

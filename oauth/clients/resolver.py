@@ -88,4 +88,6 @@ class ClientResolver:
         try:
             return await asyncio.shield(self._under_way[url])
         except ConnectionError as error:
-            raise BadClient(f"The client's metadata could not be fetched: {error}.") from error
+            raise BadClient(
+                "The client's metadata could not be fetched: {reason}.", reason=error
+            ) from error

@@ -60,7 +60,7 @@ class Clients:
         async with self.database.write() as transaction:
             removed = await transaction.execute(delete(clients).where(clients.c.id == client_id))
             if not removed.rowcount:
-                raise UnknownRecord(f"There is no client {client_id!r}.")
+                raise UnknownRecord("There is no client {client_id!r}.", client_id=client_id)
             ended = await transaction.execute(
                 revocation(int(self.clock()), connections.c.client_id == client_id)
             )

@@ -11,7 +11,8 @@ def read(document: object, reading: Reading) -> None:
     if export.get("success") is False:
         cause = "it was too large" if export.get("oversized") else "the server refused it"
         raise Invalid(
-            f"This is a failed AgentMemory export ({cause}), and holds no memories. Export again."
+            "This is a failed AgentMemory export ({cause}), and holds no memories. Export again.",
+            cause=cause,
         )
     for where, memory in reading.items(export.get("memories"), "memory"):
         if memory.get("islatest") is False:

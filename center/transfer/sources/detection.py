@@ -64,11 +64,19 @@ def _naming(file_name: str) -> Iterator[None]:
     try:
         yield
     except (Invalid, TooLarge) as error:
-        raise type(error)(f"{file_name}: {error} Nothing was imported.") from None
+        raise type(error)(
+            "{file_name}: {reason} Nothing was imported.", file_name=file_name, reason=error
+        ) from None
     except OSError as error:
-        raise Invalid(f"{file_name}: {error.strerror or error}. Nothing was imported.") from None
+        raise Invalid(
+            "{file_name}: {reason}. Nothing was imported.",
+            file_name=file_name,
+            reason=error.strerror or error,
+        ) from None
     except RecursionError:
-        raise Invalid(f"{file_name}: It is nested too deeply. Nothing was imported.") from None
+        raise Invalid(
+            "{file_name}: It is nested too deeply. Nothing was imported.", file_name=file_name
+        ) from None
 
 
 def _printable(name: str) -> str:
@@ -79,7 +87,10 @@ def _checked(reading: Reading) -> Reading:
     if reading.skipped and not reading.records:
         first = reading.skipped[0]
         raise Invalid(
-            f"Read as {reading.format}, it has nothing to keep. {first.item}: {first.why}"
+            "Read as {format}, it has nothing to keep. {item}: {reason}",
+            format=reading.format,
+            item=first.item,
+            reason=first.why,
         )
     return reading
 
@@ -119,13 +130,15 @@ def _read_tree(tree: Tree) -> Reading:
     reading = tree.reading
     if any(p.lower().endswith(markdown.SUFFIXES) or notion.NAME.fullmatch(p) for p in tree.files):
         if reading.format not in ("", "markdown"):
-            raise Invalid(f"It holds Markdown notes, not the format {reading.format}.")
+            raise Invalid(
+                "It holds Markdown notes, not the format {format}.", format=reading.format
+            )
         reading.format = "markdown"
         markdown.read(tree.files, reading)
     elif "memories.json" in tree.files and reading.format in ("", "mem0"):  # OpenMemory's export.
         _read_json(text_of(tree.files["memories.json"].data), reading)
     else:
-        raise Invalid(f"It holds no {reading.format or 'Markdown'} notes.")
+        raise Invalid("It holds no {format} notes.", format=reading.format or "Markdown")
     return reading
 
 

@@ -28,6 +28,8 @@ def _decoded(text: str, first_line: int = 1) -> object:
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise Invalid(f"It is cut short or is not valid JSON at {place}: {cause}.") from None
+        raise Invalid(
+            "It is cut short or is not valid JSON at {place}: {cause}.", place=place, cause=cause
+        ) from None
     except ValueError:
         raise Invalid("It holds a number with thousands of digits.") from None

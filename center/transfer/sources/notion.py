@@ -55,7 +55,7 @@ def read_database(name: str, text: str) -> Note:
         table = csv.reader(StringIO(text), delimiter=separator, strict=True)
         header, *rows = [row for row in table if row] or [[]]
     except csv.Error as error:
-        raise Invalid(f"It is not valid CSV: {error}.") from None
+        raise Invalid("It is not valid CSV: {reason}.", reason=error) from None
     header = [name[:80] for name in header]  # Every row repeats it.
     cells = (zip(chain(header, repeat("…")), row, strict=False) for row in rows)
     lines = ("; ".join(f"{k}: {v.strip()}" for k, v in row if v.strip()) for row in cells)

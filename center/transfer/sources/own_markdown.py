@@ -82,7 +82,7 @@ def read(path: str, block: str, body: str, files: Mapping[str, File], reading: R
         folder, slash, _ = path.rpartition("/")
         attachment = folder + slash + str(fields["attachment"]).rpartition("/")[2]
         if attachment not in files:
-            raise Invalid(f"Its file {attachment} is missing.")
+            raise Invalid("Its file {attachment} is missing.", attachment=attachment)
         fields["body"] = base64.urlsafe_b64encode(files[attachment].data).decode()
     # Properties that an editor has added since are no fields of a record.
     reading.add(path, **{k: v for k, v in fields.items() if k in Record.__struct_fields__})

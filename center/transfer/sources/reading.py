@@ -73,7 +73,11 @@ class Reading:
 
     def items(self, values: object, label: str) -> Iterator[tuple[str, Item]]:
         if not isinstance(values, list):
-            raise Invalid(f"It has no list of {label} items, as the format {self.format} does.")
+            raise Invalid(
+                "It has no list of {label} items, as the format {format} does.",
+                label=label,
+                format=self.format,
+            )
         for number, value in enumerate(values, 1):
             if isinstance(value, dict):
                 yield f"{label} {number}", item_of(value)

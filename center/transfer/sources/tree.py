@@ -68,7 +68,9 @@ class Tree:
         except UnicodeError:
             raise Invalid("The names in the zip are not UTF-8. Import it unpacked.") from None
         except _BROKEN as error:
-            raise Invalid(f"The zip is damaged, cut short or encrypted: {error}.") from None
+            raise Invalid(
+                "The zip is damaged, cut short or encrypted: {reason}.", reason=error
+            ) from None
 
     def _add_members(self, archive: zipfile.ZipFile, is_inner: bool) -> None:
         self._count(len(archive.infolist()))
@@ -77,7 +79,7 @@ class Tree:
             if member.compress_type not in _METHODS:
                 raise Invalid("The zip's compression is not Deflate. Import it unpacked.")
             if _ESCAPING.search(path):
-                raise Invalid(f"Its entry {path[:200]!r} points outside the archive.")
+                raise Invalid("Its entry {path!r} points outside the archive.", path=path[:200])
         if sum(member.file_size for _, member in members) > MAX_BYTES:
             raise _too_large()
         wanted = [
@@ -118,7 +120,9 @@ class Tree:
     def _count(self, entries: int) -> None:
         self._entries += entries
         if self._entries > MAX_ENTRIES:
-            raise TooLarge(f"It has more than {MAX_ENTRIES:,} entries. Import it in parts.")
+            raise TooLarge(
+                "It has more than {limit:,} entries. Import it in parts.", limit=MAX_ENTRIES
+            )
 
     def _passes_over(self, path: str) -> bool:
         parts = path.split("/")

@@ -57,9 +57,11 @@ def export(center: Connection, vault: str | None, after: int, output: Path | Non
         sys.stdout.writelines(lines)
         return
     if output.exists():
-        raise Invalid(f"{output} exists, and an earlier export is evidence. Choose a new name.")
+        raise Invalid(
+            "{output} exists, and an earlier export is evidence. Choose a new name.", output=output
+        )
     if not output.parent.is_dir():
-        raise Invalid(f"There is no folder {output.parent}.")
+        raise Invalid("There is no folder {folder}.", folder=output.parent)
     # Half an export would be a sound chain, so the name appears only once it is whole.
     with TemporaryDirectory(dir=output.parent) as folder:
         draft = private_file(Path(folder, "export"))

@@ -103,7 +103,7 @@ def connects(who: Who) -> Callable[[Command], Command]:
             except (Forbidden, Unauthenticated) as error:
                 if (chosen or who) == "either" and {TOKEN, ADMIN_TOKEN} <= variables.keys():
                     hint = f"That was sent with {TOKEN}. For the admin token, pass --as operator."
-                    raise type(error)(f"{error}\n{hint}") from None
+                    raise type(error)("{reason}\n{hint}", reason=error, hint=hint) from None
                 raise
 
         if bearers := _BEARERS[who]:

@@ -67,7 +67,10 @@ def create(
     """Ask for a grant."""
     client = center.open()
     if wait and not center.variables[TOKEN].strip().startswith(MEMBER_PREFIX):
-        raise Forbidden(f"Only a member can claim, so --wait needs a member's token in {TOKEN}.")
+        raise Forbidden(
+            "Only a member can claim, so --wait needs a member's token in {variable}.",
+            variable=TOKEN,
+        )
     asked = client.create_request(NewRequest(vault, scope, write, minutes, reason, approvers))
     if not wait:
         show_reply(asked)
@@ -81,7 +84,7 @@ def create(
         raise
     if decided.status != "approved":
         by = f" by {decided.decided_by}" if decided.decided_by else ""
-        raise Forbidden(f"The request ended as {decided.status}{by}.")
+        raise Forbidden("The request ended as {status}{by}.", status=decided.status, by=by)
     click.echo(printable(client.claim(asked.id).token))
 
 
@@ -89,7 +92,7 @@ def _decision(client: CenterClient, asked: Request, timeout: int) -> Request:
     deadline = monotonic() + timeout
     while asked.status == "pending":
         if (left := deadline - monotonic()) <= 0:
-            raise Unavailable(f"No decision came within {timeout} seconds.")
+            raise Unavailable("No decision came within {timeout} seconds.", timeout=timeout)
         sleep(min(_POLL_SECONDS, left))
         try:
             asked = client.get_request(asked.id)

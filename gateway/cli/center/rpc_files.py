@@ -17,7 +17,7 @@ def read_request(file: BinaryIO) -> dict[str, object]:
     except UnicodeError:
         raise Invalid("--request is not UTF-8 text. Save it again as UTF-8.") from None
     except (Invalid, Malformed) as error:
-        raise Invalid(f"--request: {error}") from None
+        raise Invalid("--request: {reason}", reason=error) from None
 
 
 def show_result(result: object) -> None:

@@ -101,7 +101,12 @@ def _issue(
         raise BadSettings(f"Give --center-url. Or, to sign offline, --center and {_SECRET}.")
     client = center.open()
     if center_id and (actual := client.public_key().center_id) != center_id:
-        raise Invalid(f"{client.url} is the Center {actual}, not {center_id}.")
+        raise Invalid(
+            "{url} is the Center {actual}, not {center_id}.",
+            url=client.url,
+            actual=actual,
+            center_id=center_id,
+        )
     show(client.issue_ticket(wanted))
 
 

@@ -38,7 +38,7 @@ def verify(
     if file:
         entries = _exported(file)
         if (first := next(entries, None)) is None:
-            raise Invalid(f"{file} holds no audit entries.")
+            raise Invalid("{file} holds no audit entries.", file=file)
         # With no URL to go by, a log is known by how it begins.
         name, entries = center.url or f"the log {first.hash[:16]}", chain([first], entries)
         vault = vault and vault.lower()
@@ -55,11 +55,18 @@ def verify(
     except Contradicted as error:
         old = "If this is an older export, pass --archived. " if file else ""
         raise Corrupt(
-            f"{error}\n{old}If {name} was restored or replaced on purpose, pass --forget."
+            "{reason}\n{old}If {name} was restored or replaced on purpose, pass --forget.",
+            reason=error,
+            old=old,
+            name=name,
         ) from None
     except Corrupt as error:
         if file and not vault and (only := _only_vault(file)):
-            raise Corrupt(f"{error}\nIf only {only} was exported, pass --vault {only}.") from None
+            raise Corrupt(
+                "{reason}\nIf only {only} was exported, pass --vault {only}.",
+                reason=error,
+                only=only,
+            ) from None
         raise
     if not archived:
         witness.remember()
@@ -89,7 +96,7 @@ def _vault_name(client: CenterClient, named: str | None) -> str:
     for vault in client.vaults().vaults:
         if named is None or named.lower() in (vault.id, vault.name):
             return vault.name
-    raise NotFound(f"This bearer sees no vault {named}.")
+    raise NotFound("This bearer sees no vault {named}.", named=named)
 
 
 def _only_vault(file: Path) -> str | None:
@@ -110,9 +117,12 @@ def _exported(file: Path) -> Iterator[Entry]:
                 if line.strip():
                     yield _decode_entry(line)
     except UnicodeError:
-        raise Invalid(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
+        raise Invalid("{file} is not UTF-8 text. Save it again as UTF-8.", file=file) from None
     except (ValueError, RecursionError) as error:
         raise Invalid(
-            f"{file}, line {number}, is not an audit entry: {in_words(error)} "
-            "An export has one JSON object on each line."
+            "{file}, line {number}, is not an audit entry: {reason} An export has one JSON object "
+            "on each line.",
+            file=file,
+            number=number,
+            reason=in_words(error),
         ) from None

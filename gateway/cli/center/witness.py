@@ -41,7 +41,9 @@ class Witness(msgspec.Struct):
         except FileNotFoundError:
             return cls(center)
         except ValueError:
-            raise Corrupt(f"{_file(center)} is damaged. Restore it, or pass --forget.") from None
+            raise Corrupt(
+                "{path} is damaged. Restore it, or pass --forget.", path=_file(center)
+            ) from None
 
     def remember(self) -> None:
         file = _file(self.center)
@@ -65,18 +67,30 @@ class Witness(msgspec.Struct):
             digest.update(entry.hash.encode())
             if count == before.entries and digest.hexdigest() != before.digest:
                 raise Contradicted(
-                    f"The entries up to {before.sequence} are not those seen before."
+                    "The entries up to {sequence} are not those seen before.",
+                    sequence=before.sequence,
                 )
             if _disagrees(self.head, last):
-                raise Contradicted(f"Entry {last.sequence} is not the one seen before.")
+                raise Contradicted(
+                    "Entry {sequence} is not the one seen before.", sequence=last.sequence
+                )
             if _disagrees(head, last):
-                raise Corrupt(f"Entry {last.sequence} is not the one that the Center signed.")
+                raise Corrupt(
+                    "Entry {sequence} is not the one that the Center signed.",
+                    sequence=last.sequence,
+                )
         if head and not vault and last.sequence < head.sequence:
-            raise Corrupt(f"The log ends at {last.sequence}, but its head is {head.sequence}.")
+            raise Corrupt(
+                "The log ends at {sequence}, but its head is {head_sequence}.",
+                sequence=last.sequence,
+                head_sequence=head.sequence,
+            )
         known = before.sequence if vault or not self.head else self.head.sequence
         if last.sequence < (known := max(known, before.sequence)):
             raise Contradicted(
-                f"The log was cut short: it ends at entry {last.sequence}, and {known} was seen."
+                "The log was cut short: it ends at entry {sequence}, and {known} was seen.",
+                sequence=last.sequence,
+                known=known,
             )
         if count < before.entries:
             raise Contradicted("Entries that were seen before are missing.")
@@ -92,19 +106,28 @@ class Witness(msgspec.Struct):
             raise Contradicted("The head is signed with another key: this is another store.")
         if head.sequence < self.head.sequence:
             raise Contradicted(
-                f"The log was cut short or rolled back: its head is entry {head.sequence}, "
-                f"and {self.head.sequence} was seen."
+                "The log was cut short or rolled back: its head is entry {sequence}, and "
+                "{head_sequence} was seen.",
+                sequence=head.sequence,
+                head_sequence=self.head.sequence,
             )
         if _disagrees(self.head, Point(head.sequence, head.hash)):
-            raise Contradicted(f"Entry {head.sequence} is not the one seen before.")
+            raise Contradicted(
+                "Entry {sequence} is not the one seen before.", sequence=head.sequence
+            )
 
 
 def _follow_in_vault(last: Point, entry: Entry, vault: str) -> Point:
     """Check the next entry of one vault. Other vaults leave gaps, so only neighbours link."""
     if entry.vault != vault:
-        raise Corrupt(f"Entry {entry.sequence} is not of the vault {vault}.")
+        raise Corrupt(
+            "Entry {sequence} is not of the vault {vault}.", sequence=entry.sequence, vault=vault
+        )
     if entry.sequence <= last.sequence:
-        raise Corrupt(f"The audit log is broken: entry {entry.sequence} was moved or repeated.")
+        raise Corrupt(
+            "The audit log is broken: entry {sequence} was moved or repeated.",
+            sequence=entry.sequence,
+        )
     is_neighbour = entry.sequence == last.sequence + 1
     return chain.follow(
         last if is_neighbour else Point(entry.sequence - 1, entry.prev_hash), [entry]

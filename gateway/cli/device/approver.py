@@ -206,7 +206,7 @@ def _read_secret(prompt: str) -> str:
         return str(click.prompt(prompt, hide_input=True, err=True))
     given = sys.stdin.buffer.read(2 * MAX_SECRET_BYTES + 1)
     if len(given) > 2 * MAX_SECRET_BYTES:
-        raise errors.TooLarge(f"A sealed secret is at most {MAX_SECRET_BYTES:,} bytes.")
+        raise errors.TooLarge("A sealed secret is at most {limit:,} bytes.", limit=MAX_SECRET_BYTES)
     try:
         return given.decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
     except UnicodeError:

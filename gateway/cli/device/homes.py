@@ -54,12 +54,16 @@ def create(home: Path, side: Side, backend: str, seed_name: str, identity: Ident
     with _turn(home, side):
         file = profile_file(home, side)
         if file.read().backend:
-            raise Conflict(f"{home} has this identity already. For a new one, use another --home.")
+            raise Conflict(
+                "{home} has this identity already. For a new one, use another --home.", home=home
+            )
         profile = Profile(backend, secrets.token_hex(8))
         keys = open_key_store(backend, home, profile.account)
         if keys.get(seed_name):
             raise Conflict(
-                f"{home} holds a seed, but {file.path.name} is gone. Use another --home."
+                "{home} holds a seed, but {file} is gone. Use another --home.",
+                home=home,
+                file=file.path.name,
             )
         keys.set(seed_name, identity.seed.hex())
         file.write(profile)
@@ -69,7 +73,11 @@ def create(home: Path, side: Side, backend: str, seed_name: str, identity: Ident
 def open_keys(home: Path, side: Side) -> Iterator[KeyStore]:
     profile = profile_file(home, side).read()
     if profile.backend is None:
-        raise Conflict(f"{home} has no such identity. Run `memories device {side} init` first.")
+        raise Conflict(
+            "{home} has no such identity. Run `memories device {side} init` first.",
+            home=home,
+            side=side,
+        )
     with _turn(home, side):
         yield open_key_store(profile.backend, home, profile.account)
 

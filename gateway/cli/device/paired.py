@@ -36,9 +36,9 @@ class PairedDevice:
             with self.home.device() as device, self.home.own_client(device) as own:
                 return work(device, own)
         except Unauthenticated:
-            raise Unauthenticated(AS_A_DEVICE[Unauthenticated]) from None
+            raise Unauthenticated("{reason}", reason=AS_A_DEVICE[Unauthenticated]) from None
         except (CannotStart, OSError) as error:
-            raise Unavailable(str(error)) from error
+            raise Unavailable("{reason}", reason=error) from error
 
 
 def paired_device(home: Path) -> PairedDevice | None:

@@ -100,7 +100,7 @@ async def _local_vault(
                     await prepare(Store(copy, hasher, clock))
                 _copy_over(center_file(scratch), center_file(folder))
         except CannotStart as error:
-            raise Invalid(str(error)) from None
+            raise Invalid("{reason}", reason=error) from None
 
     async with transport, open_store(_stored_in(folder), CENTER) as database:
         local = LocalVault(Store(database, hasher, clock), build, restore)

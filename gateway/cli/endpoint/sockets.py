@@ -52,13 +52,13 @@ def listening(home: Path) -> Iterator[socket.socket]:
 def connected(home: Path, token: str | None = None) -> Iterator[EndpointClient]:
     """Connect to the daemon: with a grant's token, or with none as the local owner."""
     path = socket_path(home)
-    not_running = NoDaemon(f"No daemon is running in {home}. Start `memories daemon`.")
+    not_running = NoDaemon("No daemon is running in {home}. Start `memories daemon`.", home=home)
     try:
         found = path.stat()
     except FileNotFoundError:
         raise not_running from None
     if found.st_uid != os.geteuid() or not stat.S_ISSOCK(found.st_mode):
-        raise Forbidden(f"{path} is not a socket of your own, so nothing was sent to it.")
+        raise Forbidden("{path} is not a socket of your own, so nothing was sent to it.", path=path)
     with _address(path) as address:
         # Without `verify`, each connection would first load every certificate authority.
         transport = httpx.HTTPTransport(uds=address, verify=False)
@@ -69,7 +69,9 @@ def connected(home: Path, token: str | None = None) -> Iterator[EndpointClient]:
                 if isinstance(error.__cause__, httpx.ConnectError):
                     raise not_running from None
                 if isinstance(error.__cause__, httpx.HTTPError):
-                    raise Unavailable(f"The daemon in {home} stopped answering.") from None
+                    raise Unavailable(
+                        "The daemon in {home} stopped answering.", home=home
+                    ) from None
                 raise
 
 

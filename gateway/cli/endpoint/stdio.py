@@ -53,10 +53,10 @@ async def new_session(
     home: Path, token_file: Path | None, allowlist: Sequence[str], allow_reveal: bool
 ) -> Session:
     if unknown := [name for name in allowlist if name not in CATALOGUE]:
-        raise Invalid(f"--tools: there is no tool named {unknown[0]}.")
+        raise Invalid("--tools: there is no tool named {unknown}.", unknown=unknown[0])
     device = paired_device(home)
     if device is None and allow_reveal:
-        raise Invalid(f"--allow-reveal: {home} is not the home of a paired device.")
+        raise Invalid("--allow-reveal: {home} is not the home of a paired device.", home=home)
     added = DeviceTools(device, allow_reveal) if device else None
     if token_file:
         holder = GrantHolder(home, token_file)

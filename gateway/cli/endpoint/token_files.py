@@ -19,9 +19,13 @@ def read_token(path: Path) -> str:
     try:
         token = _text(path)
     except OSError as error:
-        raise Invalid(f"{path} cannot be read: {error.strerror}.") from None
+        raise Invalid(
+            "{path} cannot be read: {reason}.", path=path, reason=error.strerror
+        ) from None
     if not _TOKEN.fullmatch(token):
-        raise Invalid(f"{path} holds no MCP grant as UTF-8 text. `memories mcp grant` writes one.")
+        raise Invalid(
+            "{path} holds no MCP grant as UTF-8 text. `memories mcp grant` writes one.", path=path
+        )
     return token
 
 
@@ -29,10 +33,14 @@ def save_grant(path: Path, issue: Callable[[], IssuedGrant]) -> IssuedGrant:
     """Issue a grant and save its token. The file is tried first, so that no ticket is wasted."""
     try:
         if path.exists() and not _is_replaceable(path):
-            raise Invalid(f"{path} holds something other than a grant, and was left untouched.")
+            raise Invalid(
+                "{path} holds something other than a grant, and was left untouched.", path=path
+            )
         scratch = TemporaryDirectory(prefix=".memories-", dir=path.parent)
     except OSError as error:
-        raise Invalid(f"{path} cannot be written: {error.strerror}.") from None
+        raise Invalid(
+            "{path} cannot be written: {reason}.", path=path, reason=error.strerror
+        ) from None
     with scratch as folder:
         whole = private_file(Path(folder, "token"))
         grant = issue()

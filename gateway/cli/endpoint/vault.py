@@ -40,9 +40,10 @@ def as_owner(home: Path) -> Iterator["EndpointClient"]:
         may_mean_quickstart = context and context.command_path in _ALSO_OF_A_CENTER
         if context and may_mean_quickstart and not chosen_home() and (url := _running_quickstart()):
             raise Unavailable(
-                f"Your quickstart is running at {url}. For it, run "
-                f"`memories center {context.info_name}`.\n"
-                "This command is for the local endpoint, a separate vault, which is not running."
+                "Your quickstart is running at {url}. For it, run `memories center {command}`.\n"
+                "This command is for the local endpoint, a separate vault, which is not running.",
+                url=url,
+                command=context.info_name,
             ) from None
         raise
 

@@ -53,7 +53,7 @@ async def narrow(ctx: Context) -> Reply:
     try:
         await oauth_assistants(ctx).narrow(assistant, await ctx.fields("scope"))
     except (BadChoice, UnknownRecord) as error:
-        raise Invalid(str(error)) from error
+        raise Invalid("{reason}", reason=error) from error
     return ctx.redirect(ctx.url(section.path), "Saved. It applies from the assistant's next call.")
 
 

@@ -95,7 +95,7 @@ class Context:
     def require(self, right: str) -> None:
         """Before showing a form that could only be refused."""
         if not self.may(right):
-            raise Forbidden(f"This needs {right} rights.")
+            raise Forbidden("This needs {right} rights.", right=right)
 
     async def run(self, operation: Operation[Result]) -> Result:
         return await self.center.dispatcher.run(Caller.of(self.principal), operation)

@@ -90,7 +90,9 @@ async def save(ctx: Context) -> Reply:
         return ctx.refusal("edit", gone, draft=draft)
     except Conflict:
         theirs = await current(ctx)
-        conflict = Conflict(f"{ctx.writer(theirs.author)} changed this while you were editing.")
+        conflict = Conflict(
+            "{writer} changed this while you were editing.", writer=ctx.writer(theirs.author)
+        )
         again = {"id": ctx.id, "revision": theirs.revision, "began_at": revision}
         return ctx.refusal("edit", conflict, draft=draft, **again)
     except CenterError as error:

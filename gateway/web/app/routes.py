@@ -63,4 +63,4 @@ async def _answer(section: Section, route: Route, ctx: Context) -> Reply:
         return await route.view(ctx)
     if route.path == "/app" and ctx.sections:
         return ctx.redirect(ctx.url(ctx.sections[0].path))
-    raise Forbidden(f"{section.title} is not available to you here.")
+    raise Forbidden("{section_title} is not available to you here.", section_title=section.title)

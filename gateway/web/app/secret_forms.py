@@ -79,4 +79,4 @@ def variables_in(text: str) -> dict[str, str]:
     try:
         return dict(read_assignments(text))
     except BadLine as line:
-        raise Invalid(f"Line {line.number} is not NAME=value.") from None
+        raise Invalid("Line {number} is not NAME=value.", number=line.number) from None

@@ -99,7 +99,7 @@ async def _upload(ctx: Context) -> Upload:
     if not isinstance(file, UploadFile):
         return Upload(pasted.encode(), "Pasted list", format)
     if len(data := await file.read()) > MAX_UPLOAD_BYTES:
-        raise TooLarge(f"A file is at most {wording.size(MAX_UPLOAD_BYTES)}.")
+        raise TooLarge("A file is at most {limit}.", limit=wording.size(MAX_UPLOAD_BYTES))
     return Upload(data, file.filename[-255:], format)
 
 

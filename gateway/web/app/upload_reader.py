@@ -45,7 +45,7 @@ async def read_in_subprocess(upload: Upload) -> Reading:
         msgspec.msgpack.decode, reply, type=Reading | str
     )
     if isinstance(outcome, str):
-        raise Invalid(outcome)
+        raise Invalid("{reason}", reason=outcome)
     return outcome
 
 
