@@ -17,13 +17,25 @@ endif
 SKIP_UNBUILT = $$($(UV) sync --frozen --dry-run --no-dev --extra semantic 2>&1 \
 	| grep -q "onnxruntime.*can't be installed" && echo --no-install-package onnxruntime)
 
-.PHONY: run test lint docs screenshot
+.PHONY: run test test-slow test-postgresql lint docs screenshot
 
 run: .venv/.runtime
 	$(BIN)/memories quickstart $(ARGS)
 
+# Without cached bytecode, each worker would compile every library and test anew.
+PYTEST = PATH="$(CURDIR)/.tools/bin:$$PATH" PYTHONDONTWRITEBYTECODE= $(BIN)/pytest \
+	-n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+STORAGE_TESTS := tests/oauth $(addprefix tests/center/, \
+	access credentials hooks test_dispatcher.py test_search.py test_store.py)
+
 test: .venv/.development
-	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/.development
+	$(PYTEST) -m slow $(ARGS)
+
+test-postgresql: .venv/.development
+	$(PYTEST) --database postgresql $(STORAGE_TESTS) $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

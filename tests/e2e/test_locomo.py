@@ -52,4 +52,4 @@ async def test_questions_find_their_evidence_after_a_kill_and_a_restart(program)
     print(f"recall@10 {mean(shares):.1%}: {len(shares)} questions, {len(turns)} turns")
     assert kept == {memory_of[turn]: text for turn, text in turns.items()}
     assert len(assistant.callbacks) == 1, "the connection did not survive the restart"
-    assert mean(shares) >= 0.5
+    assert mean(shares) >= 0.72  # docs/search.md publishes 73.0% for five conversations.

@@ -111,8 +111,19 @@ async def test_a_forged_host_makes_no_origin_or_resource_ours(server, proxy):
     assert refresh.json()["error"] == "invalid_target"
 
 
-async def test_a_forged_address_escapes_no_limit(server, proxy, trust):
-    """Last, since it uses up the proxy's own budget when the proxy is not trusted."""
+@pytest.fixture
+def own_server_and_proxy(tmp_path, trust):
+    """For a test that uses up a rate limit, which all share when the proxy is not trusted."""
+    program = Program(tmp_path / "home")
+    with (
+        nginx(tmp_path, program.port) as proxy,
+        program.quickstart("--public-url", proxy.url, TRUST_PROXY=trust) as server,
+    ):
+        yield server, proxy
+
+
+async def test_a_forged_address_escapes_no_limit(own_server_and_proxy, trust):
+    server, proxy = own_server_and_proxy
 
     async def junk_refreshes(source, count):
         form = {"grant_type": "refresh_token", "refresh_token": "junk", "client_id": "nobody"}

@@ -29,7 +29,8 @@ class Deployment:
 
 
 @pytest.fixture(scope="module")
-def deployment(postgres_cluster, tmp_path_factory):
+def deploy(postgres_cluster, tmp_path_factory):
+    """Returns a function that starts whichever replica is not running."""
     programs = [Program(tmp_path_factory.mktemp("home")) for _ in range(2)]
     database = {"DATABASE_URL": blocking(new_database(postgres_cluster))}
     seeded = programs[0].run("seed-admin", **database, **SEEDING)
@@ -38,9 +39,24 @@ def deployment(postgres_cluster, tmp_path_factory):
         ports = [program.port for program in programs]
         proxy = running.enter_context(compose_proxy(tmp_path_factory.mktemp("nginx"), *ports))
         shared = ACCESS | database | {"PUBLIC_URL": proxy.url, "MCP_RATE_LIMIT": "0"}
-        # Both at once, before there is a Center's schema or any key.
-        starts = [program.serve(**program.settings() | shared) for program in programs]
-        yield Deployment(proxy.url, proxy, list(threads.map(running.enter_context, starts)))
+        replicas = [None, None]
+
+        def alive(program, replica):
+            if replica and replica.process.poll() is None:
+                return replica
+            return running.enter_context(program.serve(**program.settings() | shared))
+
+        def start():
+            # Both at once: the first time, before there is a Center's schema or any key.
+            replicas[:] = threads.map(alive, programs, replicas)
+            return Deployment(proxy.url, proxy, replicas)
+
+        yield start
+
+
+@pytest.fixture
+def deployment(deploy):
+    return deploy()
 
 
 @pytest.fixture
@@ -108,17 +124,17 @@ async def under_load(site):
         return reply.status_code
 
     async def refresh(_):
-        await asyncio.sleep(0.3)  # A connection has 120 refreshes a minute at each replica.
         return (await assistant.refresh()).status_code
 
-    async def repeat(step):
-        while not stop.is_set():
-            outcomes[await step(f"{prefix}-{next(numbers)}")] += 1
-            await asyncio.sleep(0.03)
+    async def repeat():
+        for done in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
+            # A connection has 120 refreshes a minute at each replica.
+            steps = [save, save, add_member, add_member] + [refresh] * (done < 100)
+            calls = (step(f"{prefix}-{next(numbers)}") for step in steps)
+            outcomes.update(await asyncio.gather(*calls))
 
     async with asyncio.TaskGroup() as load:
-        for step in (save, save, add_member, add_member, refresh):
-            load.create_task(repeat(step))
+        load.create_task(repeat())
         await until(lambda: outcomes[200] >= 10)
         yield outcomes
         recovered = outcomes[200] + 15
@@ -147,11 +163,10 @@ async def test_a_postgresql_crash_is_a_503_and_loses_nothing(site, postgres):
 
 
 async def test_a_killed_replica_loses_nothing_and_signs_nobody_out(site, deployment):
-    """It comes last, since the replicas stay dead."""
     one, other = deployment.replicas
     async with under_load(site):
         one.process.kill()
     other.process.kill()
-    other.process.wait()
+    one.process.wait(), other.process.wait()
     reply = await site.http.post("/token")
     assert (reply.status_code, reply.json()["error"]) == (503, "temporarily_unavailable")

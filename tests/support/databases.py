@@ -6,11 +6,12 @@
 
 import itertools
 import re
-from contextlib import asynccontextmanager, contextmanager
-from functools import partial
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import cache, partial
 
 import pytest
 from anyio.from_thread import start_blocking_portal
+from sqlalchemy import URL, create_engine
 
 from gateway.storage.files import private_file
 from gateway.storage.schema import CENTER
@@ -95,9 +96,10 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("on_database", ["sqlite", "postgresql"], indirect=True, scope="module")
 
 
-def pytest_runtest_setup(item):
-    if item.config.option.database not in (None, "sqlite") and item.originalname in SQLITE_ONLY:
-        pytest.skip("it is about SQLite")
+def pytest_collection_modifyitems(config, items):
+    if config.option.database not in (None, "sqlite"):
+        config.hook.pytest_deselected(items=[it for it in items if it.originalname in SQLITE_ONLY])
+        items[:] = [item for item in items if item.originalname not in SQLITE_ONLY]
 
 
 @pytest.fixture(scope="session")
@@ -114,11 +116,44 @@ def _pooler(postgres_cluster):
         yield pooler
 
 
+@pytest.fixture(scope="session")
+def _open_migrated(tmp_path_factory):
+    """Like `open_store`, but a new SQLite store starts as a copy of one that was migrated once."""
+    folder = tmp_path_factory.mktemp("migrated")
+
+    @cache
+    def migrated(schema):
+        engine = create_engine(URL.create("sqlite", database=str(folder / schema.name)))
+        with engine.begin() as connection:
+            schema.upgrade(connection, schema.name, None)
+        engine.dispose()
+        return (folder / schema.name).read_bytes()
+
+    def open_migrated(settings, schema):
+        file = StoreFile.of(settings, schema)
+        # A place that cannot hold a store is left for `open_store` to refuse in its own words.
+        with suppress(OSError):
+            if not (settings.database_url or file.path.exists() or file.restore_folder.exists()):
+                private_file(file.path).write_bytes(migrated(schema))
+        return open_store(settings, schema)
+
+    return open_migrated
+
+
+@contextmanager
+def _opening_stores_with(opener):
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (center_state, oauth_state):
+            patch.setattr(module, "open_store", opener)
+        yield
+
+
 @pytest.fixture(scope="module", autouse=True)
-def on_database(request):
+def on_database(request, _open_migrated):
     name = getattr(request, "param", request.config.option.database or "sqlite")
     if name == "sqlite":
-        yield name
+        with _opening_stores_with(_open_migrated):
+            yield name
         return
     portal, cluster = map(request.getfixturevalue, ["_portal", "postgres_cluster"])
     pooler = request.getfixturevalue("_pooler") if name == "pgbouncer" else None
@@ -136,9 +171,7 @@ def on_database(request):
         async with open_store(settings, schema) as database:
             yield database
 
-    with pytest.MonkeyPatch.context() as patch, _taking_back():
-        for module in (center_state, oauth_state):
-            patch.setattr(module, "open_store", open_stand_in)
+    with _opening_stores_with(open_stand_in), _taking_back():
         yield name
 
 
