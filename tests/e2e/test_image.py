@@ -67,6 +67,7 @@ def folder():
         yield Path(name)
 
 
+@pytest.mark.slow
 def test_what_the_dockerfile_installs_seeds_and_serves_as_user_10001(folder):
     needs.program("uv")
     is_recent = [PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"]

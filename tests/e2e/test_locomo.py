@@ -4,6 +4,8 @@ import json
 import re
 from statistics import mean
 
+import pytest
+
 from tests.support import needs
 from tests.support.sdk import Assistant, call, recall
 
@@ -27,6 +29,7 @@ def questions_of(sample, turns):
             yield item["question"], evidence
 
 
+@pytest.mark.slow
 async def test_questions_find_their_evidence_after_a_kill_and_a_restart(program):
     sample = json.loads(needs.data("locomo/locomo-dev.json").read_bytes())[0]
     turns, memory_of, shares = turns_of(sample), {}, []

@@ -11,6 +11,8 @@ import pytest
 
 from tests.support import needs
 
+pytestmark = pytest.mark.slow
+
 CHECKOUT = Path(__file__).parents[2]
 
 
