@@ -4,7 +4,13 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.site import make_site, module_site, shared_site, site  # noqa: E402, F401
 
-pytest_plugins = ["tests.support.postgres", "tests.support.databases", "tests.support.shortcuts"]
+pytest_plugins = [
+    "tests.support.center",
+    "tests.support.databases",
+    "tests.support.postgres",
+    "tests.support.shortcuts",
+    "tests.support.vaults",
+]
 
 
 def pytest_configure(config):

@@ -12,6 +12,8 @@ from tests.support.program import free_port, wait_until
 from tests.support.sdk import HANDSHAKE, MODERN, Assistant, call, recall, text_of
 from tests.support.upstream import Reply, Upstream, hangs_up, says
 
+pytestmark = pytest.mark.slow
+
 SECRET = "the-upstream-secret-7f3a9c"
 
 

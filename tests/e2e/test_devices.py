@@ -9,10 +9,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
+import pytest
+
 from center.access.members import NewMember
 from center.client import CenterClient
 from center.client.identity import Identity
 from tests.support.program import Program, wait_until
+
+pytestmark = pytest.mark.slow
 
 ADMIN = "the-admin-token-of-this-journey-0123456789"
 OLD, NEW = "the first quokka password", "the second quokka password"

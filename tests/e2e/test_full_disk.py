@@ -10,6 +10,8 @@ from tests.support.live import serve, users_of
 from tests.support.site import refusal
 from tests.support.small_disk import small_disk
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def disk(program):

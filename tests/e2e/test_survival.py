@@ -16,6 +16,8 @@ from tests.support.live import serve, succeeded, users_of
 from tests.support.program import wait_until
 from tests.support.site import refusal
 
+pytestmark = pytest.mark.slow
+
 _STORAGE_FAILED = "storage failed"
 
 

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.support.program import free_port
 from tests.support.site import HANDSHAKE
+
+pytestmark = pytest.mark.slow
 
 HELLO = {
     "protocolVersion": HANDSHAKE,

@@ -1,4 +1,4 @@
-"""A real Center in a temporary folder. Load it with `pytest_plugins = ["tests.support.center"]`."""
+"""A real Center in a temporary folder."""
 
 import sqlite3
 from contextlib import asynccontextmanager, closing

@@ -1,4 +1,4 @@
-"""Vaults on both databases. Load it with `pytest_plugins`, beside `tests.support.postgres`."""
+"""Vaults on both databases."""
 
 import base64
 import secrets

@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -12,6 +13,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from center.access.principal import OPERATOR
 from center.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from tests.center.access.team import ADMIN_TOKEN, Team
+
+pytestmark = pytest.mark.slow
 
 RIGHTS = {
     "read": "r",

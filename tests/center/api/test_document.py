@@ -1,6 +1,7 @@
 """Schemathesis makes its requests from the served document, so it covers every route there."""
 
 import httpx2
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
@@ -12,6 +13,8 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from tests.support.api import ADMIN, STATIC, bearer, serve_api
+
+pytestmark = pytest.mark.slow
 
 CHECKS = [
     not_a_server_error,

@@ -27,6 +27,8 @@ from center.vault.listing import List
 from tests.support.center import center_in, user_of
 from tests.support.vaults import as_owner, signing_as
 
+pytestmark = pytest.mark.slow
+
 ASSISTANTS = st.sampled_from("XY")
 WRITERS, PICK = st.sampled_from("XXYYO"), st.integers(0, 5)
 
