@@ -249,9 +249,9 @@ KILLED_AT = """
 import os, signal, sys
 from gateway.cli.main import memories
 
-event, name = sys.argv[1:3]
+wanted, name = sys.argv[1:3]
 def kill(event, arguments):
-    if event == event and any(str(each).endswith(name) for each in arguments[:2]):
+    if event == wanted and any(str(each).endswith(name) for each in arguments[:2]):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(kill)
 memories(sys.argv[3:])
