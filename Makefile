@@ -14,7 +14,7 @@ export UV_PYTHON := $(PYTHON)
 endif
 
 # ONNX Runtime is not built for every platform. Without it, search is by keywords.
-SKIP_UNBUILT = $$($(UV) sync --frozen --dry-run --no-dev --extra semantic 2>&1 \
+SKIP_UNBUILT = $$(UV_NO_WRAP=1 $(UV) sync --frozen --dry-run --no-dev --extra semantic 2>&1 \
 	| grep -q "onnxruntime.*can't be installed" && echo --no-install-package onnxruntime)
 
 .PHONY: run test test-slow test-postgresql lint docs screenshot

@@ -41,10 +41,13 @@ async def record(ledger: VaultStorage, head: RevisionStamp, author: Author, now:
 
 
 async def in_effect(ledger: VaultStorage, *which: ColumnElement[bool]) -> list[DuplicateSave]:
-    query = select(saves.c["id", "asset", "revision", "subject", "connection", "via_grant"]).where(
-        saves.c.vault == ledger.vault, saves.c.undone_by.is_(None), *which
-    )
-    return [DuplicateSave(*row[:3], Author(*row[3:])) for row in await ledger.sql.execute(query)]
+    query = select(saves).where(saves.c.vault == ledger.vault, saves.c.undone_by.is_(None), *which)
+    return [
+        DuplicateSave(
+            row.id, row.asset, row.revision, Author(row.subject, row.connection, row.via_grant)
+        )
+        for row in await ledger.sql.execute(query)
+    ]
 
 
 async def mark_undone(

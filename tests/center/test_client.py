@@ -6,8 +6,7 @@ import pytest
 from center import errors
 from center.access.grants import NewGrant
 from center.access.members import NewMember
-from center.client import CenterClient
-from center.client.center_client import _declared_result
+from center.client.center_client import CenterClient, _declared_result
 from center.operations import OPERATIONS
 from center.search.operations import Hits, Search
 from center.vault.assets import Delete, Put, Read

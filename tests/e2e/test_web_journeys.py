@@ -221,7 +221,12 @@ def test_the_owner_connects_an_assistant_undoes_it_narrows_it_and_cuts_it_off(
     press(page, "Revert 1 item")
     expect(page.get_by_role("status")).to_have_text("Reverted 1 item.")
     assert "A mistake" not in titles(served, assistant)
+    follow(page, "Preview")
+    assert_accessible(page)
+    press(page, "Take back")
+    assert "A mistake" in titles(served, assistant)
 
+    page.goto(f"{served.url}/app/connections")
     row.get_by_text("Narrow").click()
     row.get_by_role("checkbox", name="Save").uncheck()
     press(row, "Apply")

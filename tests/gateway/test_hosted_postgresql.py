@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from gateway.cli.running import _has_oauth_store
 from gateway.config.settings import Settings
 from gateway.errors import CannotStart
+from gateway.storage.misplaced import _TABLES
 from gateway.storage.moving import move_to_postgresql
 from gateway.storage.schema import CENTER, OAUTH
 from gateway.storage.stores import existing_files, open_store
@@ -106,10 +107,8 @@ async def test_sqlite_stores_move_through_a_transaction_pooler(poolers, postgres
 
 
 async def misplace(url, schema):
-    """Leave a store where it was made when a proxy dropped the search_path."""
-    for [name] in await in_postgres(
-        url, "SELECT tablename FROM pg_tables WHERE schemaname = $1", schema.name
-    ):
+    """Leave the first release's tables where it made them when a proxy dropped the search_path."""
+    for name in (schema.version_table, *_TABLES[schema.name].split()):
         await in_postgres(url, f"ALTER TABLE {schema.name}.{name} SET SCHEMA public")
 
 

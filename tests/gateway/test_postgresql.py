@@ -59,6 +59,8 @@ async def test_every_operation_runs_on_what_the_other_replica_made(replicas):
     maker, runner = [as_owner(await user_of(site.services.center, "all")) for site in replicas]
     for op, (_, sample) in SAMPLES.items():
         fields = await filled(sample, lambda *made: perform(maker, *made))
+        if op == "redo":
+            fields = {"undo": (await perform(maker, "undo_list", {}))["undos"][0].undo}
         await perform(runner, op, fields | ({"subject": "owner:1"} if op == "undo" else {}))
     verified = await maker.run(Verify())
     assert verified.ok and verified.revisions > len(SAMPLES) / 2

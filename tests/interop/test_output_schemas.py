@@ -86,10 +86,10 @@ async def test_every_tools_replies_match_its_schema(connect):
 
         # The readers go last, when there is something of every kind to list.
         for tool in sorted(EVERY_SAMPLE, key=lambda tool: EVERY_SAMPLE[tool][0] in ("r", "rs")):
-            if tool != "vault_undo":
+            if tool not in ("vault_undo", "vault_redo"):
                 await call(tool, **await filled(EVERY_SAMPLE[tool][1], make))
         await unusual_replies(call)
-        await call("vault_undo", subject=name, since=0)
+        await call("vault_redo", undo=(await call("vault_undo", subject=name, since=0))["undo"])
         assert (await send("memory_get", {"id": "missing"}))["isError"]
 
     async with connect("write") as (_, _, call, _):

@@ -23,7 +23,7 @@ async def test_sweeping_deletes_only_what_has_expired(site):
     await assistant.code()
     await site.register()
     await site.services.oauth.keys.rotate()
-    lasting = {"owner": 1, "signing_keys": 1, "clients": 1}
+    lasting = {"owner": 1, "center_store": 1, "signing_keys": 1, "clients": 1}
     twice = dict.fromkeys(["signing_keys", "clients", "connections", "codes"], 2)
     assert await rows_after_sweep(site) == lasting | twice | {
         "sessions": 1,
