@@ -116,7 +116,8 @@ class _WithOldNames(SourceFileLoader):
 
 def _add_old_member(owner: type, old: str, new: str) -> None:
     method = resolve_name(new) if ":" in new else getattr(owner, new, None)
-    setattr(owner, old, method if isfunction(method) else property(attrgetter(new)))
+    attribute = property(attrgetter(new), lambda instance, value: setattr(instance, new, value))
+    setattr(owner, old, method if isfunction(method) else attribute)
 
 
 def _find_moved(module: str, moved: dict[str, str], name: str) -> object:

@@ -24,7 +24,11 @@ def library_of(http: object) -> ModuleType:
 
 def as_transport(http: object) -> httpx.AsyncBaseTransport:
     """Return an httpx transport as it is, and wrap an aiohttp session in one."""
-    return http if isinstance(http, httpx.AsyncBaseTransport) else _AiohttpTransport(http)
+    if isinstance(http, httpx.AsyncBaseTransport):
+        return http
+    if "aiohttp" in sys.modules and isinstance(http, sys.modules["aiohttp"].ClientSession):
+        return _AiohttpTransport(http)
+    raise TypeError("Pass an httpx transport, such as httpx.AsyncHTTPTransport().")
 
 
 class _AiohttpTransport(httpx.AsyncBaseTransport):

@@ -22,12 +22,12 @@ class Selection:
     linked: bool = False
     writer: str = ""
     """The connection or subject that wrote the head."""
-    writers: tuple[str, ...] = ()
-    """Any one of these wrote it."""
     deleted: bool = False
     since: int | None = None
     until: int | None = None
     excluded: tuple[str, ...] = ()
+    writers: tuple[str, ...] = ()
+    """Any one of these wrote it."""
 
     def labels(self) -> set[str]:
         return _labels(self, self.linked, [self.writer])

@@ -48,7 +48,7 @@ class Vault:
     ) -> None:
         self.unchecked_ledger = ledger
         """For this package. tests/center/vault/test_door.py names the other users, and why."""
-        self.storage: VaultStorage = ledger
+        self.storage = VaultStorage(ledger.sql, ledger.vault, ledger.keys)
         self.caller = caller
         self.now = now
         self.events: list[AssetEvent] = []

@@ -25,7 +25,7 @@ def is_allowed(uri: str, app_schemes: Collection[str]) -> bool:
 def usable(uris: Iterable[str], app_schemes: Collection[str]) -> tuple[str, ...]:
     """Keep the redirect URIs that are allowed.
 
-    The allowed ones. A client may list one for each of its platforms, and need only one here.
+    A client may list one for each of its platforms, and need only one here.
     """
     return tuple(uri for uri in uris if is_allowed(uri, app_schemes))
 

@@ -10,7 +10,7 @@ from subprocess import DEVNULL, PIPE
 
 import msgspec
 
-from center.errors import Invalid, TooLarge
+from center.errors import CenterError, Invalid, TooLarge
 from center.transfer.sources.detection import read_upload
 from center.transfer.sources.reading import Reading
 
@@ -18,6 +18,8 @@ MAX_ITEMS = 50_000
 _MAX_READING_BYTES = 64 * 1024**2
 _MAX_MEMORY_BYTES = 512 * 1024**2
 _MAX_SECONDS = 60
+_Refusal = tuple[str, dict[str, int | str]]
+"""An error's key and parameters."""
 
 
 class Upload(msgspec.Struct, frozen=True):
@@ -41,11 +43,12 @@ async def read_in_subprocess(upload: Upload) -> Reading:
         await reader.wait()
     if reader.returncode:
         raise Invalid("This could not be read here. Try it with `memories import`.")
-    outcome: Reading | str = await asyncio.to_thread(
-        msgspec.msgpack.decode, reply, type=Reading | str
+    outcome: Reading | _Refusal = await asyncio.to_thread(
+        msgspec.msgpack.decode, reply, type=Reading | _Refusal
     )
-    if isinstance(outcome, str):
-        raise Invalid("{reason}", reason=outcome)
+    if isinstance(outcome, tuple):
+        key, parameters = outcome
+        raise Invalid(key, **parameters)
     return outcome
 
 
@@ -63,14 +66,22 @@ def _reply_to(upload: Upload) -> bytes:
         try:
             reading = read_upload(upload.data, upload.name, upload.format)
         except Invalid as error:
-            return msgspec.msgpack.encode(str(error))
+            return _encoded(error)
         except TooLarge:
-            return msgspec.msgpack.encode(str(_too_much()))
+            return _encoded(_too_much())
         reply = msgspec.msgpack.encode(reading)
         items = len(reading.records) + len(reading.skipped)
         if items <= MAX_ITEMS and len(reply) <= _MAX_READING_BYTES:
             return reply
-    return msgspec.msgpack.encode(str(_too_much()))
+    return _encoded(_too_much())
+
+
+def _encoded(error: CenterError) -> bytes:
+    parameters = {
+        name: value if isinstance(value, int) else str(value)
+        for name, value in error.parameters.items()
+    }
+    return msgspec.msgpack.encode((error.key, parameters))
 
 
 if __name__ == "__main__":

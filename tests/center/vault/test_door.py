@@ -19,6 +19,7 @@ pytest_plugins = ["tests.support.postgres", "tests.support.vaults"]
 
 ROOT = Path(__file__).parents[3]
 RAW_USERS = {
+    "center/center.py": "Builds the indexes, and reads nothing from them.",
     "center/history/activity.py": "Counts all revisions, so it asks for `whole_ledger`.",
     "center/history/purging.py": "Erases even what no longer opens. It asks for `whole_ledger`.",
     "center/history/verifying.py": "Checks every signature, so it asks for `whole_ledger`.",
@@ -44,12 +45,15 @@ RAW_IMPORTS = {
     "center.store.tables.assets",
     "center.store.tables.revisions",
     "center.search.vault_index.VaultIndex",
+    "center.search.indexes.Indexes",
 }
 
 
 def is_raw(node):
     match node:
         case ast.Attribute(attr=name) if name in RAW_ATTRIBUTES:
+            return True
+        case ast.Attribute(value=ast.Name(id="tables"), attr="assets" | "revisions"):
             return True
         case ast.ImportFrom(module=module, names=names):
             return any(f"{module}.{each.name}" in RAW_IMPORTS for each in names)
