@@ -14,8 +14,9 @@ export UV_PYTHON := $(PYTHON)
 endif
 
 # ONNX Runtime is not built for every platform. Without it, search is by keywords.
+FOR_THE_MODEL := onnxruntime onnx ml-dtypes safetensors sentencepiece
 SKIP_UNBUILT = $$(UV_NO_WRAP=1 $(UV) sync --frozen --dry-run --no-dev --extra semantic 2>&1 \
-	| grep -q "onnxruntime.*can't be installed" && echo --no-install-package onnxruntime)
+	| grep -q "can't be installed" && echo $(FOR_THE_MODEL:%=--no-install-package %))
 
 .PHONY: run test test-slow test-postgresql lint docs screenshot
 

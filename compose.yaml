@@ -11,7 +11,7 @@ x-replica: &replica
     DATABASE_URL: postgresql://memories:${POSTGRES_PASSWORD:?give it random letters and digits}@postgres/memories
     MEMORIES_CENTER_VAULT_PASSWORD: ${MEMORIES_CENTER_VAULT_PASSWORD:?give it a random password}
     MEMORIES_CENTER_ADMIN_TOKEN: ${MEMORIES_CENTER_ADMIN_TOKEN:-}
-    MEMORIES_EMBEDDING_MODEL: ${MEMORIES_EMBEDDING_MODEL:-}
+    MEMORIES_EMBEDDING_MODEL: ${MEMORIES_EMBEDDING_MODEL-sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
     TRUST_PROXY: ${TRUST_PROXY:-1}
   volumes:
     - models:/data

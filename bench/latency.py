@@ -21,6 +21,8 @@ TARGET = 1 / 3
 _BEARER, _TURN, _LIMIT = "bench", 25, 10
 _WARM_UP = [f"Warming up, lap {number}." for number in range(5)]
 
+_PEERS_MODEL = "Xenova/all-MiniLM-L6-v2"  # Its default, with half the layers of ours.
+
 
 class Ours(Assistant):
     def save(self, text):
@@ -51,7 +53,7 @@ class MemoryService(Assistant):
 def start(servers, name, options):
     if name == OURS:
         return Ours(servers.enter_context(memories([_BEARER], DEFAULT_MODEL))[1], _BEARER)
-    serving = peers.memory_service(options.peer_python, DEFAULT_MODEL, _BEARER)
+    serving = peers.memory_service(options.peer_python, _PEERS_MODEL, _BEARER)
     return MemoryService(servers.enter_context(serving)[1], _BEARER)
 
 

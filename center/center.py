@@ -1,6 +1,7 @@
 """The Center's parts, put together around one store."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from center.access.audit import AuditLog
 from center.access.bearers import Bearers
@@ -25,6 +26,9 @@ from center.search.embedder import Embedder
 from center.search.indexes import Indexes
 from center.store.store import Store
 from center.vault.dispatcher import Dispatcher
+
+if TYPE_CHECKING:
+    from center.search.model import Model
 
 
 class Center:
@@ -63,8 +67,7 @@ class Center:
         self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), services)
         self.dispatcher.listeners.append(self.deliveries.hear)
         self.embedder = embedder
-        if embedder:
-            self.dispatcher.listeners.append(lambda vault, _: embedder.wake(vault))
+        self.dispatcher.listeners.append(lambda vault, _: self._wake_embedder(vault))
 
     async def start(self, static_grants: Sequence[StaticGrant] = ()) -> None:
         """A broken audit chain stops it. A store that was locked stays locked."""
@@ -80,6 +83,16 @@ class Center:
         await self.store.erase_leftovers()  # The last run may have ended before it could.
         if self.embedder:
             await self.embedder.wake_all()
+
+    async def use_model(self, model: "Model") -> None:
+        """Add search by meaning to a Center that was started without it."""
+        self.embedder = Embedder(self.store, model)
+        self._indexes.use(self.embedder)
+        await self.embedder.wake_all()
+
+    def _wake_embedder(self, vault: str) -> None:
+        if self.embedder:
+            self.embedder.wake(vault)
 
     async def close(self) -> None:
         """Before the database closes."""

@@ -19,7 +19,7 @@ from center.vault.content import Content
 from center.vault.ledger import Ledger
 
 if TYPE_CHECKING:
-    from center.search.model import Model
+    from center.search.model import Encoded, Model
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _BATCH = 32
 _GATHER_SECONDS = 0.25
 _CHUNK, _STRIDE = 900, 750
 _MAX_CHUNKS = 64
-_CACHED_TEXTS = 512
+_CACHED_TEXTS = 1536
 
 
 def prose(content: Content) -> str:
@@ -40,13 +40,19 @@ def headed(content: Content, part: str) -> str:
     return f"{heading}\n{part}".strip()
 
 
+def characters_in(text: str, size: int) -> int:
+    """How many of this text's characters take about that many bytes, and so a model's time."""
+    return size if text.isascii() else size * len(text) // len(text.encode())
+
+
 def chunks(content: Content) -> list[str]:
     """Overlapping pieces. A very long note is sampled evenly, from its start to its end."""
     text = prose(content)
-    last = max(len(text) - _CHUNK, 0)
-    count = min(-(-last // _STRIDE) + 1, _MAX_CHUNKS)
+    size, stride = (characters_in(text, size) for size in (_CHUNK, _STRIDE))
+    last = max(len(text) - size, 0)
+    count = min(-(-last // stride) + 1, _MAX_CHUNKS)
     starts = (last * index // max(count - 1, 1) for index in range(count))
-    return [headed(content, text[start : start + _CHUNK]) for start in starts]
+    return [headed(content, text[start : start + size]) for start in starts]
 
 
 class Embedder:
@@ -54,7 +60,7 @@ class Embedder:
 
     def __init__(self, store: Store, model: "Model") -> None:
         self.model = model
-        self.encoded = lru_cache(_CACHED_TEXTS)(lambda vault, text: model.encode(text))
+        self.encoded = lru_cache(_CACHED_TEXTS)(self._encode_text)
         """Keyed by vault too, or a quick reply would tell what another vault has searched for."""
         self._store = store
         self._waiting: dict[str, int] = {}  # Each vault, with how often it has been woken.
@@ -169,6 +175,9 @@ class Embedder:
                 )
                 tagged = insert(vectors).values(vault=vault, model=self.model.tag)
                 await transaction.execute(tagged, current)
+
+    def _encode_text(self, _vault: str, text: str, is_query: bool = False) -> "Encoded":
+        return self.model.encode_query(text) if is_query else self.model.encode(text)
 
     def _encode(self, content: Content) -> bytes:
         encoded = (self.model.encode(chunk).whole for chunk in chunks(content))

@@ -38,6 +38,11 @@ class Indexes:
         if len(used) < len(self._open):
             self._keep_only(used)
 
+    def use(self, embedder: Embedder) -> None:
+        """Search by meaning from now on. Each index is built again on its next use."""
+        self._embedder = embedder
+        self.drop_all()
+
     def drop_all(self) -> None:
         self._keep_only({})
 

@@ -2,8 +2,8 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterable, Mapping
-from itertools import accumulate, islice
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate, chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,8 @@ class KeywordIndex:
         self._lengths = array("f")
         self._times = array("q")
         self._live = bytearray()
+        self._languages = bytearray()
+        self._language_numbers: dict[str, int] = {}
         self._total_length = 0.0
 
     @property
@@ -45,16 +47,24 @@ class KeywordIndex:
         return len(self.assets) > 1024 + 2 * len(self.slots)
 
     def add(
-        self, asset: str, content: Content, headline: "array[int]", plain: "array[int]"
+        self,
+        asset: str,
+        content: Content,
+        headline: "array[int]",
+        plain: "array[int]",
+        length: float | None = None,
+        language: str = "",
     ) -> None:
-        """Its terms come by their numbers in the vocabulary."""
+        """Its terms come by their numbers in the vocabulary, and its `length` in words."""
         self.remove(asset)
-        length = len(headline) + len(plain)
+        length = len(headline) + len(plain) if length is None else length
         slot = self.slots[asset] = len(self.assets)
         self.assets.append(asset)
         self._lengths.append(length)
         self._times.append(content.updated_at)
         self._live.append(1)
+        numbers = self._language_numbers
+        self._languages.append(numbers.setdefault(language, min(len(numbers), 255)))
         self._total_length += length
         self.postings.stage(plain + headline * _HEADLINE_WEIGHT)
         for label, name in _labelled(content.project, content.tags).items():
@@ -88,9 +98,18 @@ class KeywordIndex:
                 mask[slots] = not shows_general
         return mask
 
+    def live(self) -> Mask:
+        return np.frombuffer(self._live, np.bool_).copy()
+
+    def in_language(self, language: str) -> Mask:
+        found: Mask = np.frombuffer(self._languages, np.uint8) == self._language_numbers.get(
+            language, -1
+        )
+        return found
+
     def allowed(self, wanted: Filter) -> Mask:
         """Which slots are live and pass the filter."""
-        mask = np.frombuffer(self._live, np.bool_).copy()
+        mask = self.live()
         for label in _labelled(wanted.project, wanted.tags):
             has_label = np.zeros_like(mask)
             if label in self._labels:
@@ -105,20 +124,35 @@ class KeywordIndex:
     def rarity(self, term: str) -> float:
         return self._rarity(len(self._posting(term)[0]))
 
-    def readings(self, terms: Mapping[str, float], *, exact: bool) -> list[dict[str, float]]:
+    def full_match(self, terms: Mapping[str, float], stems: Mapping[str, Sequence[str]]) -> float:
+        """The score of a note of usual length that has each of the terms once."""
+        return sum(
+            weight * min(map(self.rarity, (term, *stems.get(term, ()))))
+            for term, weight in terms.items()
+        )
+
+    def readings(
+        self,
+        terms: Mapping[str, float],
+        *,
+        exact: bool,
+        stems: Mapping[str, Sequence[str]] | None = None,
+    ) -> list[dict[str, float]]:
         """For each query term, the indexed terms that it may mean, and their weights."""
         self.postings.merge()
         vocabulary, readings, corrected = self.postings.vocabulary, [], 0
         for term, weight in terms.items():
-            is_known = self._occurs(term)
-            longer = [] if exact or (is_known and len(term) < 4) else vocabulary.completions(term)
+            forms = (stems or {}).get(term, ())
+            known = list(filter(self._occurs, (term, *forms)))
+            longer = [] if exact or (known and len(term) < 4) else vocabulary.completions(term)
+            longer += [] if exact else chain.from_iterable(map(vocabulary.compounds, forms))
             # The vocabulary also has the words of notes that are now hidden. They must not count.
             near = list(islice(filter(self._occurs, longer), _MAX_COMPLETIONS))
-            if not exact and not is_known and corrected < _MAX_CORRECTED:
+            if not exact and not known and corrected < _MAX_CORRECTED:
                 near += filter(self._occurs, vocabulary.corrections(term))
                 corrected += 1
-            meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT)
-            if meant := meant | ({term: weight} if is_known else {}):
+            meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT) | dict.fromkeys(known, weight)
+            if meant:
                 readings.append(meant)
         return self._most_telling(readings)
 
@@ -160,7 +194,7 @@ class KeywordIndex:
         merged, fullest = np.zeros(len(self.assets), np.float32), max(meant.values())
         for term, weight in meant.items():
             slots, counts = self._posting(term)
-            merged[slots] += counts * (weight / fullest)
+            merged[slots] = np.maximum(merged[slots], counts * (weight / fullest))
         slots = np.flatnonzero(merged > 0)
         return slots, merged[slots]
 

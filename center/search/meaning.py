@@ -1,7 +1,6 @@
-"""One vault's vectors in memory, and how their verdict is fused with the keywords'."""
+"""Ranks one vault's notes by meaning and keywords together."""
 
 import asyncio
-from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,18 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from center.search.embedder import Embedder
-from center.search.keywords import KeywordIndex
+from center.search.keywords import KeywordIndex, Mask
 from center.search.model import Encoded
 from center.search.neighbours import SHARES, Scores
 from center.search.text import query_terms
+from center.search.vectors import Vectors
 from center.vault.ledger import Ledger
 
 _BATCH = 512
 _WORTH_WAITING_FOR, _LONGEST_WAIT = 512, 2.0
-_KEYWORD_WEIGHT = 0.35
-_UNRELATED_TEXTS = 0.2  # Below this cosine, only a keyword can make a note a result.
-_UNRELATED_TOKENS = 0.3
-_FIRST_PASS_WEIGHT = 0.15
+_KEYWORD_WEIGHT = 0.6
+_LENT_MEANING = 0.4
+_KEYWORDS_FOR_A_COSINE = 0.45
+"""The share of a query's words that a note would match, on average, were it in their language."""
+_LEAST_GUESS = 0.3
+_UNTRUSTED_WEIGHT = 0.1
+_RELATED_TOKENS = 0.2  # Above the model's usual cosine for unrelated ones.
+_FIRST_PASS_WEIGHT = 0.3
+_OTHER_LANGUAGE_TOKENS = 0.03
+"""A word's translation is never quite as close as the word itself."""
 
 
 class Meanings:
@@ -32,8 +38,7 @@ class Meanings:
         """Notes whose vectors are not here yet, the oldest first, each with its sequence."""
         self._vault = vault
         self._keywords = keywords
-        self._vectors = array("f")
-        self._owners = array("q")
+        self._vectors = Vectors(embedder.model.calibration)
         self.encode = partial(embedder.encoded, vault)
 
     async def await_recent(self) -> None:
@@ -49,49 +54,66 @@ class Meanings:
             stored = await self.embedder.load(ledger, ids)
             current = {a: raw for a, (at, raw) in stored.items() if self.missing[a] == at}
             for asset, raw in current.items():
-                vectors = np.frombuffer(raw, "<f2").astype(np.float32)
-                self._vectors.frombytes(vectors.tobytes())
-                count = len(vectors) // self.embedder.model.dimensions
-                self._owners.extend([self._keywords.slots[asset]] * count)
+                self._vectors.add(self._keywords.slots[asset], raw)
                 del self.missing[asset]
             if not current:
                 return
 
-    def fused(self, query: Encoded, keyword_scores: Scores, *, trusted: bool) -> Scores:
+    def fused(
+        self, query: Encoded, keyword_scores: Scores, *, trusted: bool, language: str = ""
+    ) -> Scores:
         """If the model is not `trusted` with this query, it only adds results after the others."""
-        keywords = keyword_scores / max(float(keyword_scores.max(initial=0)), 1e-6)
-        cosines = np.full(len(keywords), -1, np.float32)
-        vectors = np.frombuffer(self._vectors, np.float32).reshape(-1, len(query.whole))
-        np.maximum.at(cosines, np.frombuffer(self._owners, np.int64), vectors @ query.whole)
-        by_meaning = cosines * (cosines >= _UNRELATED_TEXTS)
+        close = self._vectors.closeness(query.whole, self._keywords.live())
+        matches = keyword_scores > 0
+        is_result = matches | close.is_related
         if not trusted:
-            return np.where(keywords > 0, 1 + keywords, by_meaning)
+            return np.where(
+                matches,
+                _UNTRUSTED_WEIGHT + keyword_scores,
+                _UNTRUSTED_WEIGHT * close.cosines * is_result,
+            )
         # A note that has no vector yet is taken to be as close as its keywords suggest.
-        guessed = keywords * max(float(cosines.max(initial=0)), _UNRELATED_TEXTS)
-        cosines = np.where(cosines == -1, guessed, np.maximum(cosines, 0))
-        return np.where(keywords > 0, _KEYWORD_WEIGHT * keywords + cosines, by_meaning)
+        best = max(float(close.cosines.max(initial=0)), _LEAST_GUESS)
+        guessed = keyword_scores * (best / max(float(keyword_scores.max(initial=0)), 1e-6))
+        cosines = np.where(close.has_vector, close.cosines, guessed)
+        # And one in another language, which keywords cannot reach, as its closeness suggests.
+        expected = _KEYWORDS_FOR_A_COSINE * cosines * self._in_another(language)
+        neighbours = self._keywords.postings.neighbours
+        # In a conversation a line says little by itself, so the keywords it borrows count more.
+        weight = _KEYWORD_WEIGHT * (1 + neighbours.relatedness(np.arange(len(cosines))))
+        meaning = cosines + _LENT_MEANING * neighbours.lent(cosines * self._keywords.live())
+        fused: Scores = (meaning + weight * np.maximum(keyword_scores, expected) + 1e-4) * is_result
+        return fused
 
     async def reranked(
-        self, query: Encoded, slots: Sequence[int], scores: Scores, texts: Callable[[], list[str]]
+        self,
+        query: Encoded,
+        slots: Sequence[int],
+        scores: Scores,
+        texts: Callable[[], list[str]],
+        language: str = "",
     ) -> Scores:
         """Late interaction: each query token is matched with its closest token in each text."""
 
         def closest() -> NDArray[np.float32]:
-            ours = query.tokens.astype(np.float32)
-            each = [ours @ self.encode(text).tokens.astype(np.float32).T for text in texts()]
-            return np.array([similarities.max(axis=1) for similarities in each])
+            return np.array([query.closest_tokens(self.encode(text)) for text in texts()])
 
         places, weights = np.array(slots), self._token_weights(query)
-        matches = own = await asyncio.to_thread(closest)
-        lent = np.maximum(own - _UNRELATED_TOKENS, 0)
+        usual = self.embedder.model.calibration.unrelated_tokens
+        matches = own = (await asyncio.to_thread(closest) - usual) / (1 - usual)
+        lent = np.maximum(own - _RELATED_TOKENS, 0)
         lent *= self._keywords.postings.neighbours.relatedness(places)[:, None]
         for distance, share in SHARES.items():
             takers, lenders = np.nonzero(places[:, None] == places + distance)
             borrowed = np.zeros_like(own)
-            borrowed[takers] = (share * lent[lenders] + _UNRELATED_TOKENS) * (lent[lenders] > 0)
+            borrowed[takers] = (share * lent[lenders] + _RELATED_TOKENS) * (lent[lenders] > 0)
             matches = np.maximum(matches, borrowed)
-        reranked: Scores = matches @ weights + _FIRST_PASS_WEIGHT * scores
+        by_tokens = matches @ weights + _OTHER_LANGUAGE_TOKENS * self._in_another(language)[places]
+        reranked: Scores = (by_tokens + _FIRST_PASS_WEIGHT * scores) / (1 + _FIRST_PASS_WEIGHT)
         return reranked
+
+    def _in_another(self, language: str) -> Mask:
+        return ~self._keywords.in_language(language) & bool(language)
 
     def _token_weights(self, query: Encoded) -> Scores:
         """A rare word counts more, and no more for being cut into several tokens."""

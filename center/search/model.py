@@ -2,15 +2,18 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
+from center.search.calibration import Calibration
 from center.search.english import STOP_WORDS
-from center.search.text import fold, words
+from center.search.profile import Profile
+from center.search.text import fold, word_at, words
+from center.search.tokenizing import load_tokenizer
 
 # Without this, the import itself makes a device id and queues events for Microsoft.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -18,7 +21,6 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # For a program that imported it before we did.
 
-_MAX_TOKENS = 256
 _LARGEST_ENGLISH_VOCABULARY = 60_000
 
 
@@ -31,36 +33,55 @@ class Encoded:
     words: list[str | None]
     """The word that each token is part of. The model's own markers have none."""
 
+    def closest_tokens(self, other: "Encoded") -> NDArray[np.float32]:
+        """For each of its tokens, the cosine with the closest of the other's."""
+        cosines = self.tokens.astype(np.float32) @ other.tokens.astype(np.float32).T
+        closest: NDArray[np.float32] = cosines.max(axis=1)
+        return closest
+
 
 class Model:
-    def __init__(self, network: Path, tokenizer: Path) -> None:
-        with network.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256")
-        digest.update(tokenizer.read_bytes())
-        self.tag = digest.hexdigest()[:16]
+    def __init__(
+        self,
+        network: Path,
+        tokenizer: Path,
+        profile: Profile | None = None,
+        *,
+        weights: Sequence[Path] = (),
+        sentencepiece: Path | None = None,
+    ) -> None:
+        """`weights` are the network's external data, and `sentencepiece` the tokenizer's source."""
+        self.profile = profile or Profile()
+        self.tag = _tag([network, tokenizer, *weights], self.profile)
         """Vectors are stored under this, so that a changed model never meets the old one's."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # The other cores are for requests.
         options.enable_cpu_mem_arena = False
         self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._is_english = self._tokenizer.get_vocab_size() < _LARGEST_ENGLISH_VOCABULARY
-        self.dimensions = len(self.encode("A trial.").whole)
+        self._tokenizer = load_tokenizer(tokenizer, sentencepiece)
+        self._is_english = self._tokenizer.size < _LARGEST_ENGLISH_VOCABULARY
+        self.calibration = Calibration.measure(self.encode_query, self.encode)
+        self.dimensions = len(self.calibration.centre)
 
     def encode(self, text: str) -> Encoded:
+        """A note, or a part of one."""
+        return self._encode(self.profile.passage_prefix, text)
+
+    def encode_query(self, text: str) -> Encoded:
+        return self._encode(self.profile.query_prefix, text)
+
+    def _encode(self, prefix: str, text: str) -> Encoded:
         """One text at a time: a quantised model's output depends on the rest of its batch."""
-        encoding = self._tokenizer.encode(text)
-        ids = np.array([encoding.ids], np.int64)
+        tokens, spans = self._tokenizer.encode(prefix + text)
+        ids = np.array([tokens], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
         states = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
-        spans = [None if at is None else encoding.word_to_chars(at) for at in encoding.word_ids]
+        pooled = {"cls": states[0], "max": states.max(axis=0), "mean": states.mean(axis=0)}
         return Encoded(
-            _unit(states.mean(axis=0)),
+            _unit(pooled[self.profile.pooling]),
             _unit(states).astype(np.float16),
-            [text[span[0] : span[1]] if span else None for span in spans],
+            word_at(text, [(start - len(prefix), end - len(prefix)) for start, end in spans]),
         )
 
     def understands(self, query: str) -> bool:
@@ -68,10 +89,24 @@ class Model:
         if not self._is_english:
             return True
         given = [word for word in words(query) if not word.isdigit()]
-        whole = sum(w.isascii() and self._tokenizer.token_to_id(fold(w)) is not None for w in given)
+        whole = sum(word.isascii() and self._is_one_token(fold(word)) for word in given)
         # Short function words are also words of other languages: a, in, do, me.
         has_english_grammar = any(len(word) > 2 and fold(word) in STOP_WORDS for word in given)
         return whole >= len(given) * (0.5 if has_english_grammar else 0.8)
+
+    def _is_one_token(self, word: str) -> bool:
+        return sum(start < end for start, end in self._tokenizer.encode(word)[1]) == 1
+
+
+def _tag(files: Sequence[Path], profile: Profile) -> str:
+    """The default profile adds nothing, so the first release's vectors keep their tag."""
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    if profile != Profile():
+        digest.update(repr(astuple(profile)).encode())
+    return digest.hexdigest()[:16]
 
 
 def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:

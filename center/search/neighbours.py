@@ -69,3 +69,13 @@ class Neighbours:
             best[lenders + distance] = np.maximum(best[lenders + distance], lent * share)
         reached = np.flatnonzero(best[:count] > 0)
         return reached, best[reached]
+
+    def lent(self, scores: Scores) -> Scores:
+        """For every slot, the best of its shares of its neighbours' scores."""
+        offered = scores * np.frombuffer(self._relatedness, np.float32)
+        best = np.zeros_like(offered)
+        for distance, share in SHARES.items() if offered.any() else ():
+            takers = best[distance:] if distance > 0 else best[:distance]
+            lenders = offered[:-distance] if distance > 0 else offered[-distance:]
+            np.maximum(takers, share * lenders, out=takers)
+        return best

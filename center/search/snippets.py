@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from center.search.text import WORD, terms_of
+from center.search.text import WORD, languages_to_stem, terms_of
 
 _LOOK_AHEAD = 60
 
@@ -22,9 +22,11 @@ def passage(text: str, terms: Mapping[str, float], length: int) -> str:
 
 
 def _densest(text: str, terms: Mapping[str, float], length: int) -> int:
+    languages = languages_to_stem(text)
+
     @lru_cache(2**15)
     def matches(word: str) -> tuple[str, ...]:
-        return tuple(terms.keys() & terms_of(word))
+        return tuple(terms.keys() & terms_of(word, languages))
 
     reach = length * 3 // 5
     seen_at: dict[str, int] = {}

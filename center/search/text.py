@@ -1,21 +1,13 @@
 """Turns text, as people write it, into terms."""
 
 import re
-import sys
-import threading
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 
+from center.search import function_words
 from center.search.english import BASE_FORMS, STOP_WORDS
-
-if sys.version_info >= (3, 15):  # PyStemmer has no wheel there. This is Snowball in Python.
-    from snowballstemmer import stemmer as _new_stemmer
-else:
-    from Stemmer import Stemmer
-
-    def _new_stemmer(language: str) -> Stemmer:
-        return Stemmer(language, 0)
-
+from center.search.languages import ENGLISH, latin_languages, snowball, stems
 
 PIECE = 16 * 1024
 _MAX_WORD = 64
@@ -37,13 +29,30 @@ _PLAIN_LETTERS = {
     **str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}),
     **str.maketrans("", "", "_'’"),
 }
-_stemmers = threading.local()  # One cannot be shared between threads.
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_UNSPACED_FUNCTION_WORD = re.compile("|".join(sorted(function_words.UNSPACED, key=len)[::-1]))
+_CHARACTERS_A_WORD = 1.7
 
 
 def words(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text)
     return WORD.findall(unicodedata.normalize("NFKC", text).replace("\N{SOFT HYPHEN}", ""))
+
+
+def word_at(text: str, spans: Sequence[tuple[int, int]]) -> list[str | None]:
+    """The word that each span ends in. Where words have no spaces, that is the span itself."""
+    found = list(WORD.finditer(text, 0, max(end for _, end in spans) + _MAX_WORD))
+    ends = [word.end() for word in found]
+
+    def word_of(start: int, end: int) -> str | None:
+        place = bisect_left(ends, end)
+        if start >= end or place == len(found) or found[place].start() >= end:
+            return None
+        word = found[place]
+        return text[max(start, word.start()) : end] if _IS_UNSPACED.match(word[0]) else word[0]
+
+    return [word_of(*span) for span in spans]
 
 
 def pieces(text: str) -> Iterator[str]:
@@ -65,9 +74,20 @@ def fold(word: str) -> str:
 
 
 def stem(folded: str) -> str:
-    if not hasattr(_stemmers, "english"):
-        _stemmers.english = _new_stemmer("english")
-    return str(_stemmers.english.stemWord(BASE_FORMS.get(folded, folded)))
+    return snowball(ENGLISH, BASE_FORMS.get(folded, folded))
+
+
+def word_count(text: str) -> float:
+    """About as many for a text as for its translation, whether or not its script has spaces."""
+    if text.isascii():
+        return len(text.split())
+    spaced = _UNSPACED_RUN.sub(" ", text)
+    return len(spaced.split()) + (len(text) - len(spaced)) / _CHARACTERS_A_WORD
+
+
+def languages_to_stem(text: str) -> tuple[str, ...]:
+    """The languages of a text in Latin letters, besides English, which every word is stemmed as."""
+    return tuple(each for each in latin_languages(text)[:2] if each != ENGLISH)
 
 
 def is_word(term: str) -> bool:
@@ -75,22 +95,39 @@ def is_word(term: str) -> bool:
     return term.isalpha() and not _IS_UNSPACED.match(term)
 
 
-def terms_of(text: str) -> Sequence[str]:
-    if text.isascii() and text.isalnum():
+def terms_of(text: str, languages: tuple[str, ...] = ()) -> Sequence[str]:
+    """Each word's terms, and its stems in those languages or in those of its own script."""
+    if text.isascii() and text.isalnum() and not languages:
         return _word_terms(text)
-    return [term for word in words(text) for term in _word_terms(word)]
+    return [term for word in words(text) for term in (*_word_terms(word), *_stems(word, languages))]
+
+
+def query_stems(query: str, languages: tuple[str, ...]) -> dict[str, list[str]]:
+    """For each of a query's terms, the stems that find its other forms in those languages."""
+    found = ((word, _stems(word, languages)) for word in words(query))
+    return {stem(fold(word)): forms for word, forms in found if forms}
+
+
+def _stems(word: str, languages: tuple[str, ...]) -> list[str]:
+    if (word.isascii() and not languages) or _IS_UNSPACED.match(word) or not word[0].isalpha():
+        return []
+    return list(stems(word[:_MAX_WORD], languages))
 
 
 def query_terms(query: str, *, stop_words: bool = True) -> dict[str, float]:
-    """Terms and their weights. Stop words count only in a query that has nothing else."""
+    """Terms and their weights. Function words count only in a query that has nothing else."""
     given = dict.fromkeys(words(query))
-    telling = [word for word in given if word not in STOP_WORDS and not _is_stop_word(word)]
+    foreign = function_words.IN_OTHER_SCRIPTS.union(
+        *(function_words.BY_LANGUAGE.get(each, ()) for each in latin_languages(query))
+    )
+    first = next(iter(given), "")
+    telling = [word for word in given if not _is_function_word(word, foreign, word == first)]
     weights: dict[str, float] = {}
     for word in telling or (given if stop_words else ()):
         if _is_plain(word):
             weights[stem(word.lower())] = 1.0
             continue
-        for term, weight in _weighted(word):
+        for term, weight in _weighted(word, with_function_words=not telling):
             weights[term] = max(weight, weights.get(term, 0))
     return weights
 
@@ -100,21 +137,39 @@ def _is_plain(word: str) -> bool:
     return word.isascii() and word.isalpha() and word[1:].islower() and len(word) <= _MAX_WORD
 
 
-def _is_stop_word(word: str) -> bool:
-    is_acronym = len(word) > 1 and word.isupper()
-    return fold(word) in STOP_WORDS and not is_acronym
+def _is_function_word(word: str, foreign: frozenset[str], is_first: bool) -> bool:
+    """An acronym is none, and in most languages neither is a capitalised word in mid-sentence."""
+    if len(word) > 1 and word.isupper():
+        return False
+    if _IS_UNSPACED.match(word) and not _UNSPACED_FUNCTION_WORD.sub("", word):
+        return True
+    return fold(word) in STOP_WORDS or (word.lower() if is_first else word) in foreign
 
 
-def _weighted(word: str) -> Iterator[tuple[str, float]]:
+def _weighted(word: str, *, with_function_words: bool) -> Iterator[tuple[str, float]]:
     if not _IS_UNSPACED.match(word):
         whole, *parts = _word_terms(word) or ("",)
         yield from [(whole, 1.0), *((part, 0.5) for part in parts)] if whole else ()
-        return
-    yield from ((pair, 1.0) for pair in _pairs(word) or [word])
-    if _IS_HANGUL.match(word):
+    elif _IS_HANGUL.match(word):
+        yield from ((pair, 1.0) for pair in _pairs(word) or [word])
         yield word[0], 0.3  # A one-syllable noun under a particle.
-    elif len(word) > 2:
-        yield from ((char, 0.1) for char in word)  # A sentence may hold one-character words.
+    else:
+        yield from _weighted_run(word, with_function_words)
+
+
+def _weighted_run(run: str, with_function_words: bool) -> Iterator[tuple[str, float]]:
+    """Words' ends are unknown, so its terms are pairs of characters, and single ones for less."""
+    masked = run if with_function_words else _UNSPACED_FUNCTION_WORD.sub(_blanks, run)
+    for pair, kept in zip(_pairs(run), _pairs(masked), strict=True):
+        if kept.strip():  # What looks like a function word may be half of a word: 目的, 了解.
+            yield pair, 1.0 if kept == pair else 0.2
+    for part in masked.split():
+        if len(run) != 2 or part != run:
+            yield from ((char, 1.0 if len(part) == 1 else 0.4) for char in part)
+
+
+def _blanks(found: re.Match[str]) -> str:
+    return " " * len(found[0])
 
 
 def _word_terms(word: str) -> tuple[str, ...]:

@@ -1,18 +1,27 @@
 """One vault's index, caught up from its change sequence."""
 
 import asyncio
+import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from center.search.embedder import Embedder, headed, prose
+from center.search.embedder import Embedder, characters_in, headed, prose
 from center.search.filter import Filter
 from center.search.keywords import KeywordIndex, best
+from center.search.languages import language_of
 from center.search.neighbours import Scores
 from center.search.snippets import passage
-from center.search.text import PIECE, pieces, query_terms
+from center.search.text import (
+    PIECE,
+    languages_to_stem,
+    pieces,
+    query_stems,
+    query_terms,
+    word_count,
+)
 from center.search.vocabulary import Numbering
 from center.vault.content import Content
 from center.vault.ledger import Ledger
@@ -23,10 +32,10 @@ if TYPE_CHECKING:
 
 _BATCH = 64  # Few enough for SQLite to read without a trip to a thread.
 _RERANKED_PASSAGE = 480
-_RERANKED_CHARACTERS = 5000  # About 100 ms of one core.
+_RERANKED_BYTES = 5000  # About 1,200 tokens, in any language.
 
 Ranking = dict[str, float]
-"""Assets and their scores, the best first."""
+"""Assets and their scores, the best first. A score lies between 0 and 1."""
 
 
 class VaultIndex:
@@ -34,7 +43,7 @@ class VaultIndex:
         self.keywords = KeywordIndex()
         self.used_at = 0.0
         self._meanings: Meanings | None = None
-        self._numbering = Numbering(self.keywords.postings.vocabulary)
+        self._numberings: dict[tuple[str, ...], Numbering] = {}
         self._sequence = 0
         self._read_this_turn = 0
         self._catching_up = asyncio.Lock()
@@ -58,19 +67,20 @@ class VaultIndex:
         meanings = self._meanings
         if meanings is None or not query_terms(query):
             return self.by_keywords(query, wanted, limit, exact=False)
-        encoded = await asyncio.to_thread(meanings.encode, query)
+        encoded = await asyncio.to_thread(meanings.encode, query, True)
         if meanings.missing:
             await meanings.await_recent()
             async with self._catching_up:
                 await meanings.load(ledger)
         scores = self._keyword_scores(query, exact=False)
         trusted = meanings.embedder.model.understands(query)
-        return self._ranking(meanings.fused(encoded, scores, trusted=trusted), wanted, limit)
+        fused = meanings.fused(encoded, scores, trusted=trusted, language=language_of(query))
+        return self._ranking(fused, wanted, limit)
 
     def meant_by(self, query: str) -> dict[str, float]:
         """Its terms, and the words that it misspells or leaves unfinished."""
         terms = query_terms(query)
-        readings = self.keywords.readings(terms, exact=False)
+        readings = self.keywords.readings(terms, exact=False, stems=self._stems(query))
         return {term: weight for meant in readings for term, weight in meant.items()} | terms
 
     def can_rerank(self, query: str) -> bool:
@@ -78,9 +88,10 @@ class VaultIndex:
 
     async def rerank(self, query: str, ranking: Ranking, heads: Sequence[Revision]) -> Ranking:
         """Read as many of the best as the time allows, closely. The rest follow in their order."""
-        slots, left, read = self.keywords.slots, _RERANKED_CHARACTERS, []
+        slots, left, read = self.keywords.slots, _RERANKED_BYTES, []
         for head in heads:
-            left -= min(len(head.content.title) + len(prose(head.content)), _RERANKED_PASSAGE)
+            start = (head.content.title + prose(head.content)[:_RERANKED_PASSAGE]).encode()
+            left -= min(len(start), _RERANKED_PASSAGE)
             if left >= 0 and head.stamp.asset in slots:
                 read.append(head)
         if self._meanings is None or not read:
@@ -88,23 +99,25 @@ class VaultIndex:
         ids, terms = [head.stamp.asset for head in read], self.meant_by(query)
 
         def texts() -> list[str]:
-            contents = (head.content for head in read)
-            return [headed(c, passage(prose(c), terms, _RERANKED_PASSAGE)) for c in contents]
+            return [_closest_passage(head.content, terms) for head in read]
 
         first = np.array([ranking[asset] for asset in ids], np.float32)
-        encoded = self._meanings.encode(query)
-        scores = await self._meanings.reranked(encoded, [slots[a] for a in ids], first, texts)
+        encoded, places = self._meanings.encode(query, True), [slots[asset] for asset in ids]
+        scores = await self._meanings.reranked(encoded, places, first, texts, language_of(query))
         closely = dict(sorted(zip(ids, scores.tolist(), strict=True), key=lambda pair: -pair[1]))
         scale = max(float(scores.min()), 0) / float(first.min())
         return closely | {a: score * scale for a, score in ranking.items() if a not in closely}
 
     def _keyword_scores(self, query: str, *, exact: bool) -> Scores:
-        readings = self.keywords.readings(query_terms(query), exact=exact)
-        return self.keywords.scores(readings, borrow=not exact)
+        """As shares of a full match, so that they compare across queries and languages."""
+        terms, stems = query_terms(query), self._stems(query)
+        readings = self.keywords.readings(terms, exact=exact, stems=stems)
+        full = self.keywords.full_match(terms, stems)
+        return self.keywords.scores(readings, borrow=not exact) / np.float32(max(full, 1e-6))
 
     def _ranking(self, scores: Scores, wanted: Filter, limit: int) -> Ranking:
         slots = best(scores, self.keywords.allowed(wanted), limit)
-        return {self.keywords.assets[slot]: float(scores[slot]) for slot in slots}
+        return {self.keywords.assets[slot]: math.tanh(scores[slot]) for slot in slots}
 
     async def _apply(self, changes: Sequence[StoredRevision]) -> None:
         missing = self._meanings.missing if self._meanings else {}
@@ -119,17 +132,35 @@ class VaultIndex:
             self._sequence = stamp.sequence
 
     async def _add(self, asset: str, content: Content) -> None:
-        headline = await self._numbered(content.title, *content.aliases, *content.tags)
-        plain = content.body, content.notes, content.category, content.project, *content.files
-        self.keywords.add(asset, content, headline, await self._numbered(*plain))
+        start = f"{content.title} {content.body[:1000]}"
+        languages = languages_to_stem(start)
+        if languages not in self._numberings:
+            self._numberings[languages] = Numbering(self.keywords.postings.vocabulary, languages)
+        numbering = self._numberings[languages]
+        headline, named = await self._numbered(
+            numbering, content.title, *content.aliases, *content.tags
+        )
+        texts = content.body, content.notes, content.category, content.project, *content.files
+        plain, length = await self._numbered(numbering, *texts)
+        self.keywords.add(asset, content, headline, plain, named + length, language_of(start))
 
-    async def _numbered(self, *texts: str) -> "array[int]":
-        """Their terms. However much text there is, other requests get their turns."""
-        numbers = array("I")
+    async def _numbered(self, numbering: Numbering, *texts: str) -> tuple["array[int]", float]:
+        """Their terms, and their length in words. Other requests get their turns meanwhile."""
+        numbers, length = array("I"), 0.0
         for piece in pieces("\n".join(texts)):
-            numbers.frombytes(self._numbering.of(piece))
+            numbers.frombytes(numbering.of(piece))
+            length += word_count(piece)
             self._read_this_turn += len(piece)
             if self._read_this_turn >= PIECE:
                 self._read_this_turn = 0
                 await asyncio.sleep(0)
-        return numbers
+        return numbers, length
+
+    def _stems(self, query: str) -> dict[str, list[str]]:
+        """A query is too short to name its language, so each that the vault has is tried."""
+        return query_stems(query, tuple(set().union(*self._numberings)))
+
+
+def _closest_passage(content: Content, terms: Mapping[str, float]) -> str:
+    text = prose(content)
+    return headed(content, passage(text, terms, characters_in(text, _RERANKED_PASSAGE)))

@@ -2,24 +2,19 @@ import gc
 import secrets
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 from dotenv import set_key
 
 from gateway.cli import environment
 from gateway.cli.account_flags import web_origin_flag, with_account_flags
+from gateway.cli.default_model import QUICKSTART_ID_PREFIX, fetching_model, with_ready_model
 from gateway.cli.invocation import advise, folder_missing_from_path, runnable
 from gateway.cli.running import runs
 from gateway.config.setting_types import origin
 from gateway.errors import BadSettings, CannotStart
 from gateway.storage.files import private_file, sync
-from gateway.wiring.embedding import DEFAULT_MODEL, NO_MODEL, load_model
 
-if TYPE_CHECKING:
-    from gateway.config.settings import Settings
-
-_ID_PREFIX = "quickstart-"
 _OWNER = "owner@memories.localhost"
 _LOCAL = "http://127.0.0.1"
 # These belong to a deployment, and would lead quickstart away from its own folder.
@@ -72,7 +67,7 @@ async def quickstart(
     logs.configure()
     with server.listen("127.0.0.1", settings.port) as listener:
         _store(env_file, kept, stored)
-        async with open_services(_with_default_model(settings)) as services:
+        async with open_services(with_ready_model(settings, always=True)) as services:
             _store(env_file, wanted, kept)
             if generated and (last := environment.quickstart_folder()) != data:
                 _warn_of_another_vault(last)
@@ -87,7 +82,8 @@ async def quickstart(
                 stranded = {each.client_name for each in connections if each.is_live(now)}
             app = create_app(services)
             _welcome(settings.public_url, data, owner.name if owner else _OWNER, password, stranded)
-            await server.serve(app, listener, services.jobs)
+            async with fetching_model(services, always=True):
+                await server.serve(app, listener, services.jobs)
 
 
 def _warn_of_another_vault(folder: Path) -> None:
@@ -97,27 +93,6 @@ def _warn_of_another_vault(folder: Path) -> None:
             f"This is a new, empty vault, and the other commands now use it. Your earlier one is "
             f"untouched: `memories quickstart --data {shlex.quote(str(folder))}` serves it again."
         )
-
-
-def with_quickstart_model(settings: "Settings") -> "Settings":
-    """Settings that quickstart wrote name no model, and mean its default wherever they are used."""
-    is_from_quickstart = settings.memories_center_id.startswith(_ID_PREFIX)
-    return _with_default_model(settings) if is_from_quickstart else settings
-
-
-def _with_default_model(settings: "Settings") -> "Settings":
-    name = settings.memories_embedding_model or _default_model()
-    return settings.model_copy(update={"memories_embedding_model": name})
-
-
-def _default_model() -> str:
-    click.echo(f"Loading the search model {DEFAULT_MODEL}, which is downloaded once.", err=True)
-    try:
-        load_model(DEFAULT_MODEL)
-    except BadSettings as error:
-        click.echo(f"Serving keyword search only, since the model is unavailable ({error}).")
-        return NO_MODEL
-    return DEFAULT_MODEL
 
 
 def _new_secrets(data: Path) -> dict[str, str]:
@@ -134,7 +109,7 @@ def _new_operator() -> dict[str, str]:
     return {
         "MEMORIES_CENTER_ADMIN_TOKEN": secrets.token_urlsafe(32),
         "MEMORIES_CENTER_SECRET": secrets.token_urlsafe(32),
-        "MEMORIES_CENTER_ID": _ID_PREFIX + secrets.token_hex(4),
+        "MEMORIES_CENTER_ID": QUICKSTART_ID_PREFIX + secrets.token_hex(4),
     }
 
 

@@ -3,8 +3,8 @@ import gc
 import click
 
 from gateway.cli.account_flags import auth_config_flag, web_origin_flag, with_account_flags
+from gateway.cli.default_model import fetching_model, with_ready_model
 from gateway.cli.environment import variables
-from gateway.cli.quickstart import with_quickstart_model
 from gateway.cli.running import runs
 
 
@@ -32,7 +32,8 @@ async def serve(auth_config: str | None, web_origins: tuple[str, ...]) -> None:
     from gateway.runtime import server
     from gateway.services import open_services
 
-    async with open_services(with_quickstart_model(settings)) as services:
+    async with open_services(with_ready_model(settings)) as services:
         app = create_app(services)
         with server.listen(settings.host, settings.port) as listener:
-            await server.serve(app, listener, services.jobs)
+            async with fetching_model(services):
+                await server.serve(app, listener, services.jobs)

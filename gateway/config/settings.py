@@ -75,8 +75,9 @@ class Settings(BaseModel):
     memories_center_web_origins: Origins = ()
     """Other origins whose pages may call `/v1` with a bearer, comma-separated."""
     memories_embedding_model: str = ""
-    """Turns on semantic search: a Hugging Face name such as `Xenova/all-MiniLM-L6-v2`, or a folder
-    with an ONNX model and its `tokenizer.json`. Quickstart uses that one, unless this is `none`."""
+    """Turns on [search by meaning](../search.md#meaning): a folder, or a Hugging Face name such as
+    `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2`. Quickstart uses that one, unless
+    this is `none`."""
     allowed_tools: Names = ()
     """Comma-separated tool names that replace the default allowlist."""
     mcp_rate_limit: int = Field(1200, ge=0)

@@ -1,23 +1,24 @@
-"""Finds and loads the embedding model: a folder, or a name on the Hugging Face hub."""
+"""Loads the embedding model that the settings name, or fetches the default one while serving."""
 
-import os
-from collections.abc import Callable, Sequence
+import asyncio
+import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from gateway.errors import BadSettings
+from gateway.models import files
+from gateway.models.files import DEFAULT_MODEL as DEFAULT_MODEL
 
 if TYPE_CHECKING:
+    from center.center import Center
     from center.search.model import Model
 
-# The hub's client and its downloader read this once, when they are imported.
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 NO_MODEL = "none"
-_NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_RETRY_SECONDS = 600
+_NEEDS = "needs the package's `semantic` extra, and a platform that ONNX Runtime is built for"
 
 
 @cache
@@ -27,42 +28,49 @@ def load_model(name: str) -> "Model | None":
     try:
         from center.search.model import Model
 
-        folder = Path(name).expanduser()
-        is_place = folder.is_dir() or name.startswith(("/", ".", "~"))
-        find = _in_folder(folder) if is_place else _on_hub(name)
-        return Model(find(_NETWORKS), find(["tokenizer.json"]))
+        found = files.gather(name)
+        return Model(
+            found.network,
+            found.tokenizer,
+            found.profile,
+            weights=found.weights,
+            sentencepiece=found.sentencepiece,
+        )
     except ImportError as error:
-        raise BadSettings(
-            "MEMORIES_EMBEDDING_MODEL: needs the package's `semantic` extra, "
-            "and a platform that ONNX Runtime is built for"
-        ) from error
+        raise BadSettings(f"MEMORIES_EMBEDDING_MODEL: {_NEEDS}") from error
     except Exception as error:  # ONNX Runtime and the tokenizer raise plain exceptions.
-        cause = next(iter(str(error).splitlines()), type(error).__name__)
+        cause = files.cause_of(error)
         raise BadSettings(f"MEMORIES_EMBEDDING_MODEL: cannot load {name}: {cause}") from error
 
 
-def _in_folder(folder: Path) -> Callable[[Sequence[str]], Path]:
-    def find(names: Sequence[str]) -> Path:
-        for name in names:
-            if (folder / name).is_file():
-                return folder / name
-        raise FileNotFoundError(f"the folder has no {' or '.join(names)}")
+async def add_default_model(center: "Center", say: Callable[[str], None]) -> None:
+    """Search is by keywords until this returns. After a failed download, it tries again."""
+    if not (find_spec("onnxruntime") and find_spec("huggingface_hub")):
+        say(f"Serving keyword search only: search by meaning {_NEEDS}.")
+        return
+    if not files.is_ready(DEFAULT_MODEL):
+        say(f"Serving keyword search only, while {DEFAULT_MODEL} is downloaded, once.")
+        while failure := await _fetch_in_subprocess(DEFAULT_MODEL):
+            say(f"Serving keyword search only, and trying again in ten minutes: {failure}")
+            await asyncio.sleep(_RETRY_SECONDS)
+    try:
+        model = await asyncio.to_thread(load_model, DEFAULT_MODEL)
+    except BadSettings as error:
+        say(f"Serving keyword search only. {error}")
+        return
+    if model:
+        await center.use_model(model)
+        say("Search by meaning is on, in any language.")
 
-    return find
 
-
-def _on_hub(repository: str) -> Callable[[Sequence[str]], Path]:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
-    def find(names: Sequence[str]) -> Path:
-        # What was downloaded once is used as it is, so a later start needs no network.
-        for name in names:
-            if isinstance(cached := try_to_load_from_cache(repository, name), str):
-                return Path(cached)
-        for name in names:
-            with suppress(RemoteEntryNotFoundError):
-                return Path(hf_hub_download(repository, name))
-        raise FileNotFoundError(f"the hub has no {' or '.join(names)} for it")
-
-    return find
+async def _fetch_in_subprocess(name: str) -> str:
+    """Returns why it failed, if it did. Unlike a thread, it ends when the server does."""
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", files.__name__, name, stdout=asyncio.subprocess.PIPE
+    )
+    try:
+        cause, _ = await process.communicate()  # Its progress bars go to our standard error.
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+    return (cause.decode().strip() or "the download was stopped") if process.returncode else ""

@@ -10,12 +10,14 @@ from center.access.locking import Unlock
 from center.access.principal import OPERATOR
 from center.access.scopes import Scope
 from center.history.purging import Purge
+from center.search.operations import Search
 from center.vault.assets import Delete, Put
 from center.vault.content import Fields
 from gateway.errors import BadSettings
 from gateway.wiring.embedding import load_model
 from tests.support import needs
 from tests.support.center import PASSWORD, center_in, on_disk, user_of
+from tests.support.needs import ENGLISH_MODEL
 
 Model = pytest.importorskip("center.search.model").Model  # Not on every platform.
 
@@ -72,12 +74,60 @@ async def test_reranking_keeps_a_match_in_the_part_that_it_does_not_read(user):
     ],
 )
 @pytest.mark.parametrize("effort", ["quick", "thorough"])
-async def test_an_english_model_never_reorders_other_languages(user, notes, query, effort):
-    for note in notes:
+async def test_an_english_model_never_reorders_other_languages(tmp_path, notes, query, effort):
+    async with center_in(tmp_path, MEMORIES_EMBEDDING_MODEL=needs.model(ENGLISH_MODEL)) as center:
+        user = await user_of(center)
+        for note in notes:
+            await user.save(note)
+        by_keywords = await user.find(query, effort="exact")
+        assert by_keywords
+        assert (await user.find(query, effort=effort))[: len(by_keywords)] == by_keywords
+
+
+SAID = {
+    "pet": ["Rex is our golden retriever", "我们养了一只金毛犬", "У нас живёт золотистый ретривер"],
+    "food": ["Peanuts give her a rash", "她吃花生会起疹子", "От арахиса у неё сыпь"],
+    "work": ["The invoice goes out on Monday", "发票星期一寄出", "Счёт отправят в понедельник"],
+}
+ASKED = {
+    "pet": ["What dog do we have?", "我们的狗是什么品种？", "Какая у нас собака?"],
+    "food": ["What is she allergic to?", "她对什么过敏？", "На что у неё аллергия?"],
+    "work": ["When is the bill sent?", "账单什么时候发？", "Когда отправят счёт?"],
+}
+
+
+@pytest.mark.parametrize("effort", ["quick", "thorough"])
+@pytest.mark.parametrize("turn", range(3))
+async def test_a_mixed_vault_answers_in_any_language_with_like_scores(user, effort, turn):
+    ids = {name: await user.save(SAID[name][(n + turn) % 3]) for n, name in enumerate(SAID)}
+    for name, questions in ASKED.items():
+        best = [(await user.run(Search(q, effort=effort))).results[0] for q in questions]
+        assert [hit.id for hit in best] == [ids[name]] * 3
+        assert 0.1 < min(hit.score for hit in best) <= max(hit.score for hit in best) < 1
+
+
+async def test_a_chinese_question_is_not_answered_on_its_particles(user):
+    for note in ("我的自行车是红色的", "我的老板姓王", "我的房租是三千元"):
         await user.save(note)
-    by_keywords = await user.find(query, effort="exact")
-    assert len(by_keywords) > 1
-    assert (await user.find(query, effort=effort))[: len(by_keywords)] == by_keywords
+    assert await user.find("我的血型是什么？", effort="exact") == []
+
+
+async def test_the_middle_of_a_long_chinese_note_is_found_by_its_meaning(user):
+    ledger = "会计又核对了一遍季度账目和发票。"
+    asset = await user.save(ledger * 40 + "我们养了一只金毛犬，每天带它散步。" * 12)
+    await user.save("We have a goldfish")
+    assert (await user.find("which dog is ours"))[0] == asset
+
+
+async def test_a_model_that_arrives_later_takes_over_and_hides_nothing(tmp_path):
+    async with center_in(tmp_path) as center:
+        user = await user_of(center)
+        asset = await user.save(NOTES["pet"])
+        assert (await user.find("retriever"), await user.find("dog")) == ([asset], [])
+        await center.use_model(load_model(needs.model()))
+        assert await user.find("retriever") == await user.find("狗") == [asset]
+        later = await user.save(NOTES["food"])
+        assert await user.find("allergy") == [later]
 
 
 @pytest.mark.parametrize(
@@ -125,7 +175,7 @@ async def test_all_vaults_share_one_bound_on_cached_texts_but_no_entry(user):
 
 
 async def test_a_new_model_embeds_in_the_background_while_keywords_work(tmp_path, monkeypatch):
-    name, data, folder = needs.model(), tmp_path / "data", tmp_path / "model"
+    name, data, folder = needs.model(ENGLISH_MODEL), tmp_path / "data", tmp_path / "model"
     async with center_in(data, MEMORIES_EMBEDDING_MODEL=name) as center:
         user = await user_of(center)
         asset = await user.save(NOTES["pet"])

@@ -29,6 +29,15 @@ NOTES = {
     "Works for the WHO": ["WHO"],
     "Signs in with OAuth2, hashes with SHA-256": ["oauth", "oauth2", "sha256"],
     "Die Kranken\xadversicherung": ["Krankenversicherung"],
+    "Unsere Häuser haben einen Gartenzaun": ["Haus", "Zaun", "Zäune"],
+    "Nous avons deux chevaux": ["cheval"],
+    "Mis hermanas cantaban en el coro": ["hermano", "cantar"],
+    "Bizim kitaplarımız çok eski": ["kitap"],
+    "Мы говорили с врачами о собаках": ["врач", "собака"],
+    "ذهبنا بالطائرة إلى الجزيرة": ["طائرة", "جزيرة"],
+    "השולחן נמצא במטבח": ["שולחן", "מטבח"],
+    "Τα βιβλία των μαθητών": ["μαθητής"],
+    "这次旅行的目的是看海": ["目的", "我的目的是什么"],
 }
 
 
@@ -54,6 +63,28 @@ async def test_a_query_is_text_never_syntax(reader, syntax):
 @pytest.mark.parametrize("query", ["", "*", "___", "🙂", "unheard", "the unheard", "x" * 4096])
 async def test_a_query_that_matches_nothing_finds_nothing(reader, query):
     assert await reader.find(query) == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["我的血型是什么？", "Wo ist unsere Katze?", "О чём мы с ней спорили?", "私の猫はどこですか"],
+)
+async def test_function_words_alone_make_no_hit(reader, query):
+    assert await reader.find(query) == []
+
+
+async def test_an_english_word_that_is_a_function_word_elsewhere_still_counts(user):
+    asset = await user.save("My son lost his hat in the war museum")
+    for query in ("son", "hat size", "Who is my son?", "war"):
+        assert await user.find(query) == [asset]
+
+
+async def test_a_whole_match_scores_alike_in_every_language(user):
+    notes = {"green tea": "Drinks green tea", "绿茶": "爱喝绿茶", "зелёный чай": "Пьёт зелёный чай"}
+    for note in notes.values():
+        await user.save(note)
+    scores = [(await user.run(Search(query))).results[0].score for query in notes]
+    assert max(scores) - min(scores) < 0.1 and max(scores) < 1
 
 
 @pytest.mark.parametrize("field", [{"title": "tea"}, {"tags": ("tea",)}, {"aliases": ("tea",)}])

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -89,15 +90,15 @@ def test_status_beside_a_quickstart_leads_to_it_and_not_to_a_daemon(program):
 
 
 def test_serve_on_a_quickstarts_settings_loads_the_same_model(program):
-    model = needs.model()
+    needs.model()
     from huggingface_hub.constants import HF_HUB_CACHE
 
     with program.quickstart():
         pass
     with program.serve(MEMORIES_EMBEDDING_MODEL="", HF_HUB_CACHE=HF_HUB_CACHE) as server:
-        assert model in server.log and "keyword search only" not in server.printed
+        assert ".converted-by-memories" in Path(f"/proc/{server.process.pid}/maps").read_text()
     with program.serve(MEMORIES_EMBEDDING_MODEL="", HF_HUB_OFFLINE="1") as server:
-        assert "keyword search only" in server.printed
+        server.await_printed("keyword search only")
 
 
 def test_quickstart_remembers_an_auth_config_until_it_is_taken_back(program):

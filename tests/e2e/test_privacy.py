@@ -101,7 +101,10 @@ def test_the_hub_is_asked_only_for_the_model_and_not_told_which_agent_runs_here(
     with HTTPServer(("127.0.0.1", 0), Hub) as hub:
         Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
         endpoint = f"http://127.0.0.1:{hub.server_port}"
-        with program.quickstart(MEMORIES_EMBEDDING_MODEL="", HF_ENDPOINT=endpoint, AI_AGENT="x"):
+        with program.quickstart(
+            MEMORIES_EMBEDDING_MODEL="", HF_ENDPOINT=endpoint, AI_AGENT="x"
+        ) as server:
+            server.await_printed("trying again")
             hub.shutdown()
     assert asked
     assert [each for each in asked if "/resolve/" not in each[0] or "agent/" in each[1]] == []

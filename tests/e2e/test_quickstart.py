@@ -1,7 +1,14 @@
-import httpx2
+from hashlib import sha256
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Event, Thread
 
+import httpx2
+import pytest
+
+from gateway.models.files import _DEFAULT_REVISION, DEFAULT_MODEL, gather
+from tests.support import needs
 from tests.support.program import free_port
-from tests.support.sdk import Assistant
+from tests.support.sdk import Assistant, call, recall
 
 TUNNEL = "https://tunnel.example.com"
 
@@ -51,4 +58,35 @@ def test_a_taken_port_is_named_and_nothing_is_created(program, server):
 
 def test_without_the_model_it_says_so_and_serves_keyword_search(program):
     with program.quickstart(MEMORIES_EMBEDDING_MODEL="", HF_HUB_OFFLINE="1") as server:
-        assert "keyword search only" in server.printed
+        server.await_printed("keyword search only, and trying again")
+
+
+@pytest.mark.slow
+async def test_it_serves_at_once_and_takes_the_model_when_that_arrives(program):
+    """The hub is a stand-in that holds its files back until the first search has answered."""
+    needs.model()
+    folder = gather(DEFAULT_MODEL).tokenizer.parent
+    may_answer = Event()
+
+    class Hub(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            may_answer.wait(60)
+            return str(folder / path.partition(f"/{_DEFAULT_REVISION}/")[2])
+
+        def end_headers(self):
+            self.send_header("x-repo-commit", _DEFAULT_REVISION)
+            self.send_header("etag", sha256(self.path.encode()).hexdigest())
+            self.send_header("x-error-code", "EntryNotFound")  # Read only with a 404.
+            super().end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
+        endpoint = f"http://127.0.0.1:{hub.server_port}"
+        with program.quickstart(MEMORIES_EMBEDDING_MODEL="", HF_ENDPOINT=endpoint) as server:
+            async with Assistant(server).session() as client:
+                await call(client, "memory_save", content="Rex is our golden retriever")
+                assert await recall(client, "retriever") and not await recall(client, "我们的狗")
+                may_answer.set()
+                server.await_printed("Search by meaning is on")
+                assert await recall(client, "retriever") and await recall(client, "我们的狗")
+        hub.shutdown()

@@ -37,13 +37,16 @@ def data(relative):
     return path if path.exists() else pytest.skip(f"{path} does not exist")
 
 
-def model():
-    """The default embedding model's name. It is downloaded once, to the hub's usual cache."""
+ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+def model(name=None):
+    """That embedding model's name, or the default's. It is downloaded once, to the hub's cache."""
     from gateway.errors import BadSettings
     from gateway.wiring.embedding import DEFAULT_MODEL, load_model
 
     try:
-        load_model(DEFAULT_MODEL)
+        load_model(name or DEFAULT_MODEL)
     except BadSettings as error:
         pytest.skip(str(error))
-    return DEFAULT_MODEL
+    return name or DEFAULT_MODEL

@@ -49,6 +49,9 @@ class Server:
     def log(self):
         return (self.output / "stderr").read_text()
 
+    def await_printed(self, text):
+        wait_until(lambda: text in self.printed, self.process, lambda: self.printed + self.log)
+
     def stop(self):
         self.process.terminate()
         return self.process.wait(_PATIENCE)

@@ -1,0 +1,68 @@
+"""One vault's vectors in memory, and how close each note is to a text."""
+
+from array import array
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from center.search.calibration import Calibration
+from center.search.keywords import Mask
+from center.search.neighbours import Scores
+
+_CENTRING = 0.9
+_PRIOR_NOTES = 10
+_STALE_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Closeness:
+    """One of each for every slot."""
+
+    cosines: Scores
+    """Without what all the vault's notes share, such as a name. It is 0 at the least."""
+    is_related: Mask
+    has_vector: Mask
+
+
+class Vectors:
+    """A long note has several, and is as close as the closest of them."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self._calibration = calibration
+        self._values = array("f")
+        self._slots = array("q")
+        self._centre = calibration.centre
+        self._towards_centre = np.zeros(0, np.float32)
+        self._centred_at = (0, 0)
+
+    def add(self, slot: int, stored: bytes) -> None:
+        values = np.frombuffer(stored, "<f2").astype(np.float32)
+        self._values.frombytes(values.tobytes())
+        self._slots.extend([slot] * (len(values) // len(self._centre)))
+
+    def closeness(self, text: NDArray[np.float32], live: Mask) -> Closeness:
+        rows = np.frombuffer(self._values, np.float32).reshape(-1, len(text))
+        slots = np.frombuffer(self._slots, np.int64)
+        self._follow_centre(rows, live[slots])
+        centre, towards, plain = self._centre, self._towards_centre, rows @ text
+        # The cosine of (row - centre) and (text - centre), without a second copy of the rows.
+        size = centre @ centre
+        lengths = np.sqrt((1 - 2 * towards + size) * (1 - 2 * (text @ centre) + size))
+        cosines = np.zeros(len(live), np.float32)
+        np.maximum.at(cosines, slots, (plain - towards - text @ centre + size) / lengths)
+        is_related, has_vector = np.zeros_like(live), np.zeros_like(live)
+        is_related[slots[plain >= self._calibration.least_related]] = True
+        has_vector[slots] = True
+        return Closeness(cosines, is_related, has_vector)
+
+    def _follow_centre(self, rows: NDArray[np.float32], live: Mask) -> None:
+        """Move the centre to the live rows' mean, once enough has changed to pay for that."""
+        count = int(np.count_nonzero(live))
+        state = len(rows), len(rows) - count
+        if sum(state) - sum(self._centred_at) > _STALE_SHARE * count:
+            total = live.astype(np.float32) @ rows + _PRIOR_NOTES * self._calibration.centre
+            self._centre = total * np.float32(_CENTRING / (count + _PRIOR_NOTES))
+            self._towards_centre, self._centred_at = np.zeros(0, np.float32), state
+        if len(added := rows[len(self._towards_centre) :]):
+            self._towards_centre = np.concatenate((self._towards_centre, added @ self._centre))

@@ -1,0 +1,1 @@
+"""Finds an embedding model's files, and converts those that ONNX Runtime cannot run."""

@@ -1,0 +1,45 @@
+"""Where a model's files come from: a folder, or a repository on the Hugging Face hub."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+# The hub's client and its downloader read this once, when they are imported.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def local(self, name: str) -> Path | None:
+        return self.path / name if (self.path / name).is_file() else None
+
+    fetch = local
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    revision: str | None = None
+
+    def local(self, name: str) -> Path | None:
+        from huggingface_hub import try_to_load_from_cache
+
+        cached = try_to_load_from_cache(self.name, name, revision=self.revision)
+        return Path(cached) if isinstance(cached, str) else None
+
+    def fetch(self, name: str) -> Path | None:
+        """None if the repository has no such file."""
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        try:
+            return self.local(name) or Path(
+                hf_hub_download(self.name, name, revision=self.revision)
+            )
+        except RemoteEntryNotFoundError:
+            return None
+
+
+Source = Folder | Repository
