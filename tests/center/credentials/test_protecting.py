@@ -58,7 +58,7 @@ async def test_it_confirms_no_guess_and_breaks_no_reference(center):
         (note, "memory", Invalid, "does not hold"),
         (note, ref[:8], Invalid, "part of a reference"),
         (note, "spam", Invalid, "1000 times"),
-        (note, "spa", Invalid, "length >= 4"),
+        (note, "spa", Invalid, "at least 4"),
     ]:
         with pytest.raises(error, match=because):
             await call(editor, "protect_secret", asset=asset, secret=secret)

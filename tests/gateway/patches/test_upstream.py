@@ -79,11 +79,14 @@ async def test_no_cache_of_litestar_grows_with_what_requests_bring():
         return [q, request.cookies["c"], (await request.form())["f"]]
 
     app = Litestar([read], logging_config=None)
+    gc.unfreeze()  # `get_objects` leaves out what the test run has frozen.
     caches = [
         each
         for each in gc.get_objects()
         if type(each) is _lru_cache_wrapper and str(each.__module__).startswith("litestar.")
     ]
+
+    gc.freeze()
 
     async def grown():
         for cache in caches:
