@@ -6,6 +6,7 @@ from center.cards import operations as cards
 from center.credentials import operations as credentials
 from center.history import activity, purging, reading, restoring, verifying
 from center.hooks import operations as hooks
+from center.memory.remembering import Remember
 from center.personas import operations as personas
 from center.search.operations import Facets, Retrieve, Search
 from center.transfer import operations as transfer
@@ -17,6 +18,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     assets.ReadMany,
     assets.Put,
     assets.Delete,
+    Remember,
     listing.List,
     listing.Graph,
     Search,

@@ -50,6 +50,11 @@ class MemoryChange(Fields, frozen=True):
     shelf: Ignored = None
     created_at: Ignored = None
     updated_at: Ignored = None
+    superseded_by: Ignored = None
+    superseded_at: Ignored = None
+    distinct_from: Ignored = None
+    written_at: Ignored = None
+    written_by: Ignored = None
 
 
 class StoredMemory(Asset, frozen=True, kw_only=True):

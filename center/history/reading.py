@@ -16,7 +16,7 @@ from center.vault.revision_reader import RevisionReader
 from center.vault.vault import Vault
 
 _MAX_COMPARED_LINES = 5000
-_NOT_COMPARED = ("body", "created_at", "updated_at", "imported")
+_NOT_COMPARED = ("body", "created_at", "updated_at", "imported", "written_at", "written_by")
 
 
 class Version(msgspec.Struct, frozen=True):

@@ -15,7 +15,7 @@ from center.vault.writing import Draft
 
 
 async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
-    content = no_weaker(old.content, head.content)
+    content = old.credited(no_weaker(old.content, head.content))
     # A secret that has been moved out of the text since must not come back into it.
     moved = [ref for ref in head.content.secret_refs if ref not in old.content.secret_refs]
     for first in await RevisionReader(vault).originals(moved):
@@ -36,7 +36,7 @@ async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
 async def changes_nothing(vault: Vault, draft: Draft, head: Revision) -> bool:
     if draft.deleted or head.stamp.deleted:
         return draft.deleted == head.stamp.deleted
-    if structs.replace(draft.content, updated_at=head.content.updated_at) != head.content:
+    if draft.content.undated() != head.content.undated():
         return False
     return draft.data is None or draft.data == await vault.bytes_of(head)
 

@@ -52,3 +52,21 @@ class IndexView:
         return self._index.keywords.label_counts(
             kind, lambda project: self._vault.sees(Content(project=project))
         )
+
+    async def similar(
+        self, asset: str, content: Content, limit: int
+    ) -> list[tuple[Revision, float]]:
+        """Find the current memories that this one may repeat or replace, the likeliest first."""
+        from center.search.text import overlap, query_terms
+
+        text = content.body[:4096]
+        found = await self.best(text, Filter(), limit + 1, exact=True, rerank=False)
+        return [
+            (h, s)
+            for h, s in found
+            if h.stamp.asset != asset
+            and not h.content.is_outdated(self._vault.now)
+            and h.stamp.asset not in content.distinct_from
+            and asset not in h.content.distinct_from
+            and overlap(query_terms(text), h.content.body[:4096]) >= 0.5
+        ][:limit]

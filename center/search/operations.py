@@ -26,15 +26,21 @@ Limit = Annotated[int, Meta(ge=1, le=100)]
 class Hit(Asset, frozen=True, kw_only=True):
     score: float
     snippet: str
+    possibly_outdated_by: str = ""
+    """A later result that looks like a new version of this one. Both may be true."""
 
 
 class Hits(msgspec.Struct, frozen=True):
     results: list[Hit]
+    weak: bool = False
+    """Nothing matches well, so the vault probably has no answer."""
 
 
 class Search(Operation[Hits], tag="search", frozen=True):
     """Find ordinary memories and cards. The query is plain text; filters apply before the limit.
     `effort` is exact (whole keywords only), quick (also typos and meaning) or thorough (reranked).
+    An outdated memory gives way to its successor, unless `include_outdated`. `since` and `until`
+    bound when the text was written. `about` is a date or `FIRST/LAST`, for memories with a `date`.
     """
 
     needs = Right.READ
@@ -46,6 +52,9 @@ class Search(Operation[Hits], tag="search", frozen=True):
     until: Time | None = None
     effort: Effort = "quick"
     snippets: bool = True
+    category: Line = ""
+    about: Line = ""
+    include_outdated: bool = False
 
     async def run(self, vault: Vault) -> Hits:
         index = await IndexView.open(vault)

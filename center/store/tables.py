@@ -82,6 +82,9 @@ assets = Table(
     # Keyed hashes: of the text, and of each tag and other label.
     Column("fingerprint", LargeBinary, nullable=False),
     Column("labels", Text, nullable=False),
+    Column("written_at", BigInteger, nullable=False, server_default="0"),
+    Column("outdated_at", BigInteger, nullable=False, server_default="0"),  # 0 is never.
+    Index("assets_by_text_time", "vault", "shelf", "deleted", "written_at", "sequence"),
     Index("assets_by_change", "vault", "sequence", unique=True),
     Index("assets_by_time", "vault", "shelf", "deleted", "updated_at", "sequence", "labels"),
     Index("assets_by_shelf", "vault", "holder", "shelf", "sequence"),

@@ -67,9 +67,13 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
     new = no_weaker(structs.replace(new, created_at=old.created_at), old)
     if record.key:
         new = structs.replace(
-            new, project=new.project or old.project, pinned=new.pinned or old.pinned
+            new,
+            project=new.project or old.project,
+            pinned=new.pinned or old.pinned,
+            date=new.date or old.date,
+            expires=new.expires or old.expires,
         )
-    is_alike = old == structs.replace(new, imported=old.imported, updated_at=old.updated_at)
+    is_alike = old.undated() == structs.replace(new, imported=old.imported).undated()
     if is_alike and (data is None or data == await vault.bytes_of(head)):
         return None
     if old.e2e or new.e2e:
@@ -83,13 +87,15 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
 
 def _digest(vault: Vault, record: Record) -> str:
     """Hash a record's text, then its links. Dates are left out: copying a file changes them."""
-    text = structs.replace(record, created_at=None, updated_at=None, link_keys=())
+    text = structs.replace(record, created_at=None, updated_at=None, written_at=0, link_keys=())
     parts = (msgspec.json.encode(part) for part in (text, record.link_keys))
     return "".join(vault.storage.keys.fingerprint(part).hex() for part in parts)
 
 
 def _content_of(vault: Vault, record: Record, digest: str) -> tuple[Content, bytes | None]:
     _check_structure(record)
+    if bool(record.superseded_by) != bool(record.superseded_at):
+        raise Invalid("`superseded_by` and `superseded_at` go together.")
     links = dict.fromkeys((*record.links, *(asset_of(vault, key) for key in record.link_keys)))
     if len(links) > _MAX_LINKS:
         raise Invalid("An asset has at most {limit} links.", limit=_MAX_LINKS)

@@ -45,6 +45,12 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     holder: Reference = ""
     created_at: Time | None = None
     updated_at: Time | None = None
+    date: Line = ""
+    expires: Time = 0
+    superseded_by: Reference = ""
+    superseded_at: Time = 0
+    distinct_from: Ids = ()
+    written_at: Time = 0
 
 
 _OWN = ("id", "key", "link_keys", "part")

@@ -9,9 +9,11 @@ from center.access.caller import Author
 from center.access.rights import Right
 from center.errors import Forbidden, Invalid
 from center.vault import file_bodies
-from center.vault.content import Content, Fields, Id, Ids
+from center.vault.content import Content, Fields, Id, Ids, Supersedes
+from center.vault.dates import days_of
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
+from center.vault.superseding import supersede
 from center.vault.vault import Vault
 
 _WORTH_A_THREAD = 256 * 1024
@@ -28,6 +30,7 @@ class Asset(Content, frozen=True, kw_only=True, omit_defaults=False):
     def of(cls, revision: Revision) -> "Asset":
         stamp = revision.stamp
         fields = structs.asdict(revision.content)
+        fields["written_at"], fields["written_by"] = revision.content.text_time, revision.writer
         return cls(**fields, id=stamp.asset, revision=stamp.id, author=stamp.author)
 
 
@@ -65,7 +68,10 @@ class ReadMany(Operation[Assets], tag="read_many", frozen=True):
 
 
 class Put(Operation[Written], tag="put", frozen=True):
-    """Create an asset, or with `asset` update one. Fields that are left out keep their values."""
+    """Create an asset, or with `asset` update one. Fields that are left out keep their values.
+    `supersedes` marks other memories as outdated by this one, and needs read. That, or `current`,
+    takes such a mark off this one.
+    """
 
     needs = Right.WRITE
     destructive = True
@@ -73,6 +79,8 @@ class Put(Operation[Written], tag="put", frozen=True):
     asset: Id | None = None
     expected_revision: Id | None = None
     unless_duplicate: bool = False
+    supersedes: Supersedes = ()
+    current: bool = False
 
     async def run(self, vault: Vault) -> Written:
         if self.expected_revision and not self.asset:
@@ -83,6 +91,8 @@ class Put(Operation[Written], tag="put", frozen=True):
             content, data = await asyncio.to_thread(self.content.over, before)
         else:
             content, data = self.content.over(before)
+        if self.supersedes or self.current:
+            content = structs.replace(content, superseded_by="", superseded_at=0)
         check_generic_write(before, content)
         # A caller that cannot read must not learn what the vault holds by guessing at it.
         may_compare = self.unless_duplicate and not head and vault.may(Right.READ)
@@ -92,8 +102,14 @@ class Put(Operation[Written], tag="put", frozen=True):
             and (duplicate := await vault.find_duplicate(content))
         ):
             await vault.count_as_saved(duplicate)
+            await supersede(vault, duplicate, self.supersedes)
             return Written.of(duplicate, duplicate=True)
-        return Written.of(await vault.save(content, head, data))
+        if head and self.supersedes and content == before and data is None:
+            saved = head
+        else:
+            saved = await vault.save(content, head, data)
+        await supersede(vault, saved, self.supersedes)
+        return Written.of(saved)
 
 
 def check_generic_write(before: Content, after: Content) -> None:
@@ -101,6 +117,8 @@ def check_generic_write(before: Content, after: Content) -> None:
         raise Forbidden("A credential or a profile is changed only by its own operation.")
     if after.secret_refs != before.secret_refs:
         raise Forbidden("`secret_refs` is changed only by the operations that store secrets.")
+    if after.date:
+        days_of(after.date)
     if not after.title.strip() and not after.body.strip():
         if after.has_bytes:
             raise Invalid("A {kind} needs a title.", kind=after.kind)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
+from center.access.caller import Author
 from center.errors import Invalid
 from center.vault import file_bodies
 
@@ -16,6 +17,7 @@ Id = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+$", min_length=1, max_length=12
 Line = Annotated[str, Meta(max_length=1024)]
 Lines = Annotated[tuple[Line, ...], Meta(max_length=256)]
 Ids = Annotated[tuple[Id, ...], Meta(max_length=4096)]
+Supersedes = Annotated[tuple[Id, ...], Meta(max_length=100)]
 Notes = Annotated[str, Meta(max_length=65536)]
 Time = Annotated[int, Meta(ge=0, le=253402300799)]
 
@@ -54,6 +56,28 @@ class Content(Struct, frozen=True, omit_defaults=True, gc=False):
     """Set on a record, such as a chat message, which only its feature's operations see."""
     created_at: int = 0
     updated_at: int = 0
+    date: str = ""
+    """The day, month or year that it is about."""
+    expires: int = 0
+    """When it becomes outdated, if ever."""
+    superseded_by: str = ""
+    superseded_at: int = 0
+    distinct_from: tuple[str, ...] = ()
+    """Memories that look like its rivals, and were judged not to be."""
+    written_at: int = 0
+    written_by: Author | None = None
+    """Of its text, if that is older than this revision."""
+
+    @property
+    def text_time(self) -> int:
+        return self.written_at or self.updated_at
+
+    def undated(self) -> "Content":
+        """Without when and by whom it was last changed or written, for comparing two versions."""
+        return structs.replace(self, updated_at=0, written_at=0, written_by=None)
+
+    def is_outdated(self, now: int) -> bool:
+        return bool(self.superseded_by) or 0 < self.expires <= now
 
     @property
     def is_ordinary(self) -> bool:
@@ -101,6 +125,8 @@ class Fields(Struct, frozen=True, forbid_unknown_fields=True):
     allowed_hosts: Lines | UnsetType = UNSET
     secret_refs: Ids | UnsetType = UNSET
     e2e: bool | UnsetType = UNSET
+    date: Line | UnsetType = UNSET
+    expires: Time | UnsetType = UNSET
 
     def given(self) -> dict[str, Any]:
         values = ((name, getattr(self, name)) for name in Fields.__struct_fields__)

@@ -1,13 +1,14 @@
 """The one door to content. Every transport is an adapter over `Dispatcher.run`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 from msgspec import structs
 
 from center.access.bearers import Bearers
 from center.access.caller import Caller
-from center.errors import Forbidden
+from center.errors import CenterError, Forbidden
 from center.ports import Sql
 from center.store.erasure import Erasure
 from center.store.store import Store, storage_failures
@@ -37,12 +38,21 @@ class Dispatcher:
             raise Forbidden("That is not a vault operation.")
         await self._store.require_unlocked()
         if operation.writes():
-            return await self._write(caller, operation)
+            result = await self._write(caller, operation)
+            if type(operation).after_commit is not Operation.after_commit:
+                with suppress(CenterError):  # The write stands, so it must be acknowledged.
+                    return await self._read(
+                        caller, operation, lambda vault: operation.after_commit(vault, result)
+                    )
+            return result
+        return await self._read(caller, operation, operation.run)
+
+    async def _read(
+        self, caller: Caller, operation: Operation[Any], read: Callable[[Vault], Awaitable[Result]]
+    ) -> Result:
         try:
             with storage_failures():
-                return await operation.run(
-                    await self._open(self._store.database, caller, operation)
-                )
+                return await read(await self._open(self._store.database, caller, operation))
         finally:
             # A read that a lock overtook may have cached content again, and must deliver none.
             if self._store.is_locked:

@@ -28,6 +28,9 @@ class Selection:
     excluded: tuple[str, ...] = ()
     writers: tuple[str, ...] = ()
     """Any one of these wrote it."""
+    by_text_time: bool = False
+    current_at: int | None = None
+    """Leave out what is outdated at that time."""
 
     def labels(self) -> set[str]:
         return _labels(self, self.linked, [self.writer])

@@ -57,8 +57,8 @@ _REWOUND = exists().where(
 )
 # The asset's id comes from the head, so a head that points at another asset's row does not open.
 _HEADS = (
-    select(assets.c.id.label("asset"), *STAMP_COLUMNS, assets.c.updated_at, *_CONTENT)
-    .add_columns(_REWOUND.label("rewound"))
+    select(assets.c.id.label("asset"), *STAMP_COLUMNS, assets.c.updated_at, assets.c.written_at)
+    .add_columns(*_CONTENT, _REWOUND.label("rewound"))
     .join_from(
         assets,
         revisions,
@@ -118,7 +118,8 @@ class Ledger(VaultStorage):
         self, wanted: Selection, *, ordinary: bool, before: Place | None, limit: int
     ) -> tuple[list[StoredRevision], Place | None]:
         """A page of heads, and where the next one starts."""
-        labels, place = wanted.labels(), (assets.c.updated_at, assets.c.sequence)
+        time = assets.c.written_at if wanted.by_text_time else assets.c.updated_at
+        labels, place, now = wanted.labels(), (time, assets.c.sequence), wanted.current_at
         either = [assets.c.labels.contains(blinded(self.keys, a)) for a in wanted.alternatives()]
         query = _HEADS.where(
             *([or_(*either)] if either else []),
@@ -129,8 +130,9 @@ class Ledger(VaultStorage):
             *([assets.c.ordinary] if ordinary else []),
             *([assets.c.id.not_in(wanted.excluded)] if wanted.excluded else []),
             *([tuple_(*place) < before] if before else []),
-            *([assets.c.updated_at >= wanted.since] if wanted.since is not None else []),
-            *([assets.c.updated_at <= wanted.until] if wanted.until is not None else []),
+            *([time >= wanted.since] if wanted.since is not None else []),
+            *([time <= wanted.until] if wanted.until is not None else []),
+            *([not_(assets.c.outdated_at.between(1, now))] if now is not None else []),
         )
         rows = await self._rows(query.order_by(*(part.desc() for part in place)).limit(limit + 1))
         page = _one_page(rows[:limit])
@@ -139,7 +141,9 @@ class Ledger(VaultStorage):
             for head in await self._open(page)
             if head.content and wanted.matches(labels_of(Revision(head.stamp, head.content)))
         ]
-        return heads, (page[-1].updated_at, page[-1].sequence) if len(page) < len(rows) else None
+        if len(page) == len(rows):
+            return heads, None
+        return heads, (getattr(page[-1], time.name), page[-1].sequence)
 
     async def shelved(
         self, holder: str, shelf: str, after: int, limit: int, *, latest: bool

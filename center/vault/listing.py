@@ -38,6 +38,12 @@ class Summary(msgspec.Struct, frozen=True, omit_defaults=True):
     category: str = ""
     project: str = ""
     files: tuple[str, ...] = ()
+    written_at: int = 0
+    written_by: Author | None = None
+    date: str = ""
+    expires: int = 0
+    superseded_by: str = ""
+    superseded_at: int = 0
 
     @classmethod
     def of(cls, revision: Revision, *, with_body: bool = True) -> "Summary":
@@ -53,6 +59,8 @@ class Summary(msgspec.Struct, frozen=True, omit_defaults=True):
             content.form,
             content.size,
             content.pinned,
+            written_at=content.text_time,
+            written_by=revision.writer,
         )
         if not content.is_ordinary:
             return safe
@@ -63,6 +71,10 @@ class Summary(msgspec.Struct, frozen=True, omit_defaults=True):
             category=content.category,
             project=content.project,
             files=content.files,
+            date=content.date,
+            expires=content.expires,
+            superseded_by=content.superseded_by,
+            superseded_at=content.superseded_at,
         )
 
 
@@ -83,6 +95,7 @@ def cursor_of(place: Place | None) -> str | None:
 class List(Operation[Listing], tag="list", frozen=True):
     """List assets, the newest first. `deleted` lists the trash; `next` is the next `cursor`.
     `without_held` leaves out the credentials that go with a card: to the trash, or not.
+    `by_text_time` orders and filters by when the text was written, and not by the last change.
     """
 
     needs = Right.READ
@@ -100,10 +113,13 @@ class List(Operation[Listing], tag="list", frozen=True):
     until: Time | None = None
     without_held: bool = False
     writers: Lines = ()
+    by_text_time: bool = False
+    without_outdated: bool = False
 
     async def run(self, vault: Vault) -> Listing:
         filters = msgspec.structs.asdict(self)
         del filters["limit"], filters["cursor"], filters["without_held"]
+        filters["current_at"] = vault.now if filters.pop("without_outdated") else None
         if self.without_held:
             filters["excluded"] = await vault.held_credentials(deleted=self.deleted)
         heads, place = await vault.newest(Selection(**filters), self.limit, place_of(self.cursor))

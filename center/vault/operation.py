@@ -37,6 +37,10 @@ class Operation(
     @abstractmethod
     async def run(self, vault: Vault) -> Result: ...
 
+    async def after_commit(self, vault: Vault, result: Result) -> Result:
+        """Add to a write's result by reading, while other writers have their turns again."""
+        return result
+
 
 class Written(msgspec.Struct, frozen=True, omit_defaults=True):
     asset: str

@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 import msgspec
+from msgspec import structs
 from sqlalchemy import Row
 
 from center.access.caller import Author
@@ -62,6 +63,15 @@ class RevisionStamp(msgspec.Struct, frozen=True, gc=False):
 class Revision(msgspec.Struct, frozen=True, gc=False):
     stamp: RevisionStamp
     content: Content
+
+    @property
+    def writer(self) -> Author:
+        """Who wrote its text. The stamp's author may only have tagged or restored it."""
+        return self.content.written_by or self.stamp.author
+
+    def credited(self, content: Content) -> Content:
+        """Mark a later revision's content as having this revision's text."""
+        return structs.replace(content, written_at=self.content.text_time, written_by=self.writer)
 
 
 class StoredRevision(msgspec.Struct, frozen=True):

@@ -115,10 +115,13 @@ class Vault:
         return self.visible(heads, or_deleted=wanted.deleted), after
 
     async def find_duplicate(self, content: Content) -> Revision | None:
-        alike = self.visible(await self.unchecked_ledger.with_same_text(content))
-        return next(
-            (duplicate for duplicate in alike if duplicate.content.private == content.private), None
-        )
+        """Find a current asset with the same text. One about another date is another fact."""
+        for alike in self.visible(await self.unchecked_ledger.with_same_text(content)):
+            held = alike.content
+            same_date = held.date == content.date or not (held.date and content.date)
+            if held.private == content.private and same_date and not held.is_outdated(self.now):
+                return alike
+        return None
 
     async def revision(self, head: Revision, revision_id: str) -> Revision:
         """Read one revision of an asset. It is visible only if both it and the head are."""
@@ -155,7 +158,15 @@ class Vault:
         if head and before.has_bytes and data is None:
             data = await self.unchecked_ledger.bytes_of(head.stamp)
         await self._check_links(set(content.links) - set(before.links))
-        dated = structs.replace(content, created_at=before.created_at, updated_at=self.now)
+        dated = structs.replace(
+            content,
+            created_at=before.created_at,
+            updated_at=self.now,
+            written_at=0,
+            written_by=None,
+        )
+        if head and content.body and content.body == before.body:
+            dated = head.credited(dated)
         return (await self.save_all([(Draft(dated, data=data), head)]))[0]
 
     async def delete(self, head: Revision) -> Revision:

@@ -147,6 +147,9 @@ def _head_row(ledger: Ledger, revision: Revision) -> dict[str, Any]:
         "ordinary": content.is_ordinary,
         "deleted": revision.stamp.deleted,
         "updated_at": content.updated_at,
+        "written_at": content.text_time,
+        # Superseded is outdated even for a clock that has since been put back.
+        "outdated_at": 1 if content.superseded_by else content.expires,
         "holder": content.holder,
         "shelf": content.shelf,
         "fingerprint": ledger.fingerprint(content),

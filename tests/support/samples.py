@@ -41,6 +41,7 @@ SAMPLES = {
     "facets": ("r", {}),
     "graph": ("r", ON_NOTE),
     "put": ("w", {"content": {"body": "green tea"}}),
+    "remember": ("w", {"content": {"body": Unique("green tea ")}}),
     "delete": ("d", ON_NOTE),
     "history": ("r", ON_NOTE),
     "read_revision": ("r", ON_NOTE | AT_REVISION),
