@@ -4,10 +4,12 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import partial
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import msgspec
+from cachetools import LRUCache, cached
 from sqlalchemy import delete, insert, not_, select
 
 from center.errors import Corrupt, Locked
@@ -27,7 +29,7 @@ _BATCH = 32
 _GATHER_SECONDS = 0.25
 _CHUNK, _STRIDE = 900, 750
 _MAX_CHUNKS = 64
-_CACHED_TEXTS = 1536
+_CACHE_SIZE, _TOKENS_A_UNIT = 1280, 64  # 60 MB at most, for a model of 384 dimensions.
 
 
 def prose(content: Content) -> str:
@@ -55,12 +57,18 @@ def chunks(content: Content) -> list[str]:
     return [headed(content, text[start : start + size]) for start in starts]
 
 
+def _size_of(encoded: "Encoded") -> int:
+    return -(-len(encoded.tokens) // _TOKENS_A_UNIT)
+
+
 class Embedder:
     """One task takes the vaults in turn, a batch at a time. The table says what is left to do."""
 
     def __init__(self, store: Store, model: "Model") -> None:
         self.model = model
-        self.encoded = lru_cache(_CACHED_TEXTS)(self._encode_text)
+        self.encoded = cached(LRUCache(_CACHE_SIZE, _size_of), lock=Lock(), info=True)(
+            self._encode_text
+        )
         """Keyed by vault too, or a quick reply would tell what another vault has searched for."""
         self._store = store
         self._waiting: dict[str, int] = {}  # Each vault, with how often it has been woken.
@@ -155,7 +163,7 @@ class Embedder:
         for head in (await ledger.heads([asset for asset, _ in todo])).values():
             asset, sequence, content = head.stamp.asset, head.stamp.sequence, head.content
             if content and content.is_ordinary and not head.stamp.deleted and not self._closed:
-                raw = await asyncio.to_thread(self._encode, content)
+                raw = await asyncio.to_thread(self._encode, vault, content, len(todo) < _BATCH)
                 sealed = seal(ledger.keys.content, raw, self._context(vault, asset, sequence))
                 rows.append({"asset": asset, "sequence": sequence, "sealed": sealed})
         await self._save(vault, rows)
@@ -179,8 +187,13 @@ class Embedder:
     def _encode_text(self, _vault: str, text: str, is_query: bool = False) -> "Encoded":
         return self.model.encode_query(text) if is_query else self.model.encode(text)
 
-    def _encode(self, content: Content) -> bytes:
-        encoded = (self.model.encode(chunk).whole for chunk in chunks(content))
+    def _encode(self, vault: str, content: Content, is_recent: bool) -> bytes:
+        """A short note that was just saved is usually cached, from the search for its like."""
+        parts = chunks(content)
+        encode = (
+            partial(self.encoded, vault) if is_recent and len(parts) == 1 else self.model.encode
+        )
+        encoded = (encode(part).whole for part in parts)
         return b"".join(vector.astype("<f2").tobytes() for vector in encoded)
 
     def _context(self, vault: str, asset: str, sequence: int) -> bytes:

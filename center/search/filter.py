@@ -1,5 +1,7 @@
 from dataclasses import dataclass
 
+from center.vault.dates import Days
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -7,3 +9,7 @@ class Filter:
     tags: tuple[str, ...] = ()
     since: int | None = None
     until: int | None = None
+    category: str = ""
+    about: Days | None = None
+    current_at: int | None = None
+    """Leave out what is outdated at that time."""

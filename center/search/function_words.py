@@ -81,7 +81,7 @@ UNSPACED = """
     这些 那些 一个 一個 一下 请问 請問
     的 了 吗 嗎 呢 吧 啊 呀 么 是 在 有 和 与 與 被 把 我 你 您 他 她 它 这 這 那 哪 谁 誰 啥 几 幾
     ですか ますか でした です ます どこ どれ どの どんな いつ だれ なに なぜ
-    私 何 の は が を に で と も か
+    私は 私の 私が 何が 何を 何の の は が を に で と も か
     อะไร ที่ไหน เมื่อไหร่ อย่างไร ใคร ของ ฉัน ไหม
 """.split()  # noqa: SIM905
 """Chinese, Japanese and Thai. Within a run of text, the longer ones are looked for first."""

@@ -1,9 +1,11 @@
 """A vault's shared search index, as one caller may see it."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from center.search.filter import Filter
 from center.search.indexes import Indexes
+from center.search.rivals import LIKELY, Claim, Result, later_first, likeness
 from center.vault.content import Content
 from center.vault.revision import Revision
 from center.vault.vault import Vault
@@ -12,6 +14,16 @@ if TYPE_CHECKING:
     from center.search.vault_index import VaultIndex
 
 _RERANKED = 64
+_RIVALS_AMONG = 10
+_EVIDENCE_AMONG = 5
+_SIMILAR_AMONG = 8
+_NEARLY_AS_LIKELY = LIKELY - 0.12
+
+
+@dataclass(frozen=True)
+class Found:
+    results: list[Result]
+    weak: bool
 
 
 class IndexView:
@@ -27,20 +39,49 @@ class IndexView:
 
     async def best(
         self, query: str, wanted: Filter, limit: int, *, exact: bool, rerank: bool
-    ) -> list[tuple[Revision, float]]:
-        """Find the best matches, each with its score, the best first."""
+    ) -> Found:
+        """Find the best matches, the best first, and say whether any is good."""
         vault, index = self._vault, self._index
         reranks = rerank and index.can_rerank(query)
-        fetched = max(limit, _RERANKED) if reranks else limit
+        kept = limit if exact else max(limit, _RIVALS_AMONG)
+        fetched = max(kept, _RERANKED) if reranks else kept
         if exact:
-            scores = index.by_keywords(query, wanted, fetched, exact=True)
+            ranking = index.by_keywords(query, wanted, fetched, exact=True)
         else:
-            scores = await index.by_meaning(vault.unchecked_ledger, query, wanted, fetched)
-        # A note may have been made private since the index caught up.
-        heads = {h.stamp.asset: h for h in await vault.heads(list(scores)) if h.content.is_ordinary}
-        if reranks:
-            scores = await index.rerank(query, scores, list(heads.values()))
-        return [(heads[asset], score) for asset, score in scores.items() if asset in heads][:limit]
+            ranking = await index.by_meaning(vault.unchecked_ledger, query, wanted, fetched)
+        heads = await self._heads([*ranking, *ranking.reached_through.values()])
+        # A successor is judged by the outdated text that the query matched.
+        through = ranking.reached_through
+        matched = {a: heads.get(through.get(a, a), heads[a]) for a in ranking if a in heads}
+        texts = [Revision(heads[asset].stamp, old.content) for asset, old in matched.items()]
+        scores = await index.rerank(query, ranking, texts) if reranks else ranking
+        best = [asset for asset in scores if asset in matched][:kept]
+        results = [Result(self._claim(heads[asset]), scores[asset]) for asset in best]
+        if not exact and wanted.current_at is not None:
+            results = later_first(results, query, index.keywords.rarity)
+        evidence = [matched[asset] for asset in best[:_EVIDENCE_AMONG]]
+        return Found(results[:limit], not await index.is_answered(query, evidence, exact=exact))
+
+    async def similar(
+        self, asset: str, content: Content, limit: int
+    ) -> list[tuple[Revision, float]]:
+        """Find the current memories that this one may repeat or replace, the likeliest first."""
+        index, current = self._index, Filter(current_at=self._vault.now)
+        near = await index.near(
+            self._vault.unchecked_ledger, asset, content, current, _SIMILAR_AMONG
+        )
+        claims = {
+            key: self._claim(head) for key, head in (await self._heads([asset, *near])).items()
+        }
+        if not (own := claims.pop(asset, None)):
+            return []
+        scored = [(c.head, likeness(own, c, index.keywords.rarity)) for c in claims.values()]
+        scored.sort(key=lambda pair: -pair[1])
+        if not scored or scored[0][1] < LIKELY:
+            return []
+        return [
+            (head, min(score, 1)) for head, score in scored[:limit] if score >= _NEARLY_AS_LIKELY
+        ]
 
     def meant_by(self, query: str) -> dict[str, float]:
         """Weigh the query's terms and their near misses, to choose a passage of a hit."""
@@ -53,20 +94,13 @@ class IndexView:
             kind, lambda project: self._vault.sees(Content(project=project))
         )
 
-    async def similar(
-        self, asset: str, content: Content, limit: int
-    ) -> list[tuple[Revision, float]]:
-        """Find the current memories that this one may repeat or replace, the likeliest first."""
-        from center.search.text import overlap, query_terms
+    async def _heads(self, ids: list[str]) -> dict[str, Revision]:
+        """A note may have been made private since the index caught up."""
+        return {h.stamp.asset: h for h in await self._vault.heads(ids) if h.content.is_ordinary}
 
-        text = content.body[:4096]
-        found = await self.best(text, Filter(), limit + 1, exact=True, rerank=False)
-        return [
-            (h, s)
-            for h, s in found
-            if h.stamp.asset != asset
-            and not h.content.is_outdated(self._vault.now)
-            and h.stamp.asset not in content.distinct_from
-            and asset not in h.content.distinct_from
-            and overlap(query_terms(text), h.content.body[:4096]) >= 0.5
-        ][:limit]
+    def _claim(self, head: Revision) -> Claim:
+        return Claim(
+            head,
+            self._index.gist_of(head),
+            head.stamp.asset in self._index.keywords.timeline.replacements,
+        )

@@ -35,7 +35,7 @@ class Indexes:
     def evict_idle(self) -> None:
         cutoff = self._clock() - _IDLE_SECONDS
         used = {vault: index for vault, index in self._open.items() if index.used_at > cutoff}
-        if len(used) < len(self._open):
+        if len(used) < len(self._open) or not used:
             self._keep_only(used)
 
     def use(self, embedder: Embedder) -> None:

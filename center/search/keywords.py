@@ -11,20 +11,23 @@ from numpy.typing import NDArray
 from center.search.filter import Filter
 from center.search.neighbours import UNCOMMON, Scores, Slots
 from center.search.postings import Postings
+from center.search.timeline import Timeline
 from center.vault.content import Content, project_key
 
 _K1, _B = 1.2, 0.5
 _HEADLINE_WEIGHT = 3
 _NEAR_MISS_WEIGHT = 0.5
 _MIN_QUERY_TERMS, _MAX_QUERY_TERMS, _MAX_POSTINGS = 8, 32, 8000
+_FEW_NOTES, _COMMON = 2, 0.2
 _MAX_COMPLETIONS, _MAX_CORRECTED = 16, 4
 
 Mask = NDArray[np.bool_]
 
 
-def _labelled(project: str, tags: Iterable[str]) -> dict[str, str]:
+def _labelled(project: str, tags: Iterable[str], category: str) -> dict[str, str]:
     projects = {f"project:{project_key(project)}": project} if project else {}
-    return projects | {f"tag:{tag.casefold()}": tag for tag in tags}
+    types = {f"type:{category.casefold()}": category} if category else {}
+    return projects | types | {f"tag:{tag.casefold()}": tag for tag in tags}
 
 
 class KeywordIndex:
@@ -34,6 +37,7 @@ class KeywordIndex:
         self.assets: list[str] = []
         self.slots: dict[str, int] = {}
         self.postings = Postings()
+        self.timeline = Timeline()
         self._labels: dict[str, tuple[str, array[int]]] = {}
         self._lengths = array("f")
         self._times = array("q")
@@ -61,13 +65,16 @@ class KeywordIndex:
         slot = self.slots[asset] = len(self.assets)
         self.assets.append(asset)
         self._lengths.append(length)
-        self._times.append(content.updated_at)
+        self._times.append(content.text_time)
+        self.timeline.add(slot, content)
         self._live.append(1)
         numbers = self._language_numbers
         self._languages.append(numbers.setdefault(language, min(len(numbers), 255)))
         self._total_length += length
         self.postings.stage(plain + headline * _HEADLINE_WEIGHT)
-        for label, name in _labelled(content.project, content.tags).items():
+        for label, name in _labelled(
+            content.project, content.tags, content.category or "fact"
+        ).items():
             labelled = self._labels[label][1] if label in self._labels else array("i")
             labelled.append(slot)
             self._labels[label] = name, labelled
@@ -110,7 +117,7 @@ class KeywordIndex:
     def allowed(self, wanted: Filter) -> Mask:
         """Which slots are live and pass the filter."""
         mask = self.live()
-        for label in _labelled(wanted.project, wanted.tags):
+        for label in _labelled(wanted.project, wanted.tags, wanted.category):
             has_label = np.zeros_like(mask)
             if label in self._labels:
                 has_label[self._labels[label][1]] = True
@@ -119,10 +126,15 @@ class KeywordIndex:
             mask &= np.frombuffer(self._times, np.int64) >= wanted.since
         if wanted.until is not None:
             mask &= np.frombuffer(self._times, np.int64) <= wanted.until
+        self.timeline.narrow(mask, wanted)
         return mask
 
     def rarity(self, term: str) -> float:
         return self._rarity(len(self._posting(term)[0]))
+
+    def is_common(self, term: str) -> bool:
+        """Whether so many notes have it, as they have the person's name, that it shows nothing."""
+        return len(self._posting(term)[0]) > max(_FEW_NOTES, _COMMON * len(self.slots))
 
     def full_match(self, terms: Mapping[str, float], stems: Mapping[str, Sequence[str]]) -> float:
         """The score of a note of usual length that has each of the terms once."""

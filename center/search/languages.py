@@ -25,6 +25,7 @@ COMPOUNDING = ("german", "dutch", "swedish", "danish", "norwegian", "finnish", "
 
 _SAMPLE = 600
 _LETTERS = re.compile(r"[^\W\d_]+")
+_GERMAN_LETTERS = re.compile("[äöüß]")
 _STEMMERS_OF_SCRIPT = {
     "ARABIC": ("arabic", "persian"),
     "ARMENIAN": ("armenian",),
@@ -50,7 +51,9 @@ def latin_languages(text: str) -> list[str]:
     """
     words = _LETTERS.findall(text[:_SAMPLE].lower())
     if _FOREIGN.isdisjoint(words):
-        return [ENGLISH]
+        if not english.STOP_WORDS.isdisjoint(words):
+            return [ENGLISH]
+        return ["german"] if _GERMAN_LETTERS.search(text, 0, _SAMPLE) else []
     known = [word for word in set(words) if word in _LANGUAGES_OF]
     votes = Counter(language for word in known for language in _LANGUAGES_OF[word])
     if not any(len(word) > 2 and word in english.STOP_WORDS for word in known):
@@ -88,4 +91,4 @@ def language_of(text: str) -> str:
             sizes[_script(word[-1])] += len(word.encode())
         if (script := max(sizes, key=sizes.__getitem__, default="LATIN")) != "LATIN":
             return "CJK" if script.startswith(("HIRAGANA", "KATAKANA")) else script
-    return latin_languages(sample)[0]
+    return (latin_languages(sample) or [ENGLISH])[0]

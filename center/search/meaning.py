@@ -2,19 +2,20 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from center.search.embedder import Embedder
+from center.search.embedder import Embedder, chunks
 from center.search.keywords import KeywordIndex, Mask
 from center.search.model import Encoded
 from center.search.neighbours import SHARES, Scores
 from center.search.text import query_terms
 from center.search.vectors import Vectors
+from center.vault.content import Content
 from center.vault.ledger import Ledger
 
 _BATCH = 512
@@ -38,7 +39,7 @@ class Meanings:
         """Notes whose vectors are not here yet, the oldest first, each with its sequence."""
         self._vault = vault
         self._keywords = keywords
-        self._vectors = Vectors(embedder.model.calibration)
+        self.vectors = Vectors(embedder.model.calibration)
         self.encode = partial(embedder.encoded, vault)
 
     async def await_recent(self) -> None:
@@ -52,18 +53,39 @@ class Meanings:
         """Vectors are computed in order, so a batch with none means that the rest have none."""
         while ids := list(islice(self.missing, _BATCH)):
             stored = await self.embedder.load(ledger, ids)
-            current = {a: raw for a, (at, raw) in stored.items() if self.missing[a] == at}
+            current = {a: raw for a, (at, raw) in stored.items() if self.missing.get(a) == at}
             for asset, raw in current.items():
-                self._vectors.add(self._keywords.slots[asset], raw)
+                self.vectors.add(self._keywords.slots[asset], raw)
                 del self.missing[asset]
             if not current:
                 return
+
+    async def add_now(self, asset: str, content: Content) -> None:
+        """Embed a short note that was just saved. The embedder finds the result in the cache."""
+        sequence, parts = self.missing.get(asset), chunks(content)
+        if sequence and len(parts) == 1:
+            encoded = await asyncio.to_thread(self.encode, parts[0])
+            if self.missing.get(asset) == sequence:
+                del self.missing[asset]
+                self.vectors.add(self._keywords.slots[asset], encoded.whole.astype("<f2").tobytes())
+
+    async def any_answers(self, query: Encoded, texts: Iterable[str]) -> bool:
+        """Whether some word in one of the texts is close to what the query asks.
+
+        A whole note's cosine says less: one about the right person is close to any question.
+        """
+        asked = self.vectors.centred(query.whole)
+        least = self.embedder.model.calibration.least_answering
+        closest = (
+            float((self.encode(text).tokens.astype(np.float32) @ asked).max()) for text in texts
+        )
+        return await asyncio.to_thread(any, (cosine >= least for cosine in closest))
 
     def fused(
         self, query: Encoded, keyword_scores: Scores, *, trusted: bool, language: str = ""
     ) -> Scores:
         """If the model is not `trusted` with this query, it only adds results after the others."""
-        close = self._vectors.closeness(query.whole, self._keywords.live())
+        close = self.vectors.closeness(query.whole, self._keywords.live())
         matches = keyword_scores > 0
         is_result = matches | close.is_related
         if not trusted:
@@ -77,7 +99,9 @@ class Meanings:
         guessed = keyword_scores * (best / max(float(keyword_scores.max(initial=0)), 1e-6))
         cosines = np.where(close.has_vector, close.cosines, guessed)
         # And one in another language, which keywords cannot reach, as its closeness suggests.
+        # That is never more than any note did match, or it would be favoured instead.
         expected = _KEYWORDS_FOR_A_COSINE * cosines * self._in_another(language)
+        expected = np.minimum(expected, keyword_scores.max(initial=0))
         neighbours = self._keywords.postings.neighbours
         # In a conversation a line says little by itself, so the keywords it borrows count more.
         weight = _KEYWORD_WEIGHT * (1 + neighbours.relatedness(np.arange(len(cosines))))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from center.search.calibration import Calibration
 from center.search.english import STOP_WORDS
+from center.search.languages import ENGLISH, language_of
 from center.search.profile import Profile
 from center.search.text import fold, word_at, words
 from center.search.tokenizing import load_tokenizer
@@ -83,6 +84,10 @@ class Model:
             _unit(states).astype(np.float16),
             word_at(text, [(start - len(prefix), end - len(prefix)) for start, end in spans]),
         )
+
+    def can_read(self, note: str) -> bool:
+        """To an English model, all notes in another language look alike."""
+        return not self._is_english or language_of(note) == ENGLISH
 
     def understands(self, query: str) -> bool:
         """An English model has whole tokens for English words, and only pieces for others."""

@@ -7,10 +7,11 @@ from msgspec import Meta, structs
 
 from center.access.rights import Right
 from center.search.filter import Filter
-from center.search.index_view import IndexView
+from center.search.index_view import Found, IndexView
 from center.search.snippets import passage
 from center.vault.assets import Asset
 from center.vault.content import Line, Lines, Time
+from center.vault.dates import span_of
 from center.vault.operation import Operation
 from center.vault.vault import Vault
 
@@ -57,31 +58,30 @@ class Search(Operation[Hits], tag="search", frozen=True):
     include_outdated: bool = False
 
     async def run(self, vault: Vault) -> Hits:
+        about = span_of(self.about, "about") if self.about else None
+        now = None if self.include_outdated else vault.now
+        wanted = Filter(self.project, self.tags, self.since, self.until, self.category, about, now)
         index = await IndexView.open(vault)
-        wanted = Filter(self.project, self.tags, self.since, self.until)
         exact, rerank = self.effort == "exact", self.effort == "thorough"
-        best = await index.best(self.query, wanted, self.limit, exact=exact, rerank=rerank)
-        found = [Asset.of(head) for head, _ in best]
-        scores = {head.stamp.asset: score for head, score in best}
-        sizes = [len(asset.body) for asset in found if self.snippets]
+        found = await index.best(self.query, wanted, self.limit, exact=exact, rerank=rerank)
+        sizes = [len(each.claim.head.content.body) for each in found.results if self.snippets]
         terms = index.meant_by(self.query) if max(sizes, default=0) > _SNIPPET_LENGTH else {}
         if sum(sizes) > _WORTH_A_THREAD:
-            return await asyncio.to_thread(self._hits, found, scores, terms)
-        return self._hits(found, scores, terms)
+            return await asyncio.to_thread(self._hits, found, terms)
+        return self._hits(found, terms)
 
-    def _hits(
-        self, found: Sequence[Asset], scores: Mapping[str, float], terms: Mapping[str, float]
-    ) -> Hits:
-        return Hits(
-            [
-                Hit(
-                    **structs.asdict(asset),
-                    score=round(scores[asset.id], 4),
-                    snippet=passage(asset.body, terms, _SNIPPET_LENGTH) if self.snippets else "",
-                )
-                for asset in found
-            ]
-        )
+    def _hits(self, found: Found, terms: Mapping[str, float]) -> Hits:
+        hits = []
+        for result in found.results:
+            asset = Asset.of(result.claim.head)
+            hit = Hit(
+                **structs.asdict(asset),
+                score=round(result.score, 4),
+                snippet=passage(asset.body, terms, _SNIPPET_LENGTH) if self.snippets else "",
+                possibly_outdated_by=result.possibly_outdated_by,
+            )
+            hits.append(hit)
+        return Hits(hits, found.weak)
 
 
 class Passage(msgspec.Struct, frozen=True):

@@ -85,9 +85,13 @@ def word_count(text: str) -> float:
     return len(spaced.split()) + (len(text) - len(spaced)) / _CHARACTERS_A_WORD
 
 
-def languages_to_stem(text: str) -> tuple[str, ...]:
-    """The languages of a text in Latin letters, besides English, which every word is stemmed as."""
-    return tuple(each for each in latin_languages(text)[:2] if each != ENGLISH)
+def languages_to_stem(text: str, usual: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The languages of a text in Latin letters, besides English, which every word is stemmed as.
+
+    One that is too terse to tell is taken to be in the `usual` ones.
+    """
+    found = latin_languages(text)
+    return tuple(each for each in found[:2] if each != ENGLISH) if found else usual
 
 
 def is_word(term: str) -> bool:
@@ -117,9 +121,7 @@ def _stems(word: str, languages: tuple[str, ...]) -> list[str]:
 def query_terms(query: str, *, stop_words: bool = True) -> dict[str, float]:
     """Terms and their weights. Function words count only in a query that has nothing else."""
     given = dict.fromkeys(words(query))
-    foreign = function_words.IN_OTHER_SCRIPTS.union(
-        *(function_words.BY_LANGUAGE.get(each, ()) for each in latin_languages(query))
-    )
+    foreign = _foreign_function_words(query, {word.lower() for word in given})
     first = next(iter(given), "")
     telling = [word for word in given if not _is_function_word(word, foreign, word == first)]
     weights: dict[str, float] = {}
@@ -135,6 +137,16 @@ def query_terms(query: str, *, stop_words: bool = True) -> dict[str, float]:
 def _is_plain(word: str) -> bool:
     """Most words are, and they need only be stemmed."""
     return word.isascii() and word.isalpha() and word[1:].islower() and len(word) <= _MAX_WORD
+
+
+def _foreign_function_words(query: str, lowered: set[str]) -> frozenset[str]:
+    """One short word is too little to name a language by: Sam, Kim and `vi` are such words too."""
+    found = function_words.IN_OTHER_SCRIPTS
+    for language in latin_languages(query):
+        theirs = function_words.BY_LANGUAGE.get(language, frozenset()) & lowered
+        if len(theirs) > 1 or any(len(word) > 4 or not word.isascii() for word in theirs):
+            found |= theirs
+    return found
 
 
 def _is_function_word(word: str, foreign: frozenset[str], is_first: bool) -> bool:

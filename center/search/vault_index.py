@@ -4,6 +4,7 @@ import asyncio
 import math
 from array import array
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,13 +30,23 @@ from center.vault.revision import Revision, StoredRevision
 
 if TYPE_CHECKING:
     from center.search.meaning import Meanings
+    from center.search.vectors import Gist
 
 _BATCH = 64  # Few enough for SQLite to read without a trip to a thread.
 _RERANKED_PASSAGE = 480
 _RERANKED_BYTES = 5000  # About 1,200 tokens, in any language.
 
-Ranking = dict[str, float]
-"""Assets and their scores, the best first. A score lies between 0 and 1."""
+_WELL_MATCHED, _WELL_MATCHED_WITHOUT_MEANING = 0.7, 0.4
+_COMPARED = 4096
+
+
+class Ranking(dict[str, float]):
+    """Assets and their scores, the best first. A score lies between 0 and 1."""
+
+    def __init__(self, scores: Mapping[str, float] | None = None) -> None:
+        super().__init__(scores or {})
+        self.reached_through: dict[str, str] = {}
+        """For a successor that owes its score to an outdated note, that note."""
 
 
 class VaultIndex:
@@ -44,6 +55,7 @@ class VaultIndex:
         self.used_at = 0.0
         self._meanings: Meanings | None = None
         self._numberings: dict[tuple[str, ...], Numbering] = {}
+        self._last_languages: tuple[str, ...] = ()
         self._sequence = 0
         self._read_this_turn = 0
         self._catching_up = asyncio.Lock()
@@ -77,6 +89,52 @@ class VaultIndex:
         fused = meanings.fused(encoded, scores, trusted=trusted, language=language_of(query))
         return self._ranking(fused, wanted, limit)
 
+    async def near(
+        self, ledger: Ledger, asset: str, content: Content, wanted: Filter, limit: int
+    ) -> list[str]:
+        """The other notes that are closest to this one, in wording or in meaning."""
+        meanings, gist = self._meanings, None
+        if meanings:
+            await meanings.add_now(asset, content)
+            if meanings.missing:
+                async with self._catching_up:
+                    await meanings.load(ledger)
+        scores = self._keyword_scores(content.body[:_COMPARED], exact=True) / 2
+        allowed = self.keywords.allowed(wanted)
+        if (slot := self.keywords.slots.get(asset)) is not None:
+            allowed[slot] = False
+            gist = meanings.vectors.gist_of(slot) if meanings else None
+        if meanings and gist:
+            scores += meanings.vectors.closeness(gist.vector, self.keywords.live()).cosines
+        return [self.keywords.assets[each] for each in best(scores, allowed, limit)]
+
+    def gist_of(self, head: Revision) -> "Gist | None":
+        meanings, slot = self._meanings, self.keywords.slots.get(head.stamp.asset)
+        if meanings and slot is not None and meanings.embedder.model.can_read(head.content.body):
+            return meanings.vectors.gist_of(slot)
+        return None
+
+    async def is_answered(self, query: str, heads: Sequence[Revision], *, exact: bool) -> bool:
+        """Whether one of those results matches well, in meaning or by the query's rarer words."""
+        meanings = None if exact or not self.can_rerank(query) else self._meanings
+        if not heads:
+            return False
+        terms = query_terms(query)
+        if meanings:
+            texts = (_closest_passage(head.content, terms) for head in heads)
+            if await meanings.any_answers(meanings.encode(query, True), texts):
+                return True
+        if not (
+            rare := {t: weight for t, weight in terms.items() if not self.keywords.is_common(t)}
+        ):
+            return True
+        stems = self._stems(query)
+        readings = self.keywords.readings(rare, exact=exact, stems=stems)
+        slots = [s for h in heads if (s := self.keywords.slots.get(h.stamp.asset)) is not None]
+        score = self.keywords.scores(readings, borrow=False)[slots].max(initial=0)
+        least = _WELL_MATCHED if meanings else _WELL_MATCHED_WITHOUT_MEANING
+        return bool(score >= least * self.keywords.full_match(rare, stems))
+
     def meant_by(self, query: str) -> dict[str, float]:
         """Its terms, and the words that it misspells or leaves unfinished."""
         terms = query_terms(query)
@@ -86,7 +144,9 @@ class VaultIndex:
     def can_rerank(self, query: str) -> bool:
         return self._meanings is not None and self._meanings.embedder.model.understands(query)
 
-    async def rerank(self, query: str, ranking: Ranking, heads: Sequence[Revision]) -> Ranking:
+    async def rerank(
+        self, query: str, ranking: Mapping[str, float], heads: Sequence[Revision]
+    ) -> Mapping[str, float]:
         """Read as many of the best as the time allows, closely. The rest follow in their order."""
         slots, left, read = self.keywords.slots, _RERANKED_BYTES, []
         for head in heads:
@@ -116,8 +176,18 @@ class VaultIndex:
         return self.keywords.scores(readings, borrow=not exact) / np.float32(max(full, 1e-6))
 
     def _ranking(self, scores: Scores, wanted: Filter, limit: int) -> Ranking:
-        slots = best(scores, self.keywords.allowed(wanted), limit)
-        return {self.keywords.assets[slot]: math.tanh(scores[slot]) for slot in slots}
+        keywords, through = self.keywords, dict[int, int]()
+        if wanted.current_at is not None:
+            matching = scores * keywords.allowed(replace(wanted, current_at=None))
+            for old, successor in keywords.timeline.successions(matching, keywords.slots):
+                if scores[old] > scores[successor]:
+                    scores[successor], through[successor] = scores[old], old
+        slots, ids = best(scores, keywords.allowed(wanted), limit), keywords.assets
+        ranking = Ranking({ids[slot]: math.tanh(scores[slot]) for slot in slots})
+        ranking.reached_through = {
+            ids[slot]: ids[through[slot]] for slot in slots if slot in through
+        }
+        return ranking
 
     async def _apply(self, changes: Sequence[StoredRevision]) -> None:
         missing = self._meanings.missing if self._meanings else {}
@@ -133,7 +203,8 @@ class VaultIndex:
 
     async def _add(self, asset: str, content: Content) -> None:
         start = f"{content.title} {content.body[:1000]}"
-        languages = languages_to_stem(start)
+        languages = languages_to_stem(start, self._last_languages)
+        self._last_languages = languages or self._last_languages
         if languages not in self._numberings:
             self._numberings[languages] = Numbering(self.keywords.postings.vocabulary, languages)
         numbering = self._numberings[languages]
@@ -141,6 +212,7 @@ class VaultIndex:
             numbering, content.title, *content.aliases, *content.tags
         )
         texts = content.body, content.notes, content.category, content.project, *content.files
+        texts += (content.date,)
         plain, length = await self._numbered(numbering, *texts)
         self.keywords.add(asset, content, headline, plain, named + length, language_of(start))
 

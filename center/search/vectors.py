@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from center.search.calibration import Calibration
+from center.search.calibration import CENTRING, Calibration
 from center.search.keywords import Mask
 from center.search.neighbours import Scores
 
-_CENTRING = 0.9
 _PRIOR_NOTES = 10
 _STALE_SHARE = 0.02
 
@@ -25,6 +24,26 @@ class Closeness:
     has_vector: Mask
 
 
+@dataclass(frozen=True)
+class Gist:
+    """What one note is about, for comparing it with another."""
+
+    vector: NDArray[np.float32]
+    centred: NDArray[np.float32]
+    calibration: Calibration
+
+    @property
+    def change(self) -> float:
+        """How much it reads like news that something has changed. Most notes are near 0."""
+        return float((self.vector - self.calibration.centre) @ self.calibration.change)
+
+    def cosine(self, other: "Gist") -> float:
+        return float(self.centred @ other.centred)
+
+    def is_related_to(self, other: "Gist") -> bool:
+        return float(self.vector @ other.vector) >= self.calibration.least_related
+
+
 class Vectors:
     """A long note has several, and is as close as the closest of them."""
 
@@ -32,14 +51,29 @@ class Vectors:
         self._calibration = calibration
         self._values = array("f")
         self._slots = array("q")
-        self._centre = calibration.centre
+        self._first_rows: dict[int, int] = {}
+        self._centre = np.float32(CENTRING) * calibration.centre
         self._towards_centre = np.zeros(0, np.float32)
         self._centred_at = (0, 0)
 
     def add(self, slot: int, stored: bytes) -> None:
         values = np.frombuffer(stored, "<f2").astype(np.float32)
+        self._first_rows[slot] = len(self._slots)
         self._values.frombytes(values.tobytes())
         self._slots.extend([slot] * (len(values) // len(self._centre)))
+
+    def centred(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
+        moved = vector - self._centre
+        unit: NDArray[np.float32] = moved / np.linalg.norm(moved)
+        return unit
+
+    def gist_of(self, slot: int) -> Gist | None:
+        """Of the note's start, if it has a vector."""
+        if (row := self._first_rows.get(slot)) is None:
+            return None
+        size = len(self._centre)
+        vector = np.array(self._values[row * size : (row + 1) * size], np.float32)
+        return Gist(vector, self.centred(vector), self._calibration)
 
     def closeness(self, text: NDArray[np.float32], live: Mask) -> Closeness:
         rows = np.frombuffer(self._values, np.float32).reshape(-1, len(text))
@@ -62,7 +96,7 @@ class Vectors:
         state = len(rows), len(rows) - count
         if sum(state) - sum(self._centred_at) > _STALE_SHARE * count:
             total = live.astype(np.float32) @ rows + _PRIOR_NOTES * self._calibration.centre
-            self._centre = total * np.float32(_CENTRING / (count + _PRIOR_NOTES))
+            self._centre = total * np.float32(CENTRING / (count + _PRIOR_NOTES))
             self._towards_centre, self._centred_at = np.zeros(0, np.float32), state
         if len(added := rows[len(self._towards_centre) :]):
             self._towards_centre = np.concatenate((self._towards_centre, added @ self._centre))

@@ -1,11 +1,14 @@
 """Reads how a model is meant to be used from the files that it is published with."""
 
+import logging
 import re
 
 import msgspec
 
 from center.search.profile import Pooling, Profile
 from gateway.models.sources import Source
+
+logger = logging.getLogger(__name__)
 
 _POOLING, _PROMPTS, _CARD = (
     "1_Pooling/config.json",
@@ -45,4 +48,5 @@ def _pooling(config: str) -> Pooling:
     for flag, pooling in _POOLINGS.items():
         if mode in (flag, pooling):
             return pooling
-    raise ValueError(f"its pooling is {mode}, and not mean, cls or max")
+    logger.warning("The search model asks for %s, which we lack, so the mean is used.", mode)
+    return "mean"

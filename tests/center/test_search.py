@@ -30,6 +30,7 @@ NOTES = {
     "Signs in with OAuth2, hashes with SHA-256": ["oauth", "oauth2", "sha256"],
     "Die Kranken\xadversicherung": ["Krankenversicherung"],
     "Unsere Häuser haben einen Gartenzaun": ["Haus", "Zaun", "Zäune"],
+    "Mietvertrag verlängern": ["Vertrag"],
     "Nous avons deux chevaux": ["cheval"],
     "Mis hermanas cantaban en el coro": ["hermano", "cantar"],
     "Bizim kitaplarımız çok eski": ["kitap"],
@@ -77,6 +78,13 @@ async def test_an_english_word_that_is_a_function_word_elsewhere_still_counts(us
     asset = await user.save("My son lost his hat in the war museum")
     for query in ("son", "hat size", "Who is my son?", "war"):
         assert await user.find(query) == [asset]
+
+
+@pytest.mark.parametrize("name", ["Sam", "Kim", "Mia", "私钥"])
+async def test_a_name_that_is_a_function_word_elsewhere_still_counts(user, name):
+    asset = await user.save(f"{name}: birthday in May")
+    await user.save("钥 birthday")
+    assert (await user.find(f"{name} birthday"))[0] == asset
 
 
 async def test_a_whole_match_scores_alike_in_every_language(user):

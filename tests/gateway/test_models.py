@@ -101,11 +101,10 @@ def test_a_profile_is_read_from_the_models_files_and_changes_its_vectors_and_tag
     assert [word for word in model.encode_query("green tea").words if word] == ["green", "tea"]
 
 
-def test_a_pooling_that_we_lack_is_refused_by_name(tmp_path):
+def test_a_pooling_that_we_lack_is_named_and_replaced_by_the_mean(tmp_path, caplog):
     (tmp_path / "1_Pooling").mkdir()
     (tmp_path / "1_Pooling/config.json").write_text('{"pooling_mode_lasttoken": true}')
-    with pytest.raises(ValueError, match="lasttoken"):
-        read_profile(Folder(tmp_path), "any")
+    assert read_profile(Folder(tmp_path), "any") == Profile() and "lasttoken" in caplog.text
 
 
 @pytest.mark.parametrize(
