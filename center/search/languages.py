@@ -37,6 +37,8 @@ _STEMMERS_OF_SCRIPT = {
 }
 # The article, and the prepositions and conjunctions that are written onto the next word.
 _ATTACHED = re.compile("^(?:[وف]?(?:[بك]?ال|لل)|[ושמ]?[הבלמכ]|[וש])(?=..)")
+# Snowball leaves the vowel that Russian puts into some forms: кошек, but кошки.
+_FLEETING_VOWEL = re.compile("(?<=[а-я]{2}[бвгджзклмнпрстфхцчшщ])[ео](?=[кц]$)")
 _LANGUAGES_OF = defaultdict[str, list[str]](list)
 for _language, _words in {ENGLISH: english.STOP_WORDS, **BY_LANGUAGE}.items():
     for _word in _words:
@@ -73,7 +75,8 @@ def stems(word: str, latin: tuple[str, ...]) -> dict[str, None]:
     word = word.lower()
     languages = _STEMMERS_OF_SCRIPT.get(_script(word[0]), latin)
     forms = (word, _ATTACHED.sub("", word))
-    return dict.fromkeys(f"{each}:{snowball(each, form)}" for each in languages for form in forms)
+    found = [f"{each}:{snowball(each, form)}" for each in languages for form in forms]
+    return dict.fromkeys(_FLEETING_VOWEL.sub("", stem) for stem in found)
 
 
 @lru_cache(4096)

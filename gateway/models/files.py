@@ -126,3 +126,5 @@ if __name__ == "__main__":
     except Exception as failure:  # The hub's client has errors of many kinds.
         print(cause_of(failure))
         sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(1)

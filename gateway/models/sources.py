@@ -32,14 +32,18 @@ class Repository:
     def fetch(self, name: str) -> Path | None:
         """None if the repository has no such file."""
         from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import RemoteEntryNotFoundError
+        from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
         try:
             return self.local(name) or Path(
                 hf_hub_download(self.name, name, revision=self.revision)
             )
-        except RemoteEntryNotFoundError:
-            return None
+        except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+            # A mirror's 404 lacks the hub's own header, so the client takes it for an outage.
+            refusal = error if isinstance(error, HfHubHTTPError) else error.__cause__
+            if isinstance(refusal, HfHubHTTPError) and refusal.response.status_code == 404:
+                return None
+            raise
 
 
 Source = Folder | Repository

@@ -1,6 +1,7 @@
 """Loads the embedding model that the settings name, or fetches the default one while serving."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -49,7 +50,7 @@ async def add_default_model(center: "Center", say: Callable[[str], None]) -> Non
         say(f"Serving keyword search only: search by meaning {_NEEDS}.")
         return
     if not files.is_ready(DEFAULT_MODEL):
-        say(f"Serving keyword search only, while {DEFAULT_MODEL} is downloaded, once.")
+        say(f"Serving keyword search only, while {DEFAULT_MODEL} is downloaded (up to 0.5 GB).")
         while failure := await _fetch_in_subprocess(DEFAULT_MODEL):
             say(f"Serving keyword search only, and trying again in ten minutes: {failure}")
             await asyncio.sleep(_RETRY_SECONDS)
@@ -66,7 +67,9 @@ async def add_default_model(center: "Center", say: Callable[[str], None]) -> Non
 async def _fetch_in_subprocess(name: str) -> str:
     """Returns why it failed, if it did. Unlike a thread, it ends when the server does."""
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", files.__name__, name, stdout=asyncio.subprocess.PIPE
+        *(sys.executable, "-P", "-m", files.__name__, name),
+        stdout=asyncio.subprocess.PIPE,
+        env=os.environ | {"TQDM_POSITION": "-1"},  # Or the hub shows progress only on a terminal.
     )
     try:
         cause, _ = await process.communicate()  # Its progress bars go to our standard error.

@@ -63,7 +63,7 @@ def test_without_the_model_it_says_so_and_serves_keyword_search(program):
 
 @pytest.mark.slow
 async def test_it_serves_at_once_and_takes_the_model_when_that_arrives(program):
-    """The hub is a stand-in that holds its files back until the first search has answered."""
+    """The hub is a plain mirror, which holds its files back until a search has answered."""
     needs.model()
     folder = gather(DEFAULT_MODEL).tokenizer.parent
     may_answer = Event()
@@ -76,7 +76,6 @@ async def test_it_serves_at_once_and_takes_the_model_when_that_arrives(program):
         def end_headers(self):
             self.send_header("x-repo-commit", _DEFAULT_REVISION)
             self.send_header("etag", sha256(self.path.encode()).hexdigest())
-            self.send_header("x-error-code", "EntryNotFound")  # Read only with a 404.
             super().end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
@@ -88,5 +87,6 @@ async def test_it_serves_at_once_and_takes_the_model_when_that_arrives(program):
                 assert await recall(client, "retriever") and not await recall(client, "我们的狗")
                 may_answer.set()
                 server.await_printed("Search by meaning is on")
+                assert "model.safetensors" in server.log and "%" in server.log
                 assert await recall(client, "retriever") and await recall(client, "我们的狗")
         hub.shutdown()
