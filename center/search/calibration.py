@@ -41,7 +41,7 @@ _CHANGES = {
 CENTRING = 0.9
 """How much of the mean vector is taken off. All of it would leave nothing of a lone note."""
 # Each is a place on the way from what unrelated texts get to what an answer gets.
-_RELATED, _ANSWERING = 0.4, 0.865
+_RELATED, _ANSWERING = 0.4, 0.85
 
 
 @dataclass(frozen=True)

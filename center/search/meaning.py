@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import partial
 from itertools import islice
 
@@ -13,7 +13,7 @@ from center.search.embedder import Embedder, chunks
 from center.search.keywords import KeywordIndex, Mask
 from center.search.model import Encoded
 from center.search.neighbours import SHARES, Scores
-from center.search.text import query_terms
+from center.search.text import query_terms, terms_of
 from center.search.vectors import Vectors
 from center.vault.content import Content
 from center.vault.ledger import Ledger
@@ -69,17 +69,22 @@ class Meanings:
                 del self.missing[asset]
                 self.vectors.add(self._keywords.slots[asset], encoded.whole.astype("<f2").tobytes())
 
-    async def any_answers(self, query: Encoded, texts: Iterable[str]) -> bool:
-        """Whether some word in one of the texts is close to what the query asks.
-
-        A whole note's cosine says less: one about the right person is close to any question.
+    async def any_answers(self, query: Encoded, texts: Iterable[str], common: Set[str]) -> bool:
+        """Whether some word in one of the texts is close to what the query asks besides its
+        `common` terms. A whole note about the right person is close to any question.
         """
         asked = self.vectors.centred(query.whole)
-        least = self.embedder.model.calibration.least_answering
-        closest = (
-            float((self.encode(text).tokens.astype(np.float32) @ asked).max()) for text in texts
-        )
-        return await asyncio.to_thread(any, (cosine >= least for cosine in closest))
+        if named := [at for at, word in enumerate(query.words) if common & {*terms_of(word or "")}]:
+            # Every token of a text takes on some of its other words, a name included.
+            name = query.tokens[named].astype(np.float32).mean(axis=0)
+            asked = asked - name * (asked @ name / (name @ name))
+            asked /= np.linalg.norm(asked)
+
+        def answers(text: str) -> bool:
+            cosines = self.encode(text).tokens.astype(np.float32) @ asked
+            return bool(cosines.max() >= self.embedder.model.calibration.least_answering)
+
+        return await asyncio.to_thread(any, map(answers, texts))
 
     def fused(
         self, query: Encoded, keyword_scores: Scores, *, trusted: bool, language: str = ""

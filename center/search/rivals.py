@@ -23,11 +23,12 @@ _COMPARED = 4096
 _LONGEST_FACT = 1000
 _SHARED_WORDS, _CHANGE = 0.5, 0.7
 _OTHER_TYPE, _OTHER_PROJECT = 0.08, 0.2
-_WORDING_ALONE = 0.19
+_HALF_THE_WORDS = 0.5
 _CHALLENGED = 3
 _LIKELY_RIVAL = LIKELY + 0.05
 """A wrong guess in a recall misleads, where one in `similar` is only passed over."""
 _LEAST_SHARE, _LEAST_SHARE_WITH_FEWER_WORDS = 0.5, 0.65
+_LEAST_SHARE_WITHOUT_ITS_HEADING = 0.9
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Claim:
         content = self.head.content
         return query_terms(f"{content.title}\n{content.body[:_COMPARED]}")
 
+    @cached_property
+    def heading_terms(self) -> set[str]:
+        content = self.head.content
+        return set(query_terms("\n".join((content.title, *content.aliases, *content.tags))))
+
     @property
     def order(self) -> tuple[int, bool, int]:
         """Sorts the earlier text first. Within a second, one that was tagged since is earlier."""
@@ -60,7 +66,8 @@ def likeness(one: Claim, other: Claim, rarity: Callable[[str], float]) -> float:
     shared = one.terms.keys() & other.terms.keys()
     sizes = len(one.terms), len(other.terms)
     contained = len(shared) / min(sizes) if len(shared) > 1 else 0
-    score = max(2 * len(shared) / (sum(sizes) or 1), 0.8 * contained) - _WORDING_ALONE
+    wording = max(2 * len(shared) / (sum(sizes) or 1), 0.8 * contained)
+    score = wording - _HALF_THE_WORDS + _LIKELY_RIVAL if wording >= _HALF_THE_WORDS else 0
     if one.gist and other.gist and (shared or one.gist.is_related_to(other.gist)):
         weights = [{t: w * rarity(t) for t, w in each.terms.items()} for each in (one, other)]
         total = sum(sum(each.values()) for each in weights) or 1
@@ -89,6 +96,8 @@ def later_first(
     facts = [each for each in results if len(each.claim.head.content.body) <= _LONGEST_FACT]
 
     def answers_too(later: Result, earlier: Result) -> bool:
+        if not asked & earlier.claim.heading_terms <= later.claim.heading_terms:
+            return later.score >= _LEAST_SHARE_WITHOUT_ITS_HEADING * earlier.score
         has_its_words = asked & earlier.claim.terms.keys() <= later.claim.terms.keys()
         share = _LEAST_SHARE if has_its_words else _LEAST_SHARE_WITH_FEWER_WORDS
         return later.score >= share * earlier.score

@@ -99,7 +99,7 @@ class VaultIndex:
             if meanings.missing:
                 async with self._catching_up:
                     await meanings.load(ledger)
-        scores = self._keyword_scores(content.body[:_COMPARED], exact=True) / 2
+        scores = self._keyword_scores(content.body[:_COMPARED], exact=True) * np.float32(0.5)
         allowed = self.keywords.allowed(wanted)
         if (slot := self.keywords.slots.get(asset)) is not None:
             allowed[slot] = False
@@ -120,13 +120,12 @@ class VaultIndex:
         if not heads:
             return False
         terms = query_terms(query)
+        common = set(filter(self.keywords.is_common, terms))
         if meanings:
             texts = (_closest_passage(head.content, terms) for head in heads)
-            if await meanings.any_answers(meanings.encode(query, True), texts):
+            if await meanings.any_answers(meanings.encode(query, True), texts, common):
                 return True
-        if not (
-            rare := {t: weight for t, weight in terms.items() if not self.keywords.is_common(t)}
-        ):
+        if not (rare := {term: terms[term] for term in terms.keys() - common}):
             return True
         stems = self._stems(query)
         readings = self.keywords.readings(rare, exact=exact, stems=stems)

@@ -10,7 +10,7 @@ from center.search.calibration import CENTRING, Calibration
 from center.search.keywords import Mask
 from center.search.neighbours import Scores
 
-_PRIOR_NOTES = 10
+_PRIOR_NOTES = 5
 _STALE_SHARE = 0.02
 
 

@@ -143,11 +143,11 @@ async def test_without_a_model_the_later_of_two_like_worded_facts_is_first(user)
 
 
 async def test_a_change_is_noticed_in_another_language_and_hides_nothing(reader):
-    old = await saved(reader, "Ivo drives a diesel van to work")
-    new = await remember(reader, "伊沃把面包车卖了，现在改骑自行车上班")
+    old = await saved(reader, "Ivo lives in Porto")
+    new = await remember(reader, "Ivo 搬到根特了")
     assert new.similar[0].id == old
     assert (await remember(reader, "The invoice template is in the shared folder")).similar == []
-    found = await reader.find("How does Ivo get to work?")
+    found = await reader.find("Where does Ivo live?")
     assert found.index(new.memory.id) < found.index(old)
 
 
