@@ -52,8 +52,18 @@ def tools_page() -> str:
 Tools are what a connected assistant can call at `/mcp`. This page lists a vault's default ones.
 
 They see ordinary content only: memories and cards that are not private and hold no secret. A list
-may be an array or a comma-separated string. A reply is cut to about 8,000 tokens unless
-`token_budget` says otherwise, and then has `truncated: true`.
+may be an array, an array written as JSON text, or a comma-separated string. For an optional
+argument, `null` means "not given", and so does a `""` or a `0` that it cannot otherwise take.
+`memory_update` clears a field that is given empty, and names it in `cleared`. A reply is cut to
+about 8,000 tokens unless `token_budget` says otherwise, and then has `truncated: true`. A query is
+at most 4,096 characters, a title or a tag 1,024, and a list of tags or files 256 items.
+
+With `format: "lean"`, each memory in a list is one string, and empty sections are left out.
+[Keeping memory true](../guides/staying-true.md) explains those lines, `supersedes`, dates and
+`weak`.
+
+Only a caller that may forget can read a forgotten memory, by any tool. One that may read and write
+can still restore a memory whose id it knows, and gets only the id and the revision in reply.
 
 `ALLOWED_TOOLS` replaces this list, and may name any [operation](operations.md) as
 `vault_<operation>`. Such a tool takes the operation's fields. It reaches private content, files and

@@ -15,6 +15,7 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSI
 from center.access.rights import Right
 from gateway.mcp.scopes import scopes_for
 from gateway.mcp.session import Session
+from mcp_tools.agentmemory import AgentMemory
 from mcp_tools.backend import Arguments, Description, ToolError
 from mcp_tools.instructions import ADVISED_TOOLS, instructions
 
@@ -100,7 +101,8 @@ async def _add_instructions(ctx: Context, call_next: CallNext) -> HandlerResult:
     result = await call_next(ctx)
     if isinstance(result, dict) and ctx.method in ("initialize", "server/discover"):
         usable = list(filter(ctx.lifespan_context.may_use, ADVISED_TOOLS))
-        result["instructions"] = instructions(usable)
+        is_vault = not isinstance(ctx.lifespan_context.backend, AgentMemory)
+        result["instructions"] = instructions(usable, is_vault=is_vault)
     return result
 
 

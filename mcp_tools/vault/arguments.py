@@ -1,5 +1,6 @@
 """How a declaration's fields are described to a client, and how its arguments are checked."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
@@ -17,7 +18,9 @@ MAX_PARTS = 200_000
 """Of a request's JSON, and of a list or of JSON that it holds as text."""
 
 _ANY_JSON = "Text, or a JSON object or array written as text."
+_LIST_AS_TEXT = re.compile(r"""\s*\[\s*["'\]]""")
 _LEFT_OUT = ("pattern", "propertyNames", "prefixItems")
+_BOUNDS = ("maxLength", "minLength", "maxItems", "minimum")
 
 
 @cache
@@ -29,6 +32,16 @@ def input_schema(declared: type[msgspec.Struct]) -> Schema:
         del schema["properties"][tag]
         schema["required"] = [name for name in schema["required"] if name != tag]
     return schema
+
+
+def without_bounds(schema: Schema) -> Schema:
+    """Leave out the bounds that a model rarely meets, and would read in every chat."""
+    kept = {key: value for key, value in schema.items() if key not in _BOUNDS}
+    if "items" in kept:
+        kept["items"] = without_bounds(kept["items"])
+    if "properties" in kept:
+        kept["properties"] = {name: without_bounds(p) for name, p in kept["properties"].items()}
+    return kept
 
 
 def _flat(schema: Schema, components: dict[str, Schema]) -> Schema:
@@ -59,13 +72,16 @@ def _flat(schema: Schema, components: dict[str, Schema]) -> Schema:
 
 
 def checked(declared: type[Declared], arguments: Arguments, *, strict: bool) -> Declared:
-    """Models send null for "not given". Unless `strict`, "5" also passes for 5."""
+    """Models send null for "not given". Unless `strict`, so is an "" or a 0 that the field
+    would refuse, and "5" passes for 5.
+    """
     schema = input_schema(declared)
     properties = schema["properties"]
     given = {
-        name: _as_meant(value, properties.get(name, {}))
+        name: _as_meant(name, value, properties.get(name, {}))
         for name, value in arguments.items()
-        if value is not None or name in schema["required"]
+        if name in schema["required"]
+        or not (value is None or (not strict and _is_filler(declared, name, value)))
     }
     try:
         return msgspec.convert(given, declared, strict=strict)
@@ -74,12 +90,34 @@ def checked(declared: type[Declared], arguments: Arguments, *, strict: bool) -> 
         raise ToolError(f"{in_words(error)} The arguments are: {known}.") from None
 
 
-def _as_meant(value: object, schema: Schema) -> object:
-    """A list may come as a comma-separated string, and free-form JSON as text."""
+def _is_filler(declared: type[msgspec.Struct], name: str, value: object) -> bool:
+    if value not in ("", 0):
+        return False
+    for field in msgspec.structs.fields(declared):
+        if field.encode_name == name:
+            try:
+                msgspec.convert(value, field.type, strict=False)
+            except msgspec.ValidationError:
+                # An empty string is also an empty list.
+                return value != "" or "items" not in input_schema(declared)["properties"][name]
+    return False
+
+
+def _items(name: str, text: str) -> list[object]:
+    if text.count(",") > MAX_PARTS:
+        raise ToolError(f"A list is at most {MAX_PARTS:,} items.")
+    if not _LIST_AS_TEXT.match(text):
+        return list(text.split(","))
+    try:
+        return list(msgspec.json.decode(text, type=list[str]))
+    except msgspec.DecodeError:
+        raise ToolError(f'`{name}` is not a list of strings. Send one like ["a", "b"].') from None
+
+
+def _as_meant(name: str, value: object, schema: Schema) -> object:
+    """A list may come as JSON text or a comma-separated string, and free-form JSON as text."""
     if schema.get("type") == "array":
-        if isinstance(value, str) and value.count(",") > MAX_PARTS:
-            raise ToolError(f"A list is at most {MAX_PARTS:,} items.")
-        items = value.split(",") if isinstance(value, str) else value
+        items = _items(name, value) if isinstance(value, str) else value
         if isinstance(items, list):
             trimmed = (item.strip() if isinstance(item, str) else item for item in items)
             return [item for item in trimmed if item != ""]

@@ -1,4 +1,5 @@
 import logging
+import time
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -9,9 +10,10 @@ from mcp_types import CallToolResult, TextContent
 from center.access.caller import Caller
 from center.access.rights import Right
 from center.errors import CenterError, Unavailable
+from center.ports import Clock
 from center.vault.operation import Operation
 from mcp_tools.backend import Arguments, Description, ToolError
-from mcp_tools.vault.arguments import Schema, checked, input_schema
+from mcp_tools.vault.arguments import Schema, checked, input_schema, without_bounds
 from mcp_tools.vault.changing import MemoryForget, MemoryRestore, MemoryUpdate
 from mcp_tools.vault.context import MemoryContext
 from mcp_tools.vault.operations import OPERATION_TOOLS, REACHING_OUT, bounded_schema, run_bounded
@@ -47,8 +49,13 @@ CATALOGUE: dict[str, Declaration] = {**TOOLS, **OPERATION_TOOLS}
 
 class VaultTools:
     def __init__(
-        self, runner: Runner, allowlist: Sequence[str] | None, public_url: str = ""
+        self,
+        runner: Runner,
+        allowlist: Sequence[str] | None,
+        public_url: str = "",
+        clock: Clock = time.time,
     ) -> None:
+        self._clock = clock
         self._runner = runner
         self._public_url = public_url
         self._tools = {name: CATALOGUE[name] for name in allowlist or TOOLS if name in CATALOGUE}
@@ -80,17 +87,18 @@ class VaultTools:
 
     async def _run(self, caller: Caller, declared: Declaration, arguments: Arguments) -> object:
         if issubclass(declared, Tool):
-            assistant = Assistant(self._runner, caller, self._public_url)
+            assistant = Assistant(self._runner, caller, self._public_url, int(self._clock()))
             return await checked(declared, arguments, strict=False).run(assistant)
         return await run_bounded(self._runner, caller, checked(declared, arguments, strict=True))
 
 
 def description_of(name: str) -> Description:
     declared = CATALOGUE[name]
+    schema = input_schema(declared)
     return Description(
         name,
         " ".join((declared.__doc__ or "").split()),
-        input_schema(declared),
+        without_bounds(schema) if issubclass(declared, Tool) else schema,
         declared.needs,
         declared.destructive,
         has_effects=issubclass(declared, Operation) and declared.writes(),

@@ -1,27 +1,55 @@
 from typing import Annotated
 
 import msgspec
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
+from center.errors import NotFound
 from center.history.reading import ArchiveHistory, ArchiveRead
 from center.history.restoring import Reapply
-from center.vault.assets import Delete, Put
-from center.vault.content import Fields, Id, Line, Lines
-from center.vault.operation import Written
+from center.vault.assets import Asset, Delete, Put, Read
+from center.vault.content import Fields, Id
 from mcp_tools.backend import ToolError
-from mcp_tools.vault.memory import MemoryId
-from mcp_tools.vault.saving import Files, Pinned, Project, Saved, Type, echo
+from mcp_tools.vault.memory import Memory, MemoryId, start_of
+from mcp_tools.vault.saving import (
+    About,
+    Concepts,
+    Expires,
+    Files,
+    Pinned,
+    Project,
+    Receipt,
+    Replaced,
+    Saved,
+    Tags,
+    Title,
+    Type,
+    date_of,
+    echo,
+    expiry_of,
+    outdated_hint,
+)
 from mcp_tools.vault.tool import Assistant, Tool
 
-Expected = Annotated[
-    Id | None, Meta(description="The revision that you read. If it is not the latest, this fails.")
-]
+Expected = Annotated[Id | None, Meta(description="Fail if not the latest.")]
+
+_CLEARABLE = {
+    "title": "title",
+    "type": "category",
+    "tags": "tags",
+    "files": "files",
+    "project": "project",
+    "pinned": "pinned",
+    "date": "date",
+    "expires": "expires",
+}
+"""Each argument, and the field that it sets."""
+_HINT_BUDGET = 500
 
 
 class MemoryUpdate(Tool, frozen=True):
-    """Change a memory. Use it when a saved fact is wrong or out of date, instead of saving another.
-    What you leave out stays as it is, and the earlier revision is kept.
+    """Correct a memory, or mark those that it `supersedes`. Omitted fields stay; empty ones are
+    cleared.
     """
 
     name = "memory_update"
@@ -29,81 +57,142 @@ class MemoryUpdate(Tool, frozen=True):
     destructive = True
     id: MemoryId
     content: Annotated[str, Meta(description="The whole new text.")] | UnsetType = UNSET
-    title: Annotated[Line, Meta(description="A short heading.")] | UnsetType = UNSET
+    title: Title | UnsetType = UNSET
     type: Type | UnsetType = UNSET
-    concepts: Annotated[Lines, Meta(description="All its tags.")] | UnsetType = UNSET
-    tags: Annotated[Lines, Meta(description="Another name for `concepts`.")] | UnsetType = UNSET
+    concepts: Concepts | UnsetType = UNSET
+    tags: Tags | UnsetType = UNSET
     files: Files | UnsetType = UNSET
     project: Project | UnsetType = UNSET
     pinned: Pinned | UnsetType = UNSET
     expected_revision: Expected = None
+    date: About | UnsetType = UNSET
+    expires: Expires | UnsetType = UNSET
+    supersedes: Replaced = ()
+    current: Annotated[bool, Meta(description="It is no longer outdated.")] = False
 
     async def run(self, assistant: Assistant) -> Saved:
-        if self.content is not UNSET and not self.content.strip():
+        fields = self._fields()
+        before = await assistant.run(Read(self.id))
+        if self.current and fields.expires is UNSET and 0 < before.expires <= assistant.now:
+            fields = structs.replace(fields, expires=0)
+        written = await assistant.run(
+            Put(
+                fields,
+                self.id,
+                self.expected_revision,
+                supersedes=self.supersedes,
+                current=self.current,
+            )
+        )
+        after = await assistant.run(ArchiveRead(written.asset, written.revision))
+        cleared = [
+            name
+            for name, field in _CLEARABLE.items()
+            if getattr(before, field) and not getattr(after, field)
+        ]
+        hints = outdated_hint(after, assistant.now), "" if self.current else _lost(before, cleared)
+        return Saved(
+            True,
+            echo(after, assistant.now),
+            superseded=list(dict.fromkeys(self.supersedes)) or UNSET,
+            cleared=cleared or UNSET,
+            hint=" ".join(hints).strip() or UNSET,
+        )
+
+    def _fields(self) -> Fields:
+        if self.content and not self.content.strip():
             raise ToolError("`content` is empty. To remove a memory, use memory_forget.")
         lists = [each for each in (self.concepts, self.tags) if each is not UNSET]
         fields = Fields(
             title=self.title,
-            body=self.content,
+            body=self.content or UNSET,
             category=self.type,
             tags=tuple(dict.fromkeys(tag for each in lists for tag in each)) if lists else UNSET,
             files=self.files,
             project=self.project,
             pinned=self.pinned,
+            date=UNSET if self.date is UNSET else date_of(self.date),
+            expires=UNSET if self.expires is UNSET else expiry_of(self.expires),
         )
-        if not fields.given():
-            raise ToolError("Give something to change, such as `content`.")
-        written = await assistant.run(Put(fields, self.id, self.expected_revision))
-        return await _saved(assistant, written)
+        if not (fields.given() or self.supersedes or self.current):
+            raise ToolError(
+                "Give something to change, such as `content`. memory_forget removes a memory."
+            )
+        return fields
+
+
+def _lost(before: Asset, cleared: list[str]) -> str:
+    if not cleared:
+        return ""
+    values = msgspec.json.encode({name: getattr(Memory.of(before), name) for name in cleared})
+    return "Empty values cleared fields. If you did not mean that, send these again: " + start_of(
+        values.decode(), _HINT_BUDGET
+    )
 
 
 class MemoryRestore(Tool, frozen=True):
-    """Bring back a forgotten memory, or an earlier revision of a memory. Use it to take back a
-    mistaken memory_forget or memory_update. The revision that it replaces is kept.
-    """
+    """Bring back a forgotten memory, or an earlier revision."""
 
     name = "memory_restore"
     needs = Right.READ | Right.WRITE
     destructive = True
     id: MemoryId
-    revision: Annotated[
-        Id | None, Meta(description="From memory_history. Leave it out to undo a memory_forget.")
-    ] = None
+    revision: Annotated[Id | None, Meta(description="Omit to undo a forget.")] = None
     expected_revision: Expected = None
 
     async def run(self, assistant: Assistant) -> Saved:
         versions = (await assistant.run(ArchiveHistory(self.id, 1000))).revisions
         if any(each.deleted and each.revision == self.revision for each in versions):
             raise ToolError("That `revision` is where it was forgotten. Give an earlier one.")
-        revision = self.revision
-        if revision is None and versions and versions[-1].deleted:
+        revision, was_forgotten = self.revision, bool(versions) and versions[-1].deleted
+        if revision is None and was_forgotten:
             revision = next((each.revision for each in versions[::-1] if not each.deleted), None)
         if revision is None:
-            raise ToolError("Give the `revision` to bring back. memory_history lists them.")
+            raise ToolError(
+                "Give the `revision` to bring back. memory_history lists them. For a memory that "
+                "is outdated, call memory_update with current: true."
+            )
         written = await assistant.run(Reapply(self.id, revision, self.expected_revision))
-        return await _saved(assistant, written)
+        if was_forgotten and Right.DELETE not in assistant.caller.rights:
+            return Saved(True, Receipt(written.asset, written.revision))
+        asset = await assistant.run(ArchiveRead(written.asset, written.revision))
+        hint = outdated_hint(asset, assistant.now)
+        return Saved(True, echo(asset, assistant.now), hint=hint or UNSET)
 
 
 class Forgotten(msgspec.Struct, frozen=True):
     success: bool
     id: str
     undo: str = "To bring it back, call memory_restore with this id. memory_history still shows it."
+    ids: list[str] | UnsetType = UNSET
+    missing: list[str] | UnsetType = UNSET
 
 
 class MemoryForget(Tool, frozen=True):
-    """Forget a memory, so that no assistant recalls it. Use it when the user asks you to, or when
-    a fact no longer holds. Its history is kept, and memory_restore brings it back.
-    """
+    """Forget memories when the user asks. For a fact that changed, use `supersedes` instead."""
 
     name = "memory_forget"
     needs = Right.DELETE
     destructive = True
-    id: MemoryId
+    id: MemoryId | None = None
     expected_revision: Expected = None
+    ids: Annotated[tuple[Id, ...], Meta(max_length=100, description="Or several.")] = ()
 
     async def run(self, assistant: Assistant) -> Forgotten:
-        return Forgotten(True, (await assistant.run(Delete(self.id, self.expected_revision))).asset)
-
-
-async def _saved(assistant: Assistant, written: Written) -> Saved:
-    return Saved(True, echo(await assistant.run(ArchiveRead(written.asset, written.revision))))
+        wanted = list(dict.fromkeys(each for each in (self.id, *self.ids) if each))
+        if not wanted:
+            raise ToolError("Give the `id` to forget, or several `ids`.")
+        if self.expected_revision and len(wanted) > 1:
+            raise ToolError("`expected_revision` goes with one `id`.")
+        forgotten, missing = [], []
+        for each in wanted:
+            try:
+                forgotten.append((await assistant.run(Delete(each, self.expected_revision))).asset)
+            except NotFound:
+                missing.append(each)
+                if missing == wanted:
+                    raise
+        if not self.ids:
+            return Forgotten(True, forgotten[0])
+        undo = "To bring one back, call memory_restore with its id."
+        return Forgotten(not missing, forgotten[0], undo, forgotten, missing or UNSET)

@@ -1,58 +1,105 @@
+import asyncio
+from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
 from center.search.operations import Facets
-from center.vault.content import Line
-from center.vault.listing import List
-from mcp_tools.vault.memory import DEFAULT_BUDGET, Budget, Memory, tokens, within_budget
+from center.vault.content import Line, project_key
+from center.vault.listing import List, Summary
+from mcp_tools.vault.lean import shown_as
+from mcp_tools.vault.memory import DEFAULT_BUDGET, Budget, Format, Memory, tokens, within_budget
+from mcp_tools.vault.salience import Salience
 from mcp_tools.vault.tool import Assistant, Tool
 
 _MOST_PROJECTS = 50
 _LATEST = 10
-_ENVELOPE = 20
+_CONSIDERED = 1000
+_BACKGROUND = {"full": 15, "lean": 40}
+_BACKGROUND_TEXT = 100
+"""Tokens for each, on average, so that long notes do not fill a chat that never asked for them."""
+_ENVELOPE = 24
+
+Section = list[Memory | str]
 
 
 class Context(msgspec.Struct, frozen=True):
-    pinned: list[Memory]
-    preferences: list[Memory]
-    recent: list[Memory]
-    projects: list[str]
+    pinned: Section | UnsetType
+    preferences: Section | UnsetType
+    recent: Section | UnsetType
+    projects: list[str] | UnsetType
     truncated: bool
+    background: Section | UnsetType = UNSET
 
 
 class MemoryContext(Tool, frozen=True):
-    """Load what a new chat should know: pinned memories, the user's preferences, the latest
-    memories and the names of their projects. Call it once, at the start of a chat.
-    """
+    """Call once as a chat starts: pinned memories, preferences, the latest, and background."""
 
     name = "memory_context"
     needs = Right.READ
-    project: Annotated[Line, Meta(description="The project at hand, to get its latest.")] = ""
+    project: Annotated[Line, Meta(description="The one at hand.")] = ""
     token_budget: Budget = DEFAULT_BUDGET
+    format: Format = "full"
 
     async def run(self, assistant: Assistant) -> Context:
         known = list((await assistant.run(Facets(_MOST_PROJECTS + 1))).projects)
         projects = known[:_MOST_PROJECTS]
         while projects and tokens(projects) > self.token_budget // 8:
             projects.pop()
-        pinned = await assistant.run(List(pinned=True))
-        preferences = await assistant.run(List(category="preference"))
-        recent = await assistant.run(List(_LATEST, project=self.project))
-        cut = projects != known or bool(pinned.next or preferences.next)
-        wanted = [[Memory.of(a) for a in page.assets] for page in (pinned, preferences, recent)]
+        current = List(by_text_time=True, without_outdated=True)
+        pinned = await assistant.run(structs.replace(current, pinned=True))
+        liked = await assistant.run(structs.replace(current, category="preference"))
+        latest = await assistant.run(structs.replace(current, project=self.project))
+        others = await assistant.run(structs.replace(current, limit=_CONSIDERED))
+        wanted = await asyncio.to_thread(
+            self._chosen, pinned.assets, liked.assets, latest.assets, others.assets
+        )
+        sections, cut = self._fitted(wanted, self.token_budget - _ENVELOPE - tokens(projects))
+        cut = cut or projects != known or bool(pinned.next or liked.next)
+        first, second, recent, background = sections
+        if self.format == "full":
+            return Context(first, second, recent, projects, cut, background or UNSET)
+        return Context(
+            first or UNSET,
+            second or UNSET,
+            recent or UNSET,
+            projects or UNSET,
+            cut,
+            background or UNSET,
+        )
 
-        left = self.token_budget - _ENVELOPE - tokens(projects)
-        sections: list[list[Memory]] = []
-        while wanted:
-            section, *later = wanted
-            ids = {memory.id for memory in section}
-            wanted = [[memory for memory in each if memory.id not in ids] for each in later]
+    def _chosen(
+        self,
+        pinned: Sequence[Summary],
+        liked: Sequence[Summary],
+        latest: Sequence[Summary],
+        others: Sequence[Summary],
+    ) -> list[list[Memory]]:
+        salience = Salience([*others, *pinned, *liked, *latest])
+        pinned = salience.without_repeats(pinned, [])
+        liked = salience.without_repeats(liked, pinned)
+        latest = salience.without_repeats(latest, [*pinned, *liked])[:_LATEST]
+        if self.project:
+            others = [
+                m for m in others if project_key(m.project) in ("", project_key(self.project))
+            ]
+        rest = salience.without_repeats(others, [*pinned, *liked, *latest])
+        background = salience.ranked(rest, _BACKGROUND[self.format])
+        return [[*map(Memory.of, each)] for each in (pinned, liked, latest, background)]
+
+    def _fitted(self, wanted: list[list[Memory]], left: int) -> tuple[list[Section], bool]:
+        show, cut = shown_as(self.format), False
+        sections: list[Section] = []
+        for index, section in enumerate(wanted, 1):
+            later = [[*map(show, each)] for each in wanted[index:]]
             # A section comes before the next, but leaves it something.
-            reserved = min(tokens(wanted) + _ENVELOPE * len(wanted), left // 3)
-            kept, was_cut = within_budget(section, left - reserved)
-            sections.append(kept)
-            left, cut = left - tokens(kept), cut or was_cut
-        return Context(sections[0], sections[1], sections[2], projects, cut)
+            room = left - min(tokens(later) + _ENVELOPE * len(later), left // 3)
+            if not later:
+                frames = [show(structs.replace(memory, content="")) for memory in section]
+                room = min(room, _ENVELOPE + tokens(frames) + _BACKGROUND_TEXT * len(section))
+            kept, was_cut = within_budget(section, room, show)
+            sections.append([*map(show, kept)])
+            left, cut = left - tokens(sections[-1]), cut or was_cut
+        return sections, cut

@@ -1,9 +1,9 @@
 """A memory as a model reads it, and how a list of them is kept within a budget."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
@@ -17,10 +17,9 @@ DEFAULT_BUDGET = 8000
 _SHORTEST_USEFUL = 60
 _ENVELOPE = 12
 
-Budget = Annotated[
-    int, Meta(ge=1, le=100_000, description="Cut the reply to about this many tokens.")
-]
-MemoryId = Annotated[Id, Meta(description="The memory's id.")]
+Budget = Annotated[int, Meta(ge=1, le=100_000, description="Reply size.")]
+MemoryId = Annotated[Id, Meta(description="Its id.")]
+Format = Annotated[Literal["full", "lean"], Meta(description="Use lean.")]
 
 
 class Memory(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,12 +35,20 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True):
     pinned: bool | UnsetType = UNSET
     saved_at: str
     saved_by: str
+    date: str | UnsetType = UNSET
+    expires: str | UnsetType = UNSET
+    outdated: bool | UnsetType = UNSET
+    superseded_by: str | UnsetType = UNSET
+    superseded_at: str | UnsetType = UNSET
+    possibly_outdated_by: str | UnsetType = UNSET
     forgotten: bool | UnsetType = UNSET
     score: float | UnsetType = UNSET
     truncated: bool | UnsetType = UNSET
 
     @classmethod
-    def of(cls, asset: Asset | Summary) -> "Memory":
+    def of(cls, asset: Asset | Summary, now: int = 0) -> "Memory":
+        """`saved_at` and `saved_by` are of its text, whoever tagged or pinned it since."""
+        writer = asset.written_by or asset.author
         return cls(
             id=asset.id,
             revision=asset.revision,
@@ -52,9 +59,22 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True):
             files=asset.files,
             project=asset.project,
             pinned=asset.pinned or UNSET,
-            saved_at=iso_time(asset.updated_at),
-            saved_by=asset.author.client or asset.author.subject,
+            saved_at=iso_time(asset.written_at or asset.updated_at),
+            saved_by=writer.client or writer.subject,
+            date=asset.date or UNSET,
+            expires=iso_time(asset.expires) if asset.expires else UNSET,
+            outdated=bool(asset.superseded_by) or 0 < asset.expires <= now or UNSET,
+            superseded_by=asset.superseded_by or UNSET,
+            superseded_at=iso_time(asset.superseded_at) if asset.superseded_by else UNSET,
         )
+
+
+Show = Callable[[Memory], Memory | str]
+"""How a reply gives a memory: as it is, or as a line."""
+
+
+def in_full(memory: Memory) -> Memory:
+    return memory
 
 
 def iso_time(seconds: int) -> str:
@@ -62,7 +82,7 @@ def iso_time(seconds: int) -> str:
 
 
 def unix_time(name: str, given: str | int | None, *, end_of_day: bool = False) -> int | None:
-    if given is None or given == "":
+    if given is None or given in ("", 0):
         return None
     text = str(given).strip()
     try:
@@ -84,15 +104,17 @@ def tokens(value: object) -> int:
     return math.ceil(characters / 4 + (len(encoded) - characters) * 3 / 8)
 
 
-def within_budget(memories: Sequence[Memory], budget: int) -> tuple[list[Memory], bool]:
+def within_budget(
+    memories: Sequence[Memory], budget: int, show: Show = in_full
+) -> tuple[list[Memory], bool]:
     """Shorten the longest texts first, and only then drop what does not fit. True if cut."""
     budget -= _ENVELOPE
-    if tokens(memories) <= budget or not memories:
+    if tokens([*map(show, memories)]) <= budget or not memories:
         return list(memories), False
     kept: list[Memory] = []
     sizes: list[int] = []
     for memory in memories:
-        frame = tokens(structs.replace(memory, content="", truncated=True))
+        frame = tokens(show(structs.replace(memory, content="", truncated=True)))
         size = tokens(memory.content or "")
         least = frame + min(size, _SHORTEST_USEFUL)
         if least + sum(min(other, _SHORTEST_USEFUL) for other in sizes) > budget:

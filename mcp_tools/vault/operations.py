@@ -10,6 +10,7 @@ from center.access.caller import Caller
 from center.operations import OPERATIONS
 from center.vault.operation import Operation
 from mcp_tools.vault.arguments import Schema
+from mcp_tools.vault.forgotten import run_guarded
 from mcp_tools.vault.memory import DEFAULT_BUDGET, tokens
 from mcp_tools.vault.replies import output_schema, reply_type
 from mcp_tools.vault.tool import Runner
@@ -33,7 +34,7 @@ _CUT = structs.asdict(_Cut())
 _ROOM = DEFAULT_BUDGET - tokens(_CUT)
 _LONGEST_TEXT = 4 * _ROOM
 _SHORTEST_TEXT = 64
-_FIELDS_OF_A_RECORD = 32
+_FIELDS_OF_A_RECORD = 48
 
 
 def bounded_schema(operation: type[Operation[Any]]) -> Schema:
@@ -42,11 +43,11 @@ def bounded_schema(operation: type[Operation[Any]]) -> Schema:
 
 
 async def run_bounded(runner: Runner, caller: Caller, operation: Operation[Any]) -> dict[str, Any]:
-    reply = whole = _as_object(await runner.run(caller, operation))
+    reply = whole = _as_object(await run_guarded(runner, caller, operation))
     # A smaller page keeps its cursor true, and a page that is cut would not.
     while (size := tokens(reply)) > _ROOM and (limit := _page_size(operation)) > 1:
         smaller = structs.replace(operation, limit=max(1, min(limit // 2, limit * _ROOM // size)))
-        reply, operation = _as_object(await runner.run(caller, smaller)), smaller
+        reply, operation = _as_object(await run_guarded(runner, caller, smaller)), smaller
     if size > _ROOM:
         return _cut(reply)
     return reply if reply is whole else reply | {"truncated": True}

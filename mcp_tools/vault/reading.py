@@ -1,5 +1,5 @@
 from collections.abc import Awaitable, Callable
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
@@ -8,17 +8,20 @@ from center.access.rights import Right
 from center.history.reading import ArchiveHistory, ArchiveRead, Version
 from center.search.operations import Limit
 from center.vault.assets import Asset, Read
-from center.vault.content import Id, Line
-from center.vault.listing import Cursor, List
+from center.vault.content import Id
+from center.vault.listing import Cursor
 from mcp_tools.backend import ToolError
+from mcp_tools.vault.lean import line, shown_as
 from mcp_tools.vault.memory import (
     DEFAULT_BUDGET,
     Budget,
+    Format,
     Memory,
     MemoryId,
+    Show,
+    iso_time,
     start_of,
     tokens,
-    unix_time,
     within_budget,
 )
 from mcp_tools.vault.searching import Filtered
@@ -34,9 +37,11 @@ class Part(msgspec.Struct, frozen=True):
     next_offset: int | UnsetType = UNSET
 
     @classmethod
-    def of(cls, asset: Asset, offset: int = 0, budget: int = DEFAULT_BUDGET) -> "Part":
+    def of(
+        cls, asset: Asset, offset: int = 0, budget: int = DEFAULT_BUDGET, now: int = 0
+    ) -> "Part":
         """The parts add up to the exact text, and each holds some of it however low the budget."""
-        whole = frame = structs.replace(Memory.of(asset), content="")
+        whole = frame = structs.replace(Memory.of(asset, now), content="")
         while (frame.tags or frame.files) and tokens(frame) > budget // 2:
             tags, files = (each[: len(each) // 2] for each in (frame.tags, frame.files))
             frame = structs.replace(frame, tags=tags, files=files)
@@ -49,17 +54,13 @@ class Part(msgspec.Struct, frozen=True):
 
 
 class MemoryGet(Tool, frozen=True):
-    """Read one memory in full. Use it when a result was cut, or before you change a memory. A long
-    text comes in parts: pass `next_offset` as `offset` for the next.
-    """
+    """Read one memory in full. A long text comes in parts."""
 
     name = "memory_get"
     needs = Right.READ
     id: MemoryId
-    revision: Annotated[
-        Id | None, Meta(description="An earlier revision to read, from memory_history.")
-    ] = None
-    offset: Annotated[int, Meta(ge=0, description="The character to start at.")] = 0
+    revision: Annotated[Id | None, Meta(description="From memory_history.")] = None
+    offset: Annotated[int, Meta(ge=0, description="A reply's `next_offset`.")] = 0
     token_budget: Budget = DEFAULT_BUDGET
 
     async def run(self, assistant: Assistant) -> Part:
@@ -67,68 +68,73 @@ class MemoryGet(Tool, frozen=True):
         asset = await assistant.run(read)
         if self.offset > len(asset.body):
             raise ToolError(f"`offset` is past the end: the text has {len(asset.body)} characters.")
-        return Part.of(asset, self.offset, self.token_budget)
+        return Part.of(asset, self.offset, self.token_budget, assistant.now)
 
 
 class Listed(msgspec.Struct, frozen=True):
-    memories: list[Memory]
-    next: str | None
+    memories: list[Memory | str]
+    next: str | UnsetType | None
     truncated: bool
 
 
 class MemoryList(Filtered, frozen=True):
-    """List memories, the newest first. Use it to show what is remembered, or what was saved or
-    forgotten lately. To find something by its subject, use memory_recall.
-    """
+    """List memories, the newest first, outdated ones too."""
 
     name = "memory_list"
     needs = Right.READ
-    type: Annotated[Line, Meta(description="Only memories of this type.")] = ""
-    forgotten: Annotated[bool, Meta(description="List the forgotten memories instead.")] = False
-    cursor: Annotated[Cursor | None, Meta(description="The last page's `next`.")] = None
+    forgotten: Annotated[bool, Meta(description="List those instead.")] = False
+    cursor: Annotated[Cursor | None, Meta(description="A reply's `next`.")] = None
+    format: Format = "full"
 
     async def run(self, assistant: Assistant) -> Listed:
-        wanted = List(
+        # The forgotten are listed by when they were forgotten.
+        wanted = structs.replace(
+            self.listing(),
             cursor=self.cursor,
-            category=self.type,
-            project=self.project,
-            tags=self.tags,
             deleted=self.forgotten,
-            since=unix_time("since", self.since),
-            until=unix_time("until", self.until, end_of_day=True),
+            by_text_time=not self.forgotten,
         )
 
         async def load(limit: int) -> tuple[list[Memory], str | None]:
             page = await assistant.run(structs.replace(wanted, limit=limit))
-            return [Memory.of(summary) for summary in page.assets], page.next
+            return [Memory.of(summary, assistant.now) for summary in page.assets], page.next
 
-        return Listed(*await _fitting_page(load, self.limit, self.token_budget))
+        show = shown_as(self.format)
+        kept, cursor, cut = await _fitting_page(load, self.limit, self.token_budget, show)
+        return Listed([*map(show, kept)], _next(cursor, self.format), cut)
 
 
 class Revisions(msgspec.Struct, frozen=True):
-    revisions: list[Memory]
-    next: str | None
+    revisions: list[Memory | str]
+    next: str | UnsetType | None
     truncated: bool
 
 
 class MemoryHistory(Tool, frozen=True):
-    """List a memory's revisions, the newest first, with who wrote each. It works for a forgotten
-    memory too. Use it to see what changed, or to choose a revision for memory_restore.
-    """
+    """List a memory's revisions, the newest first, with who made each."""
 
     name = "memory_history"
     needs = Right.READ
     id: MemoryId
-    limit: Annotated[Limit, Meta(description="How many revisions at most.")] = 10
+    limit: Annotated[Limit, Meta(description="At most.")] = 10
     cursor: Annotated[
         Annotated[str, Meta(pattern=r"^[1-9][0-9]{0,8}$")] | None,
-        Meta(description="The last page's `next`."),
+        Meta(description="A reply's `next`."),
     ] = None
     token_budget: Budget = DEFAULT_BUDGET
+    format: Annotated[
+        Literal["full", "lean"], Meta(description="Use lean: lines start with the revision.")
+    ] = "full"
 
     async def run(self, assistant: Assistant) -> Revisions:
         async def read(version: Version) -> Memory:
-            memory = Memory.of(await assistant.run(ArchiveRead(self.id, version.revision)))
+            asset = await assistant.run(ArchiveRead(self.id, version.revision))
+            # Here the question is who made each change, even one that left the text alone.
+            memory = structs.replace(
+                Memory.of(asset, assistant.now),
+                saved_at=iso_time(asset.updated_at),
+                saved_by=asset.author.client or asset.author.subject,
+            )
             if version.deleted:
                 return structs.replace(memory, content=UNSET, forgotten=True)
             return memory
@@ -139,17 +145,30 @@ class MemoryHistory(Tool, frozen=True):
             memories = [await read(version) for version in reversed(page.revisions)]
             return memories, str(page.next) if page.next else None
 
-        return Revisions(*await _fitting_page(load, self.limit, self.token_budget))
+        def show(memory: Memory) -> Memory | str:
+            if self.format == "full":
+                return memory
+            return f"{line(structs.replace(memory, id=memory.revision))} (by {memory.saved_by})"
+
+        kept, cursor, cut = await _fitting_page(load, self.limit, self.token_budget, show)
+        return Revisions([*map(show, kept)], _next(cursor, self.format), cut)
+
+
+def _next(cursor: str | None, format: str) -> str | UnsetType | None:
+    return UNSET if format == "lean" and not cursor else cursor
 
 
 async def _fitting_page(
-    load: Callable[[int], Awaitable[tuple[list[Memory], str | None]]], limit: int, budget: int
+    load: Callable[[int], Awaitable[tuple[list[Memory], str | None]]],
+    limit: int,
+    budget: int,
+    show: Show,
 ) -> tuple[list[Memory], str | None, bool]:
     """A shorter page is loaded where entries would be dropped, so that its cursor skips none."""
     shortened = False
     while True:
         memories, cursor = await load(limit)
-        kept, cut = within_budget(memories, budget - _ENVELOPE)
+        kept, cut = within_budget(memories, budget - _ENVELOPE, show)
         if len(kept) == len(memories):
             return kept, cursor, cut or shortened
         if len(memories) == 1:

@@ -5,7 +5,7 @@ from msgspec import UNSET, UnsetType
 
 from center.access.rights import Right
 from center.vault.assets import Read
-from mcp_tools.vault.memory import DEFAULT_BUDGET, MemoryId, tokens
+from mcp_tools.vault.memory import DEFAULT_BUDGET, MemoryId, tokens, within_budget
 from mcp_tools.vault.reading import Part
 from mcp_tools.vault.searching import MemoryRecall, SearchQuery
 from mcp_tools.vault.tool import Assistant, Tool
@@ -20,21 +20,21 @@ class Citation(msgspec.Struct, frozen=True):
 class Citations(msgspec.Struct, frozen=True):
     results: list[Citation]
     truncated: bool | UnsetType = UNSET
+    weak: bool | UnsetType = UNSET
 
 
 class ResearchSearch(Tool, frozen=True):
-    """Search the user's memories for sources to cite. Use it in research, then read a result with
-    fetch. In a chat, memory_recall gives the text in one step.
-    """
+    """In research, find memories to cite, then fetch them. In a chat, use memory_recall."""
 
     name = "search"
     needs = Right.READ
     query: SearchQuery
 
     async def run(self, assistant: Assistant) -> Citations:
-        found = await MemoryRecall(self.query, format="compact").run(assistant)
-        results = [Citation(m.id, m.title, assistant.page_of(m.id)) for m in found.results]
-        return Citations(results, found.truncated or UNSET)
+        found, weak = await MemoryRecall(self.query).find(assistant, self.query, snippets=True)
+        kept, cut = within_budget(found, DEFAULT_BUDGET)
+        results = [Citation(m.id, m.title, assistant.page_of(m.id)) for m in kept]
+        return Citations(results, cut or UNSET, weak or UNSET)
 
 
 class Metadata(msgspec.Struct, frozen=True):
@@ -46,6 +46,7 @@ class Metadata(msgspec.Struct, frozen=True):
     saved_by: str
     truncated: bool
     next_offset: int | UnsetType
+    outdated: bool | UnsetType = UNSET
 
 
 class Document(Citation, frozen=True):
@@ -54,9 +55,7 @@ class Document(Citation, frozen=True):
 
 
 class ResearchFetch(Tool, frozen=True):
-    """Read a memory that search found, to quote or cite it. If its text was cut, pass
-    `metadata.next_offset` to memory_get as `offset` for the rest.
-    """
+    """Read a memory that search found. If it is cut, memory_get reads on from `next_offset`."""
 
     name = "fetch"
     needs = Right.READ
@@ -64,7 +63,8 @@ class ResearchFetch(Tool, frozen=True):
 
     async def run(self, assistant: Assistant) -> Document:
         url = assistant.page_of(self.id)
-        part = Part.of(await assistant.run(Read(self.id)), budget=DEFAULT_BUDGET - tokens(url))
+        asset = await assistant.run(Read(self.id))
+        part = Part.of(asset, budget=DEFAULT_BUDGET - tokens(url), now=assistant.now)
         memory = part.memory
         metadata = Metadata(
             memory.revision,
@@ -75,5 +75,6 @@ class ResearchFetch(Tool, frozen=True):
             memory.saved_by,
             part.truncated,
             part.next_offset,
+            memory.outdated,
         )
         return Document(memory.id, memory.title, url, memory.content or "", metadata)

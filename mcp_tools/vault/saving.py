@@ -1,28 +1,31 @@
+import re
 from typing import Annotated
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from center.access.rights import Right
-from center.search.operations import MAX_QUERY, Search
-from center.search.text import overlap, query_terms
-from center.vault.assets import Asset, Put, Read
-from center.vault.content import Fields, Line, Lines
+from center.memory.remembering import Remember, Remembered
+from center.vault.assets import Asset
+from center.vault.content import Fields, Line, Lines, Supersedes
 from mcp_tools.backend import ToolError
-from mcp_tools.vault.memory import Memory, within_budget
+from mcp_tools.vault.lean import shown_as
+from mcp_tools.vault.memory import Format, Memory, unix_time, within_budget
 from mcp_tools.vault.tool import Assistant, Tool
 
-_SIMILAR_OVERLAP = 0.5
 _ECHO_BUDGET = 2000
+_TIME_OF_DAY = re.compile(r"[T ][0-9]{2}:[0-9]{2}.*")
 
-Title = Annotated[Line, Meta(description="A short heading. Leave it out for a one-line fact.")]
-Type = Annotated[
-    Line, Meta(description="fact, preference, decision, pattern, architecture, bug or workflow.")
-]
-Tags = Annotated[Lines, Meta(description="A few tags.")]
-Files = Annotated[Lines, Meta(description="Paths of the files that it is about.")]
-Project = Annotated[Line, Meta(description="The project's name, if it is about one.")]
-Pinned = Annotated[bool, Meta(description="Whether every new chat should know it.")]
+Title = Annotated[Line, Meta(description="For long text.")]
+Type = Annotated[Line, Meta(description="fact, preference, decision, workflow…")]
+Tags = Annotated[Lines, Meta(description="Labels.")]
+Concepts = Annotated[Lines, Meta(description="As tags.")]
+Files = Annotated[Lines, Meta(description="Paths.")]
+Project = Annotated[Line, Meta(description="Its name.")]
+Pinned = Annotated[bool, Meta(description="Every chat needs it.")]
+About = Annotated[Line | int, Meta(description="When it happens: YYYY[-MM[-DD]].")]
+Expires = Annotated[Line | int, Meta(description="Last day it holds.")]
+Replaced = Annotated[Supersedes, Meta(description="Ids it makes untrue.")]
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -36,55 +39,96 @@ class Saved(msgspec.Struct, frozen=True):
     success: bool
     memory: Memory | Receipt
     duplicate: bool | UnsetType = UNSET
-    similar: list[Memory] | UnsetType = UNSET
+    similar: list[Memory | str] | UnsetType = UNSET
+    superseded: list[str] | UnsetType = UNSET
+    cleared: list[str] | UnsetType = UNSET
+    hint: str | UnsetType = UNSET
 
 
-def echo(asset: Asset) -> Memory | Receipt:
-    fitted, _ = within_budget([Memory.of(asset)], _ECHO_BUDGET)
+def echo(asset: Asset, now: int = 0) -> Memory | Receipt:
+    fitted, _ = within_budget([Memory.of(asset, now)], _ECHO_BUDGET)
     return fitted[0] if fitted else Receipt(asset.id, asset.revision)
 
 
+def date_of(given: str | int) -> str:
+    """Read the date that a memory is about, without any time of day."""
+    return _TIME_OF_DAY.sub("", str(given or "").strip())
+
+
+def expiry_of(given: str | int) -> int:
+    """Read `expires` as a Unix time, or 0 for never."""
+    expires = unix_time("expires", given, end_of_day=True)
+    if expires is not None and expires <= 0:
+        raise ToolError("`expires` must be after 1970.")
+    return expires or 0
+
+
+def outdated_hint(asset: Asset, now: int) -> str:
+    if not asset.is_outdated(now):
+        return ""
+    return (
+        "This memory is outdated, so recall leaves it out. "
+        "If it holds, call memory_update with current: true."
+    )
+
+
 class MemorySave(Tool, frozen=True):
-    """Save one lasting fact, preference or decision, so that any of the user's assistants can
-    recall it later. Use it when the user tells you something worth keeping, or asks you to
-    remember. It never replaces another memory; near matches come back as `similar`.
+    """Save one lasting fact, preference or decision. If it replaces a memory, pass `supersedes`.
+    Memories that it may replace come back as `similar`.
     """
 
     name = "memory_save"
     needs = Right.WRITE
-    content: Annotated[str, Meta(description="The fact, written to make sense out of context.")]
+    content: Annotated[str, Meta(description="Clear out of context, with absolute dates.")]
     title: Title = ""
     type: Type = ""
-    concepts: Tags = ()
+    concepts: Concepts = ()
     files: Files = ()
     project: Project = ""
     pinned: Pinned = False
+    tags: Tags = ()
+    date: About = ""
+    expires: Expires = ""
+    supersedes: Replaced = ()
+    format: Format = "full"
 
     async def run(self, assistant: Assistant) -> Saved:
         if not self.content.strip():
             raise ToolError("`content` is empty. Give the fact to remember.")
-        may_read = Right.READ in assistant.caller.rights
-        similar = await self._similar(assistant) if may_read else []
         fields = Fields(
             title=self.title,
             body=self.content,
             category=self.type,
-            tags=tuple(dict.fromkeys(self.concepts)),
+            tags=tuple(dict.fromkeys((*self.concepts, *self.tags))),
             files=self.files,
             project=self.project,
             pinned=self.pinned,
+            date=date_of(self.date),
+            expires=expiry_of(self.expires),
         )
-        written = await assistant.run(Put(fields, unless_duplicate=True))
-        if not may_read:
-            return Saved(True, Receipt(written.asset, written.revision))
-        memory = echo(await assistant.run(Read(written.asset)))
-        if written.duplicate:
-            return Saved(True, memory, duplicate=True)
-        return Saved(True, memory, similar=similar or UNSET)
+        saved = await assistant.run(Remember(fields, self.supersedes))
+        receipt = Receipt(saved.memory.id, saved.memory.revision)
+        if Right.READ not in assistant.caller.rights:
+            return Saved(True, receipt)
+        show = shown_as(self.format)
+        similar, _ = within_budget([Memory.of(a) for a in saved.similar], _ECHO_BUDGET, show)
+        return Saved(
+            True,
+            receipt if self.format == "lean" else echo(saved.memory, assistant.now),
+            duplicate=saved.duplicate or UNSET,
+            similar=[*map(show, similar)] or UNSET,
+            superseded=[old for old in dict.fromkeys(self.supersedes) if old != receipt.id]
+            or UNSET,
+            hint=self._hint(saved, assistant.now) or UNSET,
+        )
 
-    async def _similar(self, assistant: Assistant) -> list[Memory]:
-        text = self.content[:MAX_QUERY]
-        terms = query_terms(text)
-        hits = (await assistant.run(Search(text, limit=3, effort="exact", snippets=False))).results
-        near = [hit for hit in hits if overlap(terms, hit.body[:MAX_QUERY]) >= _SIMILAR_OVERLAP]
-        return within_budget([Memory.of(hit) for hit in near], _ECHO_BUDGET)[0]
+    def _hint(self, saved: Remembered, now: int) -> str:
+        hints = [outdated_hint(saved.memory, now)]
+        if self.title and self.title != saved.memory.title:
+            hints.append("It was saved before, and keeps its title. memory_update changes that.")
+        if saved.similar and not saved.memory.is_outdated(now):
+            hints.append(
+                "If this makes any of `similar` untrue, or repeats it, call memory_update with "
+                f'id: "{saved.memory.id}" and supersedes: [those ids]. If both hold, do nothing.'
+            )
+        return " ".join(hints).strip()

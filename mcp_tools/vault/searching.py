@@ -4,92 +4,180 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
-from center.search.operations import Effort, Hit, Limit, Query, Search
+from center.search.operations import Effort, Hit, Hits, Limit, Query, Search
+from center.search.snippets import passage
 from center.vault.assets import ReadMany
 from center.vault.content import Id, Line, Lines
+from center.vault.dates import days_of, span_of
+from center.vault.listing import List
 from mcp_tools.backend import ToolError
-from mcp_tools.vault.memory import DEFAULT_BUDGET, Budget, Memory, unix_time, within_budget
+from mcp_tools.vault.lean import shown_as
+from mcp_tools.vault.memory import (
+    DEFAULT_BUDGET,
+    Budget,
+    Format,
+    Memory,
+    tokens,
+    unix_time,
+    within_budget,
+)
 from mcp_tools.vault.tool import Assistant, Tool
 
-SearchQuery = Annotated[Query, Meta(description="What to look for, in plain words.")]
+SearchQuery = Annotated[Query, Meta(description="Plain words.")]
+
+_EVERYTHING = "*"
+_SNIPPET_LENGTH = 240
+_LONGEST_PAGE = 1000
+_WEAK = "Nothing matches well. Unless one of these plainly answers, say that you do not know."
 
 
 class Found(msgspec.Struct, frozen=True):
-    results: list[Memory]
+    results: list[Memory | str]
     truncated: bool
     text: str | UnsetType = UNSET
     missing: list[str] | UnsetType = UNSET
+    weak: bool | UnsetType = UNSET
+    hint: str | UnsetType = UNSET
 
 
 class Filtered(Tool, frozen=True, kw_only=True):
-    limit: Annotated[Limit, Meta(description="How many results at most.")] = 10
-    project: Annotated[Line, Meta(description="Only memories of this project.")] = ""
-    tags: Annotated[Lines, Meta(description="Only memories that have all these tags.")] = ()
-    since: Annotated[str | int, Meta(description="Only those saved from this ISO date on.")] = ""
-    until: Annotated[str | int, Meta(description="Only those saved up to this ISO date.")] = ""
+    limit: Annotated[Limit, Meta(description="At most.")] = 10
+    project: Annotated[Line, Meta(description="Filter.")] = ""
+    tags: Annotated[Lines, Meta(description="Has all.")] = ()
+    type: Annotated[Line, Meta(description="Filter.")] = ""
+    since: Annotated[str | int, Meta(description="Saved from (ISO date).")] = ""
+    until: Annotated[str | int, Meta(description="Saved up to.")] = ""
     token_budget: Budget = DEFAULT_BUDGET
 
-    async def search(
-        self, assistant: Assistant, query: str, effort: Effort = "quick", *, snippets: bool = False
-    ) -> list[Hit]:
+    def listing(self) -> List:
+        return List(
+            category=self.type,
+            project=self.project,
+            tags=self.tags,
+            since=unix_time("since", self.since),
+            until=unix_time("until", self.until, end_of_day=True),
+            by_text_time=True,
+        )
+
+    def searching(self, query: str, effort: Effort, *, snippets: bool) -> Search:
         if not query.strip():
-            raise ToolError("`query` is empty. Say what to look for.")
-        since = unix_time("since", self.since)
-        until = unix_time("until", self.until, end_of_day=True)
-        search = Search(query, self.limit, self.project, self.tags, since, until, effort, snippets)
-        return (await assistant.run(search)).results
+            raise ToolError("`query` is empty. Say what to look for, or * for the newest.")
+        span = self.listing()
+        return Search(
+            query,
+            self.limit,
+            self.project,
+            self.tags,
+            span.since,
+            span.until,
+            effort,
+            snippets,
+            category=self.type,
+        )
 
 
-class MemoryRecall(Filtered, frozen=True):
-    """Search the user's memories and return their full text, the best match first. Use it before
-    you answer anything about the user, their preferences, their projects or earlier chats.
+class Searching(Filtered, frozen=True, kw_only=True):
+    date: Annotated[Line | int, Meta(description="About YYYY[-MM[-DD]] or FROM/TO.")] = ""
+    include_outdated: Annotated[bool, Meta(description="The past too.")] = False
+
+    async def find(
+        self, assistant: Assistant, query: str, effort: Effort = "quick", *, snippets: bool
+    ) -> tuple[list[Memory], bool]:
+        """Return the matches, and whether they are weak."""
+        about = str(self.date or "")
+        if about:
+            span_of(about, "date")  # So that a refusal names the argument as the model knows it.
+        if query.strip() == _EVERYTHING:
+            newest = await self._newest(assistant, about)
+            return [_opening(memory) for memory in newest] if snippets else newest, False
+        search = self.searching(query, effort, snippets=snippets)
+        hits: Hits = await assistant.run(
+            structs.replace(search, about=about, include_outdated=self.include_outdated)
+        )
+        return [_matched(hit, assistant.now, snippets) for hit in hits.results], hits.weak
+
+    async def _newest(self, assistant: Assistant, about: str) -> list[Memory]:
+        wanted = structs.replace(
+            self.listing(),
+            limit=_LONGEST_PAGE if about else self.limit,
+            without_outdated=not self.include_outdated,
+        )
+        found: list[Memory] = []
+        while True:
+            page = await assistant.run(wanted)
+            found += [Memory.of(a, assistant.now) for a in page.assets if _is_about(a.date, about)]
+            if len(found) >= self.limit or not page.next:
+                return found[: self.limit]
+            wanted = structs.replace(wanted, cursor=page.next)
+
+    def reply(self, memories: list[Memory], weak: bool, format: str) -> Found:
+        show, hint = shown_as(format), _WEAK if weak and memories else ""
+        budget = self.token_budget - (tokens(hint) + tokens({"weak": 1, "hint": 1}) if weak else 0)
+        kept, cut = within_budget(memories, budget // 2 if format == "narrative" else budget, show)
+        lines = (f"{rank}. {_caveat(each)}{each.snippet}" for rank, each in enumerate(kept, 1))
+        text = "\n".join(lines) if format == "narrative" else UNSET
+        return Found([*map(show, kept)], cut, text, weak=weak or UNSET, hint=hint or UNSET)
+
+
+class MemoryRecall(Searching, frozen=True):
+    """Search memories, the best first. Use it before you answer about the user, their projects or
+    their past. * gives the newest. `weak` means that nothing matches well.
     """
 
     name = "memory_recall"
     needs = Right.READ
     query: SearchQuery
     format: Annotated[
-        Literal["full", "compact", "narrative"],
-        Meta(description="compact gives snippets; narrative adds them as a numbered list."),
+        Literal["full", "lean", "compact", "narrative"],
+        Meta(description="Use lean. The last two give snippets."),
     ] = "full"
 
     async def run(self, assistant: Assistant) -> Found:
-        hits = await self.search(assistant, self.query, snippets=self.format != "full")
-        if self.format != "narrative":
-            memories = map(_whole if self.format == "full" else _brief, hits)
-            return Found(*within_budget(list(memories), self.token_budget))
-        results, cut = within_budget([_brief(hit) for hit in hits], self.token_budget // 2)
-        lines = (f"{rank}. {memory.snippet}" for rank, memory in enumerate(results, 1))
-        return Found(results, cut, text="\n".join(lines))
+        snippets = self.format in ("compact", "narrative")
+        return self.reply(*await self.find(assistant, self.query, snippets=snippets), self.format)
 
 
-class MemorySmartSearch(Filtered, frozen=True):
-    """Search the user's memories and return short snippets. Use it to survey a broad topic or
-    when memory_recall found too little, then pass the ids that matter as `expandIds` to read them.
-    """
+class MemorySmartSearch(Searching, frozen=True):
+    """Search harder, for snippets. Use it when memory_recall found too little."""
 
     name = "memory_smart_search"
     needs = Right.READ
     query: SearchQuery = ""
     expand_ids: Annotated[
-        tuple[Id, ...],
-        Meta(max_length=100, description="Ids to read in full, instead of a search."),
+        tuple[Id, ...], Meta(max_length=100, description="Read these in full instead.")
     ] = msgspec.field(default=(), name="expandIds")
+    format: Format = "full"
 
     async def run(self, assistant: Assistant) -> Found:
         if not self.expand_ids:
-            hits = await self.search(assistant, self.query, "thorough", snippets=True)
-            return Found(*within_budget([_brief(hit) for hit in hits], self.token_budget))
+            found = await self.find(assistant, self.query, "thorough", snippets=True)
+            return self.reply(*found, self.format)
         ids = tuple(dict.fromkeys(self.expand_ids))
         assets = (await assistant.run(ReadMany(ids))).assets
         missing = sorted(set(ids) - {asset.id for asset in assets})
-        results, cut = within_budget([Memory.of(asset) for asset in assets], self.token_budget)
-        return Found(results, cut, missing=missing or UNSET)
+        reply = self.reply([Memory.of(a, assistant.now) for a in assets], False, self.format)
+        return structs.replace(reply, missing=missing or UNSET)
 
 
-def _whole(hit: Hit) -> Memory:
-    return structs.replace(Memory.of(hit), score=hit.score)
+def _matched(hit: Hit, now: int, as_snippet: bool) -> Memory:
+    rival = hit.possibly_outdated_by or UNSET
+    memory = structs.replace(Memory.of(hit, now), score=hit.score, possibly_outdated_by=rival)
+    return structs.replace(memory, content=UNSET, snippet=hit.snippet) if as_snippet else memory
 
 
-def _brief(hit: Hit) -> Memory:
-    return structs.replace(_whole(hit), content=UNSET, snippet=hit.snippet)
+def _opening(memory: Memory) -> Memory:
+    snippet = passage(memory.content or "", {}, _SNIPPET_LENGTH)
+    return structs.replace(memory, content=UNSET, snippet=snippet)
+
+
+def _caveat(memory: Memory) -> str:
+    if memory.outdated:
+        return "(outdated) "
+    return "(possibly outdated) " if memory.possibly_outdated_by else ""
+
+
+def _is_about(date: str, span: str) -> bool:
+    if not (span and date):
+        return not span
+    (start, end), (first, last) = days_of(date), span_of(span, "date")
+    return start <= last and first <= end

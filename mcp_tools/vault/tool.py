@@ -10,6 +10,7 @@ import msgspec
 from center.access.caller import Caller
 from center.access.rights import Right
 from center.vault.operation import Operation, Result
+from mcp_tools.vault.forgotten import run_guarded
 
 
 class Runner(Protocol):
@@ -27,10 +28,11 @@ class Assistant:
     runner: Runner
     caller: Caller
     public_url: str
+    now: int = 0
 
     async def run(self, operation: Operation[Result]) -> Result:
         ordinary = replace(self.caller, rights=self.caller.rights & ~Right.SECRETS)
-        return await self.runner.run(ordinary, operation)
+        return await run_guarded(self.runner, ordinary, operation)
 
     def page_of(self, memory_id: str) -> str:
         return f"{self.public_url}/app/memories/{quote(memory_id, safe='')}"

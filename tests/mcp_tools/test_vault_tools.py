@@ -140,7 +140,7 @@ async def shared_user(tmp_path_factory):
         ("save", {"content": "x", "concepts": [1]}, "concepts"),
         ("recall", {"query": ""}, "query"),
         ("recall", {"query": "x" * 4097}, "query"),
-        ("recall", {"query": "x", "limit": 0}, "limit"),
+        ("recall", {"query": "x", "limit": -1}, "limit"),
         ("recall", {"query": "x", "limit": 101}, "limit"),
         ("recall", {"query": "x", "format": "xml"}, "format"),
         ("recall", {"query": "x", "since": "yesterday"}, "since"),
