@@ -33,6 +33,7 @@ from mcp_tools.vault.tool import Assistant, Tool
 
 Expected = Annotated[Id | None, Meta(description="Fail if not the latest.")]
 
+_Several = Annotated[tuple[Id, ...], Meta(max_length=100)]
 _CLEARABLE = {
     "title": "title",
     "type": "category",
@@ -174,12 +175,13 @@ class MemoryForget(Tool, frozen=True):
     name = "memory_forget"
     needs = Right.DELETE
     destructive = True
-    id: MemoryId | None = None
+    id: Annotated[Id | _Several | None, Meta(description="Its id.")] = None
     expected_revision: Expected = None
-    ids: Annotated[tuple[Id, ...], Meta(max_length=100, description="Or several.")] = ()
+    ids: Annotated[_Several, Meta(description="Or several.")] = ()
 
     async def run(self, assistant: Assistant) -> Forgotten:
-        wanted = list(dict.fromkeys(each for each in (self.id, *self.ids) if each))
+        named = (self.id,) if isinstance(self.id, str) else self.id or ()
+        wanted = list(dict.fromkeys((*named, *self.ids)))
         if not wanted:
             raise ToolError("Give the `id` to forget, or several `ids`.")
         if self.expected_revision and len(wanted) > 1:
@@ -192,7 +194,7 @@ class MemoryForget(Tool, frozen=True):
                 missing.append(each)
                 if missing == wanted:
                     raise
-        if not self.ids:
+        if len(wanted) == 1 and not self.ids:
             return Forgotten(True, forgotten[0])
         undo = "To bring one back, call memory_restore with its id."
         return Forgotten(not missing, forgotten[0], undo, forgotten, missing or UNSET)

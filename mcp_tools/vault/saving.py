@@ -1,4 +1,5 @@
 import re
+from datetime import date
 from typing import Annotated
 
 import msgspec
@@ -8,12 +9,14 @@ from center.access.rights import Right
 from center.memory.remembering import Remember, Remembered
 from center.vault.assets import Asset
 from center.vault.content import Fields, Line, Lines, Supersedes
+from center.vault.dates import days_of
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.lean import shown_as
 from mcp_tools.vault.memory import Format, Memory, unix_time, within_budget
 from mcp_tools.vault.tool import Assistant, Tool
 
 _ECHO_BUDGET = 2000
+_MONTH_OR_YEAR = re.compile(r"[0-9]{4}(-[0-9]{2})?")
 _TIME_OF_DAY = re.compile(r"[T ][0-9]{2}:[0-9]{2}.*")
 
 Title = Annotated[Line, Meta(description="For long text.")]
@@ -57,6 +60,8 @@ def date_of(given: str | int) -> str:
 
 def expiry_of(given: str | int) -> int:
     """Read `expires` as a Unix time, or 0 for never."""
+    if _MONTH_OR_YEAR.fullmatch(str(given)):
+        given = date.fromordinal(days_of(str(given), "expires")[1]).isoformat()
     expires = unix_time("expires", given, end_of_day=True)
     if expires is not None and expires <= 0:
         raise ToolError("`expires` must be after 1970.")
@@ -119,16 +124,14 @@ class MemorySave(Tool, frozen=True):
             similar=[*map(show, similar)] or UNSET,
             superseded=[old for old in dict.fromkeys(self.supersedes) if old != receipt.id]
             or UNSET,
-            hint=self._hint(saved, assistant.now) or UNSET,
+            hint=outdated_hint(saved.memory, assistant.now) or _similar_hint(saved) or UNSET,
         )
 
-    def _hint(self, saved: Remembered, now: int) -> str:
-        hints = [outdated_hint(saved.memory, now)]
-        if self.title and self.title != saved.memory.title:
-            hints.append("It was saved before, and keeps its title. memory_update changes that.")
-        if saved.similar and not saved.memory.is_outdated(now):
-            hints.append(
-                "If this makes any of `similar` untrue, or repeats it, call memory_update with "
-                f'id: "{saved.memory.id}" and supersedes: [those ids]. If both hold, do nothing.'
-            )
-        return " ".join(hints).strip()
+
+def _similar_hint(saved: Remembered) -> str:
+    if not saved.similar:
+        return ""
+    return (
+        "If this makes any of `similar` untrue, or repeats it, call memory_update with "
+        f'id: "{saved.memory.id}" and supersedes: [those ids]. If both hold, do nothing.'
+    )

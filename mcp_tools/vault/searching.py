@@ -29,6 +29,7 @@ _EVERYTHING = "*"
 _SNIPPET_LENGTH = 240
 _LONGEST_PAGE = 1000
 _WEAK = "Nothing matches well. Unless one of these plainly answers, say that you do not know."
+_RIVALS = "Possibly outdated is a guess from wording. If both memories can be true, trust both."
 
 
 class Found(msgspec.Struct, frozen=True):
@@ -111,8 +112,8 @@ class Searching(Filtered, frozen=True, kw_only=True):
             wanted = structs.replace(wanted, cursor=page.next)
 
     def reply(self, memories: list[Memory], weak: bool, format: str) -> Found:
-        show, hint = shown_as(format), _WEAK if weak and memories else ""
-        budget = self.token_budget - (tokens(hint) + tokens({"weak": 1, "hint": 1}) if weak else 0)
+        show, hint = shown_as(format), _hint(memories, weak)
+        budget = self.token_budget - (tokens({"weak": weak, "hint": hint}) if hint else 0)
         kept, cut = within_budget(memories, budget // 2 if format == "narrative" else budget, show)
         lines = (f"{rank}. {_caveat(each)}{each.snippet}" for rank, each in enumerate(kept, 1))
         text = "\n".join(lines) if format == "narrative" else UNSET
@@ -157,6 +158,12 @@ class MemorySmartSearch(Searching, frozen=True):
         missing = sorted(set(ids) - {asset.id for asset in assets})
         reply = self.reply([Memory.of(a, assistant.now) for a in assets], False, self.format)
         return structs.replace(reply, missing=missing or UNSET)
+
+
+def _hint(memories: list[Memory], weak: bool) -> str:
+    if weak and memories:
+        return _WEAK
+    return _RIVALS if any(memory.possibly_outdated_by for memory in memories) else ""
 
 
 def _matched(hit: Hit, now: int, as_snippet: bool) -> Memory:

@@ -61,6 +61,14 @@ async def test_a_change_is_noticed_settled_and_taken_back(user):
     assert await recalled(user, "Porto") == [old]
 
 
+async def test_a_successor_keeps_the_pin(user):
+    first = await save(user, "Lives in Porto", pinned=True)
+    second = await save(user, "Lives in Ghent", supersedes=[first])
+    third = await save(user, "Lives in Oslo")
+    await call(user, "update", id=third, supersedes=[second])
+    assert [memory["id"] for memory in (await call(user, "context"))["pinned"]] == [third]
+
+
 async def test_a_save_that_cannot_supersede_saves_nothing(user):
     with pytest.raises(ToolError, match="nothing with the id"):
         await save(user, "Ivo lives in Ghent", supersedes="unknown")
@@ -69,6 +77,8 @@ async def test_a_save_that_cannot_supersede_saves_nothing(user):
 
 async def test_a_memory_is_found_by_its_date_until_it_expires(user):
     visit = await save(user, "Sees the dentist", date="2026-08-18T09:30", expires="2026-08-18")
+    lease = await call(user, "save", content="Rents a flat", expires="2027-02")
+    assert lease["memory"]["expires"] == "2027-02-28T23:59:59Z"
     habit = await save(user, "Fears the dentist", type="preference")
     assert await recalled(user, "dentist", type="preference") == [habit]
     for query in ("dentist", "*"):
@@ -145,6 +155,8 @@ async def test_several_memories_are_forgotten_at_once(user):
     reply = await call(user, "forget", id="", ids=["unknown", *ids])
     assert (reply["success"], reply["ids"], reply["missing"]) == (False, ids, ["unknown"])
     assert await recalled(user, "*") == []
+    ids = [await save(user, text) for text in ("milk", "juice")]
+    assert (await call(user, "forget", id=ids))["ids"] == ids
     with pytest.raises(ToolError, match="`id`"):
         await call(user, "forget")
 
@@ -155,8 +167,8 @@ async def test_arguments_are_taken_as_models_send_them(user):
     assert await recalled(user, "ferns", **blank) == [asset]
     assert (await call(user, "list", cursor=""))["memories"][0]["tags"] == ["plants", "a,b", "home"]
     assert (await call(user, "smart_search", expandIds=f'["{asset}"]'))["results"]
-    again = await call(user, "save", content="Waters ferns", pinned=True, title="Ferns")
-    assert again["duplicate"] and again["memory"]["pinned"] and "title" in again["hint"]
+    again = await call(user, "save", content="Waters ferns", pinned=True)
+    assert again["duplicate"] and again["memory"]["pinned"]
     update = await call(user, "update", id=asset, content="", tags="", expected_revision="")
     assert update["cleared"] == ["tags"] and '"plants"' in update["hint"]
     with pytest.raises(ToolError, match="`tags` is not a list"):
