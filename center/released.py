@@ -62,7 +62,10 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     },
     "gateway.web.app.transfer": {"Report": "center.transfer.batches:ImportRun"},
     "gateway.web.app.upload_reader": {"read_apart": ":read_in_subprocess"},
-    "mcp_tools.vault.searching": {"Question": ":SearchQuery"},
+    "mcp_tools.vault.searching": {
+        "Question": ":SearchQuery",
+        "Filtered.search": "mcp_tools.compatibility:search",
+    },
     "oauth.authorization": {"Question": ":ConsentRequest"},
     "gateway.storage.database": {
         name: f"gateway.storage.postgresql:{name}"

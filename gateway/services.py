@@ -54,7 +54,9 @@ class Services:
         settings, clock, oauth = self.settings, self.clock, self.oauth
         secret, database = settings.auth_secret, oauth.database
         self.vault_tools = (
-            VaultTools(self.center.dispatcher, settings.allowed_tools, settings.public_url)
+            VaultTools(
+                self.center.dispatcher, settings.allowed_tools, settings.public_url, self.clock
+            )
             if self.center
             else None
         )

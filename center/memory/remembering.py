@@ -9,7 +9,7 @@ from center.vault.assets import Asset, check_generic_write
 from center.vault.content import Content, Fields, Supersedes
 from center.vault.operation import Operation
 from center.vault.revision import Revision
-from center.vault.superseding import supersede
+from center.vault.superseding import supersede, with_their_pin
 from center.vault.vault import Vault
 
 _SIMILAR = 3
@@ -34,6 +34,7 @@ class Remember(Operation[Remembered], tag="remember", frozen=True):
 
     async def run(self, vault: Vault) -> Remembered:
         content, data = self.content.over(Content())
+        content = await with_their_pin(vault, content, self.supersedes)
         check_generic_write(Content(), content)
         # A caller that cannot read must not learn what the vault holds by guessing at it.
         may_compare = vault.may(Right.READ) and not content.has_bytes

@@ -13,7 +13,7 @@ from center.vault.content import Content, Fields, Id, Ids, Supersedes
 from center.vault.dates import days_of
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
-from center.vault.superseding import supersede
+from center.vault.superseding import supersede, with_their_pin
 from center.vault.vault import Vault
 
 _WORTH_A_THREAD = 256 * 1024
@@ -93,6 +93,7 @@ class Put(Operation[Written], tag="put", frozen=True):
             content, data = self.content.over(before)
         if self.supersedes or self.current:
             content = structs.replace(content, superseded_by="", superseded_at=0)
+        content = await with_their_pin(vault, content, self.supersedes)
         check_generic_write(before, content)
         # A caller that cannot read must not learn what the vault holds by guessing at it.
         may_compare = self.unless_duplicate and not head and vault.may(Right.READ)

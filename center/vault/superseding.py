@@ -6,6 +6,7 @@ from msgspec import structs
 
 from center.access.rights import Right
 from center.errors import Forbidden, Invalid
+from center.vault.content import Content
 from center.vault.revision import Revision
 from center.vault.vault import Vault
 
@@ -26,3 +27,10 @@ async def supersede(vault: Vault, successor: Revision, replaced: Sequence[str]) 
                 old.content, superseded_by=successor.stamp.asset, superseded_at=vault.now
             )
             await vault.save(marked, old)
+
+
+async def with_their_pin(vault: Vault, content: Content, replaced: Sequence[str]) -> Content:
+    """Pin a successor if it replaces a pinned memory, so that the fact stays in every chat."""
+    if replaced and any(head.content.pinned for head in await vault.heads(replaced)):
+        return structs.replace(content, pinned=True)
+    return content
