@@ -73,6 +73,14 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
             date=new.date or old.date,
             expires=new.expires or old.expires,
         )
+    if record.key and new.body == old.body:
+        # Another program knows nothing of what was decided here about this text.
+        new = structs.replace(
+            new,
+            superseded_by=new.superseded_by or old.superseded_by,
+            superseded_at=new.superseded_at or old.superseded_at,
+            distinct_from=new.distinct_from or old.distinct_from,
+        )
     is_alike = old.undated() == structs.replace(new, imported=old.imported).undated()
     if is_alike and (data is None or data == await vault.bytes_of(head)):
         return None

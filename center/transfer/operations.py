@@ -181,11 +181,13 @@ class Import(Operation[Imported], tag="import", frozen=True):
         if not vault.sees(content):
             raise Forbidden("This caller can write only ordinary memories and cards.")
         check_change(vault.caller, head.content if head else content, content)
+        if not draft and (head is None or content == head.content):
+            return None
+        if head and content.body and content.body == head.content.body:
+            content = head.credited(content)
         if draft:
             return replace(draft, content=content)
-        if head is None or content == head.content:
-            return None
-        data = await vault.bytes_of(head) if content.has_bytes else None
+        data = await vault.bytes_of(head) if head and content.has_bytes else None
         return Draft(content, data=data)
 
 

@@ -20,7 +20,13 @@ from center.vault.content import Content
 _UNSAFE = re.compile(r'[\s<>:"/\\|?*#^\[\]]+')
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)\s*(\.|$)", re.IGNORECASE)
 _MARKED = re.compile(rf"^{MARK}: 1[ \t]*$", re.IGNORECASE | re.MULTILINE)
-_DATES = {"created_at": "created", "updated_at": "updated"}
+_DATES = {
+    "created_at": "created",
+    "updated_at": "updated",
+    "written_at": "written",
+    "superseded_at": "superseded",
+    "expires": "expires",
+}
 
 
 class Namer:
@@ -74,6 +80,8 @@ def read(path: str, block: str, body: str, files: Mapping[str, File], reading: R
     fields = item_of(front_matter.parse(block, typed=True))
     for name, shown in _DATES.items():
         fields[name] = time_of(str(fields.get(shown)))
+    if fields.get("date") is not None:  # An editor may drop its quotes, and YAML then parses it.
+        fields["date"] = str(fields["date"])
     exact = str(fields.get("body", ""))
     is_unedited = re.sub(r"\r\n?", "\n", exact.replace("\0", "")) == body
     fields["body"] = exact if is_unedited else body

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime, time
 
-from center.errors import CenterError, Conflict, NotFound
+from center.errors import CenterError, Conflict, Invalid, NotFound
 from center.vault.assets import Asset, Delete, Put
+from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.reading import current, home_of
 from gateway.web.app.section import Routes
 
 pages = Routes()
 
-_MAX_REQUEST_BYTES = 24 * 1024 * 1024
+MAX_REQUEST_BYTES = 24 * 1024 * 1024
 _MAX_EDITED = 1024 * 1024
 """Characters. A browser's text area gives up on much more."""
 
@@ -26,6 +28,9 @@ class Draft:
     tags: str = ""
     project: str = ""
     private: bool = False
+    date: str = ""
+    expires: str = ""
+    """The last day on which it holds."""
 
     @classmethod
     def of(cls, asset: Asset) -> "Draft":
@@ -33,19 +38,35 @@ class Draft:
         body = re.sub(r"\r\n?", "\n", asset.body) if is_editable else None
         lines = (asset.title, ", ".join(asset.tags), asset.project)
         title, tags, project = (re.sub(r"[\r\n]", "", line) for line in lines)
-        return cls(title, body, tags, project, asset.private)
+        expires = wording.moment(asset.expires).date().isoformat() if asset.expires else ""
+        return cls(title, body, tags, project, asset.private, asset.date, expires)
 
     @classmethod
     async def sent(cls, ctx: Context) -> "Draft":
         title, tags, project = [await ctx.field(name) for name in ("title", "tags", "project")]
         body = None if await ctx.field("keeps_body") else await ctx.field("body")
-        return cls(title, body, tags, project, bool(await ctx.field("private")))
+        about, expires = [(await ctx.field(name)).strip() for name in ("date", "expires")]
+        return cls(title, body, tags, project, bool(await ctx.field("private")), about, expires)
 
     def changes(self, before: "Draft") -> dict[str, object]:
         """Only these are written, so what a form cannot hold, such as a comma in a tag, stays."""
         old = asdict(before)
         new = {k: v for k, v in asdict(self).items() if v != old[k] and v is not None}
-        return new | ({"tags": tags_in(self.tags)} if "tags" in new else {})
+        if "tags" in new:
+            new["tags"] = tags_in(self.tags)
+        if "expires" in new:
+            new["expires"] = _end_of(self.expires) if self.expires else 0
+        return new
+
+
+def _end_of(day: str) -> int:
+    try:
+        end = datetime.combine(date.fromisoformat(day), time(23, 59, 59), UTC).timestamp()
+        if end < 0:
+            raise ValueError
+    except ValueError:
+        raise Invalid("“Expires” is a day from 1970 on, such as 2026-08-18.") from None
+    return int(end)
 
 
 def tags_in(text: str) -> list[str]:
@@ -58,7 +79,7 @@ async def blank(ctx: Context) -> Reply:
     return ctx.page("edit", draft=Draft())
 
 
-@pages.post("/app/new", _MAX_REQUEST_BYTES)
+@pages.post("/app/new", MAX_REQUEST_BYTES)
 async def create(ctx: Context) -> Reply:
     draft = await Draft.sent(ctx)
     try:
@@ -76,7 +97,7 @@ async def edit(ctx: Context) -> Reply:
     return ctx.page("edit", draft=Draft.of(asset), id=asset.id, revision=asset.revision)
 
 
-@pages.post("/app/memories/{id:str}/edit", _MAX_REQUEST_BYTES)
+@pages.post("/app/memories/{id:str}/edit", MAX_REQUEST_BYTES)
 async def save(ctx: Context) -> Reply:
     draft, revision = await Draft.sent(ctx), await ctx.field("revision")
     try:
@@ -106,6 +127,17 @@ async def pin(ctx: Context) -> Reply:
     pinned = bool(await ctx.field("pinned"))
     await ctx.run(checked(Put, {"content": {"pinned": pinned}, "asset": ctx.id}))
     return ctx.redirect(ctx.link(ctx.id), "Pinned." if pinned else "Unpinned.")
+
+
+@pages.post("/app/memories/{id:str}/current")
+async def make_current(ctx: Context) -> Reply:
+    has_expired = 0 < (await current(ctx)).expires <= ctx.web.clock()
+    content = {"expires": 0} if has_expired else {}
+    try:
+        await ctx.run(checked(Put, {"content": content, "current": True, **await _target(ctx)}))
+    except Conflict:
+        raise Conflict("It changed after you opened it. Look at it again.") from None
+    return ctx.redirect(ctx.link(ctx.id), "It is current again.")
 
 
 @pages.post("/app/memories/{id:str}/delete")

@@ -4,7 +4,7 @@ from center.history.reading import ArchiveHistory, Diff
 from center.history.restoring import Reapply
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import PAGE
-from gateway.web.app.reading import current
+from gateway.web.app.reading import current, headings
 from gateway.web.app.section import Routes
 
 pages = Routes()
@@ -32,12 +32,17 @@ async def show(ctx: Context) -> Reply:
             difference = await ctx.run(checked(Diff, compared))
     body = difference.body if difference else ""
     lines = body[:_MAX_SHOWN].removeprefix("--- from\n+++ to\n").splitlines()
+    changed = difference.fields if difference else {}
+    successor, apart = changed.get("superseded_by"), changed.get("distinct_from")
+    others = [*({*apart.before} ^ {*apart.after})] if apart else []
     return ctx.page(
         "history",
         asset=asset,
         versions=versions,
         chosen=chosen,
         difference=difference,
+        others=sorted(others),
+        headings=await headings(ctx, [successor.after if successor else "", *others]),
         lines=[_marked(line) for line in lines[:_MAX_LINES]],
         is_cut=len(body) > _MAX_SHOWN or len(lines) > _MAX_LINES,
     )

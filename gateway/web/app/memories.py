@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from center.search.operations import Facets, Search
+from center.search.operations import Facets, Hit, Hits, Search
 from center.vault.listing import List, Summary
 from gateway.web.app import editing, history, reading
 from gateway.web.app.assistants import own_assistants
@@ -19,7 +19,8 @@ section = Section(
     "Memories", "/app/", "memories", lambda ctx: ctx.may("read") or ctx.may("write"), routes=_ROUTES
 )
 
-_FILTERS = ("q", "tag", "project", "kind", "writer")
+_FILTERS = ("q", "tag", "project", "kind", "writer", "outdated")
+_PINNED = List(PAGE, pinned=True, by_text_time=True, without_outdated=True)
 _MOST_HITS = 100
 _MOST_WRITERS = 256
 
@@ -35,20 +36,23 @@ async def browse(ctx: Context) -> Reply:
     asked["writer"] = whole.id if whole else asked["writer"]
     writers = whole.connection_ids[:_MOST_WRITERS] if whole else [*filter(None, [asked["writer"]])]
     wanted = scope | {"kind": asked["kind"] or None, "writers": writers}
-    older, pinned = None, []
+    older, pinned, hits = None, [], Hits([])
     if asked["q"]:
-        found = await _search(ctx, asked["q"], checked(List, wanted))
+        hits = await _search(ctx, asked["q"], checked(List, wanted), bool(asked["outdated"]))
+        found = [_summary(hit) for hit in hits.results]
     else:
         listing = await page_of(ctx, **wanted)
         found, older = listing.assets, listing.next
         if found and not any(asked.values()) and not ctx.query("cursor"):
-            pinned = (await ctx.run(List(PAGE, pinned=True))).assets
+            pinned = (await ctx.run(_PINNED)).assets
     return ctx.page(
         "memories",
         asked=asked,
         pinned=pinned,
         found=[each for each in found if each not in pinned],
         older=older,
+        is_weak=hits.weak,
+        rivals={hit.id: hit.possibly_outdated_by for hit in hits.results},
         seals=await seals_of(ctx, [*pinned, *found]),
         writers=_writers(ctx, assistants, [*pinned, *found], asked["writer"]),
     )
@@ -60,17 +64,22 @@ async def suggestions(ctx: Context) -> Reply:
     return ctx.page("suggestions", names=await ctx.run(Facets()))
 
 
-async def _search(ctx: Context, query: str, wanted: List) -> list[Summary]:
+async def _search(ctx: Context, query: str, wanted: List, include_outdated: bool) -> Hits:
     """The index knows neither kinds nor writers, so those narrow its best hits."""
     limit = _MOST_HITS if wanted.kind or wanted.writers else PAGE
     search = {"query": query, "limit": limit, "project": wanted.project, "tags": wanted.tags}
     found = []
-    for hit in (await ctx.run(checked(Search, search))).results:
+    hits = await ctx.run(checked(Search, search | {"include_outdated": include_outdated}))
+    for hit in hits.results:
         is_theirs = {hit.author.subject, hit.author.connection} & set(wanted.writers)
         if wanted.kind in (None, hit.kind) and (is_theirs or not wanted.writers):
-            shared = {name: getattr(hit, name) for name in Summary.__struct_fields__}
-            found.append(structs.replace(Summary(**shared), title=hit.heading, body=hit.snippet))
-    return found
+            found.append(hit)
+    return structs.replace(hits, results=found)
+
+
+def _summary(hit: Hit) -> Summary:
+    shared = {name: getattr(hit, name) for name in Summary.__struct_fields__}
+    return structs.replace(Summary(**shared), title=hit.heading, body=hit.snippet)
 
 
 def _writers(

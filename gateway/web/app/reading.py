@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from litestar import Response
@@ -30,6 +31,12 @@ async def current(ctx: Context) -> Asset:
     home = home_of(found[0])
     ctx.section = next((each for each in ctx.sections if each.path == home), ctx.section)
     return found[0]
+
+
+async def headings(ctx: Context, ids: Sequence[str]) -> dict[str, str]:
+    """Name the first few of these assets, by id. One that is deleted or hidden is left out."""
+    found = await ctx.run(ReadMany(tuple(filter(None, ids))[:_MAX_LINKS]))
+    return {asset.id: asset.heading or "Untitled" for asset in found.assets}
 
 
 def home_of(asset: Asset) -> str:
@@ -67,6 +74,7 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
         text=text[:_MAX_SHOWN],
         is_cut=len(text) > _MAX_SHOWN,
         links=(await ctx.run(ReadMany(asset.links[:_MAX_LINKS]))).assets,
+        successors=await headings(ctx, [asset.superseded_by]),
         **delivered,
     )
 

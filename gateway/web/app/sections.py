@@ -8,12 +8,14 @@ from gateway.web.app import (
     files,
     graph,
     memories,
+    review,
     transfer,
     trash,
 )
 
 SECTIONS = (
     memories.section,
+    review.section,
     cards.section,
     files.section,
     credentials.section,

@@ -1,5 +1,6 @@
 """Times, sizes, kinds and names, as people say them."""
 
+import calendar
 import re
 from datetime import UTC, datetime
 
@@ -51,6 +52,13 @@ def relative(time: float, now: float) -> str:
             span = count(apart // seconds, unit)
             return f"{span} ago" if time < now else f"in {span}"
     return "just now"
+
+
+def about(date: str) -> str:
+    """A day, a month or a year, from its ISO form."""
+    year, *rest = map(int, date.split("-"))
+    month = [calendar.month_abbr[rest[0]]] if rest else []
+    return " ".join(map(str, [*rest[1:], *month, year]))
 
 
 def size(length: int) -> str:

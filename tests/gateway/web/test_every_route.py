@@ -1,7 +1,10 @@
 """What holds for each route of the web app, whichever is added next."""
 
+from types import SimpleNamespace
+
 import pytest
 from httpx2 import Cookies
+from msgspec import structs
 
 from center.access.members import MemberChange
 from center.access.principal import OPERATOR
@@ -33,6 +36,11 @@ CONTENT = {
     "POST /app/memories/{id}/pin": ("rw", "note", {"pinned": "on"}),
     "POST /app/memories/{id}/restore": ("rw", "note", {}),
     "POST /app/memories/{id}/delete": ("rd", "note", {}),
+    "POST /app/memories/{id}/current": ("rw", "note", {}),
+    "GET /app/review": ("r", None, {}),
+    "POST /app/review": ("rw", "pair", {"choice": "keep_both"}),
+    "GET /app/review/merge": ("rw", "pair", {}),
+    "POST /app/review/merge": ("rw", "pair", {"body": HOSTILE}),
     "GET /app/cards": ("r", "card", {}),
     "GET /app/cards/{id}/field": ("rw", "card", {"name": HOSTILE}),
     "POST /app/cards/{id}/field": ("rw", "card", {"name": HOSTILE, "value": HOSTILE}),
@@ -65,6 +73,9 @@ async def made(author, what):
     match what:
         case "note":
             return await author.note(HOSTILE + "\n<script>", source=HOSTILE, notes=HOSTILE, **texts)
+        case "pair":
+            older, newer = await made(author, "note"), await made(author, "note")
+            return SimpleNamespace(**structs.asdict(newer), older=older.asset)
         case "file":
             return await author.note("", kind="file", **texts)
         case "deleted":
@@ -85,6 +96,8 @@ async def made(author, what):
 async def request(visitor, route, about=None, **fields):
     method, path = route.format(id=about.asset if about else "none").split()
     query = {name: value for name, value in fields.items() if name in ("name", "form")}
+    if hasattr(about, "older"):
+        query |= {"newer": about.asset, "older": about.older}
     if method == "GET":
         return await visitor.browser.http.get(path, params=query, follow_redirects=True)
     revisions = dict.fromkeys(("revision", "old", "head"), about.revision) if about else {}
@@ -124,7 +137,7 @@ async def test_a_member_does_what_its_scope_allows_and_markup_stays_text(join, s
 async def test_another_vaults_things_are_out_of_reach(join):
     author, stranger = await join("allow_all"), await join("allow_all", "another")
     for route, (_, what, fields) in CONTENT.items():
-        if "{id}" in route:
+        if "{id}" in route or route.endswith("/merge"):
             reply = await request(stranger, route, await made(author, what), **fields)
             assert reply.status_code == 404, route
     theirs = author.principal.vault
