@@ -8,9 +8,9 @@ from msgspec import UNSET, Meta, UnsetType, structs
 from center.access.rights import Right
 from center.errors import Conflict, Invalid
 from center.search.index_view import IndexView
+from center.search.rivals import Claim
 from center.vault.content import Content, Id, Line
 from center.vault.labels import Selection
-from center.vault.ledger import Place
 from center.vault.listing import Cursor, Summary, cursor_of, place_of
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
@@ -22,6 +22,8 @@ Choice = Literal["keep_both", "keep_newer", "keep_older", "merge"]
 # What one page may cost, whatever the vault's size.
 _MOST_EXAMINED, _MOST_CHARACTERS = 200, 4 * 1024 * 1024
 _RIVALS_OF_EACH = 3
+_WORTH_ASKING = 0.4
+"""Above the likeness that a save reports: here each wrong guess costs a person a decision."""
 _MOST_LABELS, _MOST_IDS = 256, 4096
 
 
@@ -38,9 +40,9 @@ class Pairs(msgspec.Struct, frozen=True):
 
 
 class Review(Operation[Pairs], tag="review", frozen=True):
-    """List about `limit` pairs of current memories that may repeat or contradict each other, the
-    newest first. A page examines at most 200 memories, so it may be empty: pass `next` as `cursor`
-    until it is null.
+    """Pair each current memory with the older one that it most likely repeats or contradicts, if
+    any. Pages go back in time, and each has its likeliest pair first. A page examines at most 200
+    memories, so it may be empty: pass `next` as `cursor` until it is null.
     """
 
     needs = Right.READ
@@ -51,18 +53,21 @@ class Review(Operation[Pairs], tag="review", frozen=True):
         index = await IndexView.open(vault)
         current = Selection(by_text_time=True, current_at=vault.now)
         heads, after = await vault.newest(current, _MOST_EXAMINED, place_of(self.cursor))
-        pairs, characters = list[Pair](), 0
+        found, characters = list[tuple[float, Pair]](), 0
         for head in filter(_is_plain_text, heads):
-            for rival, _ in await index.similar(head.stamp.asset, head.content, _RIVALS_OF_EACH):
-                characters += len(rival.content.body)
+            rivals = await index.similar(head.stamp.asset, head.content, _RIVALS_OF_EACH)
+            characters += sum(len(rival.content.body) for rival, _ in rivals)
+            for rival, score in rivals:
                 # Only the newer of the two lists the pair, so that no other page has it too.
-                if _is_plain_text(rival) and _place(rival) < _place(head):
-                    seen = _seen(vault, head, rival)
-                    pairs.append(Pair(Summary.of(head), Summary.of(rival), seen))
-            is_full = len(pairs) >= self.limit or characters > _MOST_CHARACTERS
+                if score >= _WORTH_ASKING and _is_plain_text(rival) and _is_older(rival, head):
+                    found.append((score, _pair(vault, head, rival)))
+                    break
+            is_full = len(found) == self.limit or characters > _MOST_CHARACTERS
             if is_full and head is not heads[-1]:
-                return Pairs(pairs, cursor_of(_place(head)))
-        return Pairs(pairs, cursor_of(after))
+                after = head.content.text_time, head.stamp.sequence
+                break
+        found.sort(key=lambda scored: -scored[0])
+        return Pairs([pair for _, pair in found], cursor_of(after))
 
 
 class ReviewPair(Operation[Pair], tag="review_pair", frozen=True):
@@ -73,8 +78,7 @@ class ReviewPair(Operation[Pair], tag="review_pair", frozen=True):
     older: Id
 
     async def run(self, vault: Vault) -> Pair:
-        newer, older = await _both(vault, self.newer, self.older)
-        return Pair(Summary.of(newer), Summary.of(older), _seen(vault, newer, older))
+        return _pair(vault, *await _both(vault, self.newer, self.older))
 
 
 class Settle(Operation[Written], tag="settle", frozen=True):
@@ -125,13 +129,17 @@ async def _both(vault: Vault, newer_id: str, older_id: str) -> tuple[Revision, R
     return newer, older
 
 
+def _pair(vault: Vault, newer: Revision, older: Revision) -> Pair:
+    return Pair(Summary.of(newer), Summary.of(older), _seen(vault, newer, older))
+
+
 def _is_plain_text(head: Revision) -> bool:
     """A structured card's text comes from its fields, so a merge could not rewrite it."""
     return head.content.is_ordinary and not head.content.form
 
 
-def _place(head: Revision) -> Place:
-    return head.content.text_time, head.stamp.sequence
+def _is_older(one: Revision, other: Revision) -> bool:
+    return Claim(one, None).order < Claim(other, None).order
 
 
 def _seen(vault: Vault, newer: Revision, older: Revision) -> str:

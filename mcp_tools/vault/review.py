@@ -53,11 +53,11 @@ class MemoryReview(Tool, frozen=True):
     name = "memory_review"
     needs = Right.READ | Right.WRITE
     destructive = True
-    cursor: Cursor | None = None
-    newer: Id | None = None
-    older: Id | None = None
-    seen: Line = ""
-    choice: Choice | None = None
+    cursor: Annotated[Cursor | None, Meta(description="The last `next`.")] = None
+    newer: Annotated[Id | None, Meta(description="Its id.")] = None
+    older: Annotated[Id | None, Meta(description="Its id.")] = None
+    seen: Annotated[Line, Meta(description="As listed.")] = ""
+    choice: Annotated[Choice | None, Meta(description="One not kept becomes outdated.")] = None
     content: Annotated[str, Meta(description="For merge: the text that replaces both.")] = ""
 
     async def run(self, assistant: Assistant) -> Reviewed:

@@ -53,10 +53,10 @@ async def test_each_pair_comes_once_however_it_is_paged(user, monkeypatch):
     await user.run(Put(Fields(tags=("tagged later",)), first))
     await saved(user.holding(ORDINARY | Right.SECRETS), NEW, private=True)
     await saved(user, NEW, expires=1)
-    expected = sorted([(third, second), (third, first), (second, first)])
+    expected = sorted([(third, second), (second, first)])
     assert sorted(await named(user)) == sorted(await named(user, 1)) == expected
     monkeypatch.setattr(review, "_MOST_EXAMINED", 1)
-    assert len((await user.run(Review())).pairs) == 2
+    assert len((await user.run(Review())).pairs) == 1
     assert sorted(await named(user.holding(ORDINARY | Right.SECRETS))) == expected
 
 
@@ -112,9 +112,11 @@ async def test_a_stale_choice_is_refused(user, pair, meanwhile):
 
 async def test_settling_one_pair_does_not_make_another_stale(user, pair):
     await saved(user, f"{NEW} now")
-    for each in await pairs(user):
+    listed = await named(user)
+    assert len(listed) == 2 and all(pair.newer.id in ids for ids in listed)
+    for each in sorted(await pairs(user), key=lambda each: each.newer.written_at):
         await settle(user, each, "keep_both")
-    assert await pairs(user) == []
+    assert not set(listed) & set(await named(user))
 
 
 async def test_a_mistaken_choice_says_why(user, pair):
