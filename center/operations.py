@@ -6,6 +6,7 @@ from center.cards import operations as cards
 from center.credentials import operations as credentials
 from center.history import activity, purging, reading, restoring, verifying
 from center.hooks import operations as hooks
+from center.memory import review
 from center.memory.remembering import Remember
 from center.personas import operations as personas
 from center.search.operations import Facets, Retrieve, Search
@@ -37,6 +38,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     restoring.Redo,
     restoring.UndoList,
     purging.Purge,
+    *review.OPERATIONS,
     *cards.OPERATIONS,
     *credentials.OPERATIONS,
     *personas.OPERATIONS,

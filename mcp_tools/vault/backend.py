@@ -18,6 +18,7 @@ from mcp_tools.vault.operations import OPERATION_TOOLS, REACHING_OUT, bounded_sc
 from mcp_tools.vault.reading import MemoryGet, MemoryHistory, MemoryList
 from mcp_tools.vault.replies import output_schema, reply_type
 from mcp_tools.vault.research import ResearchFetch, ResearchSearch
+from mcp_tools.vault.review import MemoryReview
 from mcp_tools.vault.saving import MemorySave
 from mcp_tools.vault.searching import MemoryRecall, MemorySmartSearch
 from mcp_tools.vault.tool import Assistant, Runner, Tool
@@ -37,6 +38,7 @@ _DECLARED: tuple[type[Tool], ...] = (
     MemoryUpdate,
     MemoryRestore,
     MemoryForget,
+    MemoryReview,
     ResearchSearch,
     ResearchFetch,
 )

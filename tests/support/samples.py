@@ -19,6 +19,8 @@ class Made:
 
     op: str
     member: str = "asset"
+    copy: int = 0
+    """Another number runs the sample again."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Unique:
 NOTE, REVISION, PERSONA = Made("put"), Made("put", "revision"), Made("persona_card")
 TYPE, HOOK, URL = Made("type_create"), Made("hook_set"), "https://hooks.test/in"
 ON_NOTE, ON_PERSONA, AT_REVISION = {"asset": NOTE}, {"asset": PERSONA}, {"revision": REVISION}
+PAIR = {"older": NOTE, "newer": Made("put", copy=1)}
 
 # r, w, d: read, write, delete. a: allow_all. s: more than ordinary content, which a Center bearer
 # always reaches, and a connection only with memory:secrets.
@@ -42,6 +45,9 @@ SAMPLES = {
     "graph": ("r", ON_NOTE),
     "put": ("w", {"content": {"body": "green tea"}}),
     "remember": ("w", {"content": {"body": Unique("green tea ")}}),
+    "review": ("r", {}),
+    "review_pair": ("r", PAIR),
+    "settle": ("rw", PAIR | {"choice": "keep_both"}),
     "delete": ("d", ON_NOTE),
     "history": ("r", ON_NOTE),
     "read_revision": ("r", ON_NOTE | AT_REVISION),
@@ -112,6 +118,7 @@ TOOL_SAMPLES = {
     "memory_update": ("rw", {"id": NOTE, "title": "tea"}),
     "memory_restore": ("rw", {"id": NOTE} | AT_REVISION),
     "memory_forget": ("d", {"id": NOTE}),
+    "memory_review": ("rw", {}),
     "search": ("r", {"query": "tea"}),
     "fetch": ("r", {"id": NOTE}),
 }
@@ -134,9 +141,10 @@ async def filled(sample, make, made=None):
     """The request, once `await make(op, fields)` has made what it refers to."""
     made = {} if made is None else made
     if isinstance(sample, Made):
-        if sample.op not in made:
-            made[sample.op] = await make(sample.op, await filled(SAMPLES[sample.op][1], make, made))
-        return made[sample.op][sample.member]
+        key = f"{sample.op} {sample.copy}" if sample.copy else sample.op
+        if key not in made:
+            made[key] = await make(sample.op, await filled(SAMPLES[sample.op][1], make, made))
+        return made[key][sample.member]
     if isinstance(sample, dict):
         return {name: await filled(value, make, made) for name, value in sample.items()}
     if isinstance(sample, list):
