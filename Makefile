@@ -17,6 +17,10 @@ endif
 FOR_THE_MODEL := onnxruntime onnx ml-dtypes safetensors sentencepiece
 SKIP_UNBUILT = $$(UV_NO_WRAP=1 $(UV) sync --frozen --dry-run --no-dev --extra semantic 2>&1 \
 	| grep -q "can't be installed" && echo $(FOR_THE_MODEL:%=--no-install-package %))
+# Nor are the rules that recognise a credential, and building them takes Rust.
+RULES := kingfisher-secret-scanner
+SKIP_UNBUILT += $$($(UV) sync --frozen --dry-run --no-dev --extra secrets \
+	--no-build-package $(RULES) >/dev/null 2>&1 || echo --no-install-package $(RULES))
 
 .PHONY: run test test-slow test-postgresql lint docs screenshot
 
@@ -57,7 +61,7 @@ $(UV):
 	else $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet '$(UV_RELEASE)'; fi
 
 .venv/.runtime: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact --no-dev --extra semantic $(SKIP_UNBUILT)
+	$(UV) sync --locked --inexact --no-dev --extra secrets --extra semantic $(SKIP_UNBUILT)
 	touch $@
 
 .venv/.development: pyproject.toml uv.lock | $(UV)

@@ -54,7 +54,12 @@ class Services:
         settings, clock, oauth = self.settings, self.clock, self.oauth
         secret, database = settings.auth_secret, oauth.database
         self.vault_tools = (
-            VaultTools(self.center.dispatcher, settings.allowed_tools, settings.public_url)
+            VaultTools(
+                self.center.dispatcher,
+                settings.allowed_tools,
+                settings.public_url,
+                move_secrets=settings.mcp_move_secrets,
+            )
             if self.center
             else None
         )

@@ -80,6 +80,9 @@ class Settings(BaseModel):
     this is `none`."""
     allowed_tools: Names = ()
     """Comma-separated tool names that replace the default allowlist."""
+    mcp_move_secrets: bool = True
+    """Whether a credential in what an assistant saves is
+    [moved to the vault's secrets](../guides/secrets.md#a-secret-that-an-assistant-saves)."""
     mcp_rate_limit: int = Field(1200, ge=0)
     """Calls a minute for each connection or bearer; 0 for no limit."""
     mcp_allowed_origins: Origins = ()

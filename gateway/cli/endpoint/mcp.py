@@ -87,9 +87,18 @@ def revoke(grant_id: str, home: Path) -> None:
     is_flag=True,
     help="On a paired device, let the assistant read sealed secrets in the clear.",
 )
+@click.option(
+    "--move-secrets/--no-move-secrets",
+    envvar="MCP_MOVE_SECRETS",
+    show_envvar=True,
+    default=True,
+    help="Move a credential in what the assistant saves to the vault's secrets. On by default.",
+)
 @home_option
 @runs
-async def serve(token_file: Path | None, tools: str, allow_reveal: bool, home: Path) -> None:
+async def serve(
+    token_file: Path | None, tools: str, allow_reveal: bool, home: Path, move_secrets: bool = True
+) -> None:
     """Offer the vault tools on standard input and output.
 
     A paired device adds its own tools. Without --token-file it offers only those, and needs no
@@ -100,6 +109,6 @@ async def serve(token_file: Path | None, tools: str, allow_reveal: bool, home: P
     from gateway.runtime import logs
 
     allowlist = tools.replace(",", " ").split()
-    session = await new_session(home, token_file, allowlist, allow_reveal)
+    session = await new_session(home, token_file, allowlist, allow_reveal, move_secrets)
     logs.configure()
     await serve_stdio(session)

@@ -50,7 +50,11 @@ class GrantHolder:
 
 
 async def new_session(
-    home: Path, token_file: Path | None, allowlist: Sequence[str], allow_reveal: bool
+    home: Path,
+    token_file: Path | None,
+    allowlist: Sequence[str],
+    allow_reveal: bool,
+    move_secrets: bool = True,
 ) -> Session:
     if unknown := [name for name in allowlist if name not in CATALOGUE]:
         raise Invalid("--tools: there is no tool named {unknown}.", unknown=unknown[0])
@@ -60,7 +64,7 @@ async def new_session(
     added = DeviceTools(device, allow_reveal) if device else None
     if token_file:
         holder = GrantHolder(home, token_file)
-        tools = VaultTools(holder, allowlist, _NO_PAGES)
+        tools = VaultTools(holder, allowlist, _NO_PAGES, move_secrets=move_secrets)
         backend = WithDeviceTools(tools, holder, added) if added else tools
         return Session(await holder.caller(), backend)
     if added:

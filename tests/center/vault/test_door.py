@@ -24,6 +24,7 @@ RAW_USERS = {
     "center/history/purging.py": "Erases even what no longer opens. It asks for `whole_ledger`.",
     "center/history/verifying.py": "Checks every signature, so it asks for `whole_ledger`.",
     "center/history/restoring.py": "Picks a writer's stamps. `Reversal` reads their content.",
+    "center/moving_secrets.py": "Stores a secret for a caller who sees none, and returns nothing.",
     "center/search/index_view.py": "Hands the ledger to the index, and checks what comes out.",
     "center/search/indexes.py": "One index serves all of a vault's callers.",
     "center/search/vault_index.py": "Builds that index.",
