@@ -7,6 +7,7 @@ from center.credentials import operations as credentials
 from center.history import activity, purging, reading, restoring, verifying
 from center.hooks import operations as hooks
 from center.memory.remembering import Remember
+from center.moving_secrets import MoveSecrets
 from center.personas import operations as personas
 from center.search.operations import Facets, Retrieve, Search
 from center.transfer import operations as transfer
@@ -19,6 +20,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     assets.Put,
     assets.Delete,
     Remember,
+    MoveSecrets,
     listing.List,
     listing.Graph,
     Search,

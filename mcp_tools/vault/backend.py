@@ -20,6 +20,7 @@ from mcp_tools.vault.replies import output_schema, reply_type
 from mcp_tools.vault.research import ResearchFetch, ResearchSearch
 from mcp_tools.vault.saving import MemorySave
 from mcp_tools.vault.searching import MemoryRecall, MemorySmartSearch
+from mcp_tools.vault.secret_guard import SecretGuard, can_move_secrets
 from mcp_tools.vault.tool import Assistant, Runner, Tool
 
 logger = logging.getLogger(__name__)
@@ -47,10 +48,16 @@ CATALOGUE: dict[str, Declaration] = {**TOOLS, **OPERATION_TOOLS}
 
 class VaultTools:
     def __init__(
-        self, runner: Runner, allowlist: Sequence[str] | None, public_url: str = ""
+        self,
+        runner: Runner,
+        allowlist: Sequence[str] | None,
+        public_url: str = "",
+        *,
+        move_secrets: bool = True,
     ) -> None:
         self._runner = runner
         self._public_url = public_url
+        self._moves_secrets = move_secrets and can_move_secrets()
         self._tools = {name: CATALOGUE[name] for name in allowlist or TOOLS if name in CATALOGUE}
 
     @property
@@ -79,10 +86,13 @@ class VaultTools:
         )
 
     async def _run(self, caller: Caller, declared: Declaration, arguments: Arguments) -> object:
+        guard = SecretGuard(self._runner)
+        runner = guard if self._moves_secrets else self._runner
         if issubclass(declared, Tool):
-            assistant = Assistant(self._runner, caller, self._public_url)
-            return await checked(declared, arguments, strict=False).run(assistant)
-        return await run_bounded(self._runner, caller, checked(declared, arguments, strict=True))
+            assistant = Assistant(runner, caller, self._public_url)
+            return guard.noted_in(await checked(declared, arguments, strict=False).run(assistant))
+        operation = checked(declared, arguments, strict=True)
+        return guard.noted_in(await run_bounded(runner, caller, operation))
 
 
 def description_of(name: str) -> Description:

@@ -42,6 +42,10 @@ SAMPLES = {
     "graph": ("r", ON_NOTE),
     "put": ("w", {"content": {"body": "green tea"}}),
     "remember": ("w", {"content": {"body": Unique("green tea ")}}),
+    "move_secrets": (
+        "w",
+        {"write": {"op": "put", "content": {"body": "tea"}}, "secrets": {"key": SECRET}},
+    ),
     "delete": ("d", ON_NOTE),
     "history": ("r", ON_NOTE),
     "read_revision": ("r", ON_NOTE | AT_REVISION),

@@ -11,6 +11,7 @@ from center.cards import typed
 from center.credentials.delivering import CredentialShow
 from center.errors import Forbidden, NotFound
 from center.vault.assets import Asset, Read, ReadMany
+from center.vault.listing import Graph
 from gateway.web.app import markdown
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.seals import needing_rotation
@@ -57,6 +58,10 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
     elif asset.secret_refs:
         secrets = (await ctx.run(CredentialShow(asset.id))).secrets
     text = "" if asset.protected else _without_fields(asset.body, card)
+    links = list(asset.links[:_MAX_LINKS])
+    if "{{secret:" in asset.title + text:  # A moved secret links to the memory that it came from.
+        around = await ctx.run(Graph(asset=asset.id, depth=1, limit=_MAX_LINKS))
+        links += [node.id for node in around.nodes if node.kind == "credential"]
     return ctx.page(
         "asset",
         asset=asset,
@@ -66,7 +71,7 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
         html=await markdown.rendered(text),
         text=text[:_MAX_SHOWN],
         is_cut=len(text) > _MAX_SHOWN,
-        links=(await ctx.run(ReadMany(asset.links[:_MAX_LINKS]))).assets,
+        links=(await ctx.run(ReadMany(tuple(links)))).assets,
         **delivered,
     )
 
