@@ -8,6 +8,7 @@ from center.history import activity, purging, reading, restoring, verifying
 from center.hooks import operations as hooks
 from center.memory import review
 from center.memory.remembering import Remember
+from center.moving_secrets import MoveSecrets
 from center.personas import operations as personas
 from center.search.operations import Facets, Retrieve, Search
 from center.transfer import operations as transfer
@@ -20,6 +21,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     assets.Put,
     assets.Delete,
     Remember,
+    MoveSecrets,
     listing.List,
     listing.Graph,
     Search,

@@ -55,7 +55,11 @@ class Services:
         secret, database = settings.auth_secret, oauth.database
         self.vault_tools = (
             VaultTools(
-                self.center.dispatcher, settings.allowed_tools, settings.public_url, self.clock
+                self.center.dispatcher,
+                settings.allowed_tools,
+                settings.public_url,
+                self.clock,
+                move_secrets=settings.mcp_move_secrets,
             )
             if self.center
             else None

@@ -23,6 +23,7 @@ from mcp_tools.vault.research import ResearchFetch, ResearchSearch
 from mcp_tools.vault.review import MemoryReview
 from mcp_tools.vault.saving import MemorySave
 from mcp_tools.vault.searching import MemoryRecall, MemorySmartSearch
+from mcp_tools.vault.secret_guard import SecretGuard, can_move_secrets
 from mcp_tools.vault.tool import Assistant, Runner, Tool
 
 logger = logging.getLogger(__name__)
@@ -56,10 +57,13 @@ class VaultTools:
         allowlist: Sequence[str] | None,
         public_url: str = "",
         clock: Clock = time.time,
+        *,
+        move_secrets: bool = True,
     ) -> None:
         self._clock = clock
         self._runner = runner
         self._public_url = public_url
+        self._moves_secrets = move_secrets and can_move_secrets()
         self._tools = {name: CATALOGUE[name] for name in allowlist or TOOLS if name in CATALOGUE}
 
     @property
@@ -88,10 +92,13 @@ class VaultTools:
         )
 
     async def _run(self, caller: Caller, declared: Declaration, arguments: Arguments) -> object:
+        guard = SecretGuard(self._runner)
+        runner = guard if self._moves_secrets else self._runner
         if issubclass(declared, Tool):
-            assistant = Assistant(self._runner, caller, self._public_url, int(self._clock()))
-            return await checked(declared, arguments, strict=False).run(assistant)
-        return await run_bounded(self._runner, caller, checked(declared, arguments, strict=True))
+            assistant = Assistant(runner, caller, self._public_url, int(self._clock()))
+            return guard.noted_in(await checked(declared, arguments, strict=False).run(assistant))
+        operation = checked(declared, arguments, strict=True)
+        return guard.noted_in(await run_bounded(runner, caller, operation))
 
 
 def description_of(name: str) -> Description:

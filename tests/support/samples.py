@@ -48,6 +48,10 @@ SAMPLES = {
     "review": ("r", {}),
     "review_pair": ("r", PAIR),
     "settle": ("rw", PAIR | {"choice": "keep_both"}),
+    "move_secrets": (
+        "w",
+        {"write": {"op": "put", "content": {"body": "tea"}}, "secrets": {"key": SECRET}},
+    ),
     "delete": ("d", ON_NOTE),
     "history": ("r", ON_NOTE),
     "read_revision": ("r", ON_NOTE | AT_REVISION),
