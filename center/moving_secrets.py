@@ -1,7 +1,9 @@
 """A write, together with the secrets that were taken out of its text."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any
+from datetime import UTC, datetime
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 from msgspec import Meta, structs
@@ -41,6 +43,8 @@ class MoveSecrets(Operation[Carried], tag="move_secrets", frozen=True):
 
     needs = Right.WRITE
     destructive = True
+    operations: ClassVar[Mapping[str, type[Operation[Any]]]]
+    """Set by `center.operations`, whose table lists this operation too."""
     write: dict[str, Any]
     secrets: Annotated[dict[Name, Secret], Meta(max_length=MAX_SECRETS)]
 
@@ -59,9 +63,7 @@ class MoveSecrets(Operation[Carried], tag="move_secrets", frozen=True):
         return Carried(await self._write().after_commit(vault, result.result))
 
     def _write(self) -> Operation[Any]:
-        from center.operations import OPERATIONS  # That table lists this operation too.
-
-        declared = OPERATIONS.get(str(self.write.get("op")))
+        declared = self.operations.get(str(self.write.get("op")))
         if not (declared and may_carry_secrets(declared)):
             raise Invalid("`write` is an operation that writes memories or cards.")
         return wire.convert(self.write, declared)
@@ -70,8 +72,8 @@ class MoveSecrets(Operation[Carried], tag="move_secrets", frozen=True):
         """Append a revision even for a known secret, or a list's cursor would confirm a guess."""
         caller = replace(vault.caller, rights=vault.caller.rights | Right.SECRETS)
         keeper = Vault(vault.unchecked_ledger, caller, vault.now, {})
-        shown = [head for head in await vault.heads(sources) if head.content.is_ordinary]
-        origin = f" in: {shown[0].content.heading[:200]}" if len(shown) == 1 else ""
+        # Not the memory's words, which would outlive its erasure here. The link says where from.
+        origin = f", saved {datetime.fromtimestamp(vault.now, UTC):%Y-%m-%d %H:%M} UTC"
         for secret, name in {secret: name for name, secret in self.secrets.items()}.items():
             key = vault.storage.keys.fingerprint(msgspec.json.encode(("pasted", secret)))
             asset, data = key[:10].hex(), secret.encode()

@@ -48,3 +48,4 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     *transfer.OPERATIONS,
 )
 OPERATIONS = {operation.op(): operation for operation in _DECLARED}
+MoveSecrets.operations = OPERATIONS

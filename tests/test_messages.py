@@ -72,6 +72,8 @@ def test_every_error_has_a_constant_key_and_exactly_its_parameters(nodes):
     ]
     faults = []
     for path, call in calls:
+        if any(keyword.arg is None for keyword in call.keywords):
+            continue  # It rebuilds an error that crossed from another process, key and all.
         given = {keyword.arg for keyword in call.keywords} - {"retry_after"}
         for key in keys_of(call.args[0], constants):
             if key is None or {part[1] for part in Formatter().parse(key)} - {None} != given:

@@ -15,6 +15,7 @@ from center.store.tables import duplicate_saves, revisions
 from center.vault import duplicates
 from center.vault.content import Id, Ids, Time
 from center.vault.operation import Operation, Written
+from center.vault.superseding import release_from
 from center.vault.vault import Vault
 
 
@@ -83,6 +84,10 @@ class Undo(Operation[Undone], tag="undo", frozen=True):
                 writers = [writer for writer in writers if writer in wrote]
             report.undo = await UndoLog(vault).add(report.sequence, writers, count)
             await duplicates.mark_undone(ledger, report.undo, previewed)
+            # Or a fact that someone has tagged since would stay outdated by nothing.
+            removed = {each.asset for each in report.reverted if each.action == "deleted"}
+            left = [each.asset for each in report.conflicts]
+            await release_from(vault, removed, left)
         return report
 
     def _writers(self, vault: Vault) -> tuple[str, list[str]]:

@@ -5,12 +5,14 @@ from msgspec import structs
 
 from center.access.rights import Right
 from center.search.index_view import IndexView
+from center.search.rivals import Claim
 from center.vault.assets import Asset, check_generic_write
 from center.vault.content import Content, Fields, Supersedes
 from center.vault.operation import Operation
 from center.vault.revision import Revision
-from center.vault.superseding import supersede, with_their_pin
+from center.vault.superseding import in_their_place, supersede
 from center.vault.vault import Vault
+from center.vault.writing import Draft
 
 _SIMILAR = 3
 
@@ -20,27 +22,34 @@ class Remembered(msgspec.Struct, frozen=True):
     duplicate: bool = False
     similar: list[Asset] = []
     """Current memories that it may replace, the likeliest first."""
+    is_contested: bool = False
+    """It is a duplicate, and the likeliest of those was written after it. See `restate`."""
 
 
 class Remember(Operation[Remembered], tag="remember", frozen=True):
     """Save a memory, and mark those that it `supersedes` as outdated. With read, the reply lists
     `similar` ones that it may replace, and a text that the vault holds already is not saved twice:
-    that memory gains the new tags, files, pin, type and dates.
+    that memory gains the new tags, files, pin, type and dates. With `restate`, its text also
+    counts as written now.
     """
 
     needs = Right.WRITE
     content: Fields
     supersedes: Supersedes = ()
+    restate: bool = False
 
     async def run(self, vault: Vault) -> Remembered:
         content, data = self.content.over(Content())
-        content = await with_their_pin(vault, content, self.supersedes)
+        content = await in_their_place(vault, content, self.supersedes)
         check_generic_write(Content(), content)
         # A caller that cannot read must not learn what the vault holds by guessing at it.
         may_compare = vault.may(Right.READ) and not content.has_bytes
         duplicate = await vault.find_duplicate(content) if may_compare else None
         if duplicate:
             saved = await _merged_into(vault, duplicate, content)
+            if self.restate:
+                anew = structs.replace(saved.content.undated(), updated_at=vault.now)
+                [saved] = await vault.save_all([(Draft(anew), saved)])
         else:
             saved = await vault.save(content, data=data)
         await supersede(vault, saved, [old for old in self.supersedes if old != saved.stamp.asset])
@@ -51,7 +60,12 @@ class Remember(Operation[Remembered], tag="remember", frozen=True):
             return result
         index = await IndexView.open(vault)
         similar = await index.similar(result.memory.id, result.memory, _SIMILAR)
-        return structs.replace(result, similar=[Asset.of(head) for head, _ in similar])
+        own = await vault.heads([result.memory.id]) if result.duplicate and similar else []
+        return structs.replace(
+            result,
+            similar=[Asset.of(head) for head, _ in similar],
+            is_contested=any(Claim(h, None).order < Claim(similar[0][0], None).order for h in own),
+        )
 
 
 async def _merged_into(vault: Vault, head: Revision, new: Content) -> Revision:

@@ -112,6 +112,8 @@ class Settle(Operation[Written], tag="settle", frozen=True):
             title = newer.content.title if self.title is UNSET else self.title
             merged = _merged(newer.content, older.content)
             kept = await vault.save(structs.replace(merged, title=title, body=self.body), newer)
+        elif replaced.content.pinned and not kept.content.pinned:
+            kept = await vault.save(structs.replace(kept.content, pinned=True), kept)
         await supersede(vault, kept, [replaced.stamp.asset])
         return Written.of(kept)
 

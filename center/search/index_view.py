@@ -1,6 +1,7 @@
 """A vault's shared search index, as one caller may see it."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from center.search.filter import Filter
@@ -32,6 +33,7 @@ class IndexView:
     def __init__(self, vault: Vault, index: "VaultIndex") -> None:
         self._vault = vault
         self._index = index
+        self._rarity = cache(index.keywords.rarity)
 
     @classmethod
     async def open(cls, vault: Vault) -> "IndexView":
@@ -58,7 +60,7 @@ class IndexView:
         best = [asset for asset in scores if asset in matched][:kept]
         results = [Result(self._claim(heads[asset]), scores[asset]) for asset in best]
         if not exact and wanted.current_at is not None:
-            results = later_first(results, query, index.keywords.rarity)
+            results = later_first(results, query, self._rarity)
         evidence = [matched[asset] for asset in best[:_EVIDENCE_AMONG]]
         return Found(results[:limit], not await index.is_answered(query, evidence, exact=exact))
 
@@ -75,7 +77,7 @@ class IndexView:
         }
         if not (own := claims.pop(asset, None)):
             return []
-        scored = [(c.head, likeness(own, c, index.keywords.rarity)) for c in claims.values()]
+        scored = [(c.head, likeness(own, c, self._rarity)) for c in claims.values()]
         scored.sort(key=lambda pair: -pair[1])
         if not scored or scored[0][1] < LIKELY:
             return []

@@ -130,11 +130,11 @@ class KeywordIndex:
         return mask
 
     def rarity(self, term: str) -> float:
-        return self._rarity(len(self._posting(term)[0]))
+        return self._rarity(self._holders(term))
 
     def is_common(self, term: str) -> bool:
         """Whether so many notes have it, as they have the person's name, that it shows nothing."""
-        return len(self._posting(term)[0]) > max(_FEW_NOTES, _COMMON * len(self.slots))
+        return self._holders(term) > max(_FEW_NOTES, _COMMON * len(self.slots))
 
     def full_match(self, terms: Mapping[str, float], stems: Mapping[str, Sequence[str]]) -> float:
         """The score of a note of usual length that has each of the terms once."""
@@ -192,6 +192,10 @@ class KeywordIndex:
             scores[slots] += gained
         scores *= matches
         return scores
+
+    def _holders(self, term: str) -> int:
+        has_dead = len(self.slots) < len(self.assets)
+        return len(self._posting(term)[0]) if has_dead else self.postings.size((term,))
 
     def _rarity(self, holders: int) -> float:
         return math.log(1 + (len(self.slots) - holders + 0.5) / (holders + 0.5))

@@ -69,9 +69,8 @@ def likeness(one: Claim, other: Claim, rarity: Callable[[str], float]) -> float:
     wording = max(2 * len(shared) / (sum(sizes) or 1), 0.8 * contained)
     score = wording - _HALF_THE_WORDS + _LIKELY_RIVAL if wording >= _HALF_THE_WORDS else 0
     if one.gist and other.gist and (shared or one.gist.is_related_to(other.gist)):
-        weights = [{t: w * rarity(t) for t, w in each.terms.items()} for each in (one, other)]
-        total = sum(sum(each.values()) for each in weights) or 1
-        overlap = 2 * sum(weights[0][term] for term in shared) / total
+        total = sum(w * rarity(t) for each in (one, other) for t, w in each.terms.items()) or 1
+        overlap = 2 * sum(one.terms[term] * rarity(term) for term in shared) / total
         later, gist = (one, one.gist) if one.order > other.order else (other, other.gist)
         change = min(gist.change, 0) if later.has_replaced else gist.change
         by_meaning = one.gist.cosine(other.gist) + _SHARED_WORDS * overlap + _CHANGE * change
@@ -96,6 +95,8 @@ def later_first(
     facts = [each for each in results if len(each.claim.head.content.body) <= _LONGEST_FACT]
 
     def answers_too(later: Result, earlier: Result) -> bool:
+        if later.score < _LEAST_SHARE * earlier.score:
+            return False
         if not asked & earlier.claim.heading_terms <= later.claim.heading_terms:
             return later.score >= _LEAST_SHARE_WITHOUT_ITS_HEADING * earlier.score
         has_its_words = asked & earlier.claim.terms.keys() <= later.claim.terms.keys()

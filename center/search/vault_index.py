@@ -99,7 +99,8 @@ class VaultIndex:
             if meanings.missing:
                 async with self._catching_up:
                     await meanings.load(ledger)
-        scores = self._keyword_scores(content.body[:_COMPARED], exact=True) * np.float32(0.5)
+        scores = self._keyword_scores(content.body[:_COMPARED], exact=True)
+        scores /= 2
         allowed = self.keywords.allowed(wanted)
         if (slot := self.keywords.slots.get(asset)) is not None:
             allowed[slot] = False

@@ -78,7 +78,7 @@ class Vectors:
     def closeness(self, text: NDArray[np.float32], live: Mask) -> Closeness:
         rows = np.frombuffer(self._values, np.float32).reshape(-1, len(text))
         slots = np.frombuffer(self._slots, np.int64)
-        self._follow_centre(rows, live[slots])
+        self._follow_centre(rows, slots, live)
         centre, towards, plain = self._centre, self._towards_centre, rows @ text
         # The cosine of (row - centre) and (text - centre), without a second copy of the rows.
         size = centre @ centre
@@ -90,13 +90,16 @@ class Vectors:
         has_vector[slots] = True
         return Closeness(cosines, is_related, has_vector)
 
-    def _follow_centre(self, rows: NDArray[np.float32], live: Mask) -> None:
-        """Move the centre to the live rows' mean, once enough has changed to pay for that."""
-        count = int(np.count_nonzero(live))
+    def _follow_centre(
+        self, rows: NDArray[np.float32], slots: NDArray[np.int64], live: Mask
+    ) -> None:
+        """Move the centre to the live notes' mean, once enough has changed to pay for that."""
+        count = int(np.count_nonzero(live[slots]))
         state = len(rows), len(rows) - count
         if sum(state) - sum(self._centred_at) > _STALE_SHARE * count:
-            total = live.astype(np.float32) @ rows + _PRIOR_NOTES * self._calibration.centre
-            self._centre = total * np.float32(CENTRING / (count + _PRIOR_NOTES))
+            weights = (live[slots] / np.bincount(slots)[slots]).astype(np.float32)
+            total = weights @ rows + _PRIOR_NOTES * self._calibration.centre
+            self._centre = total * np.float32(CENTRING / (weights.sum() + _PRIOR_NOTES))
             self._towards_centre, self._centred_at = np.zeros(0, np.float32), state
         if len(added := rows[len(self._towards_centre) :]):
             self._towards_centre = np.concatenate((self._towards_centre, added @ self._centre))

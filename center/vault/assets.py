@@ -13,7 +13,7 @@ from center.vault.content import Content, Fields, Id, Ids, Supersedes
 from center.vault.dates import days_of
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
-from center.vault.superseding import supersede, with_their_pin
+from center.vault.superseding import is_replaced_by_any, supersede, with_their_pin
 from center.vault.vault import Vault
 
 _WORTH_A_THREAD = 256 * 1024
@@ -69,8 +69,8 @@ class ReadMany(Operation[Assets], tag="read_many", frozen=True):
 
 class Put(Operation[Written], tag="put", frozen=True):
     """Create an asset, or with `asset` update one. Fields that are left out keep their values.
-    `supersedes` marks other memories as outdated by this one, and needs read. That, or `current`,
-    takes such a mark off this one.
+    `supersedes` marks other memories as outdated by this one, and needs read. `current` takes
+    such a mark off this one, and so does superseding its own successor.
     """
 
     needs = Right.WRITE
@@ -91,7 +91,7 @@ class Put(Operation[Written], tag="put", frozen=True):
             content, data = await asyncio.to_thread(self.content.over, before)
         else:
             content, data = self.content.over(before)
-        if self.supersedes or self.current:
+        if self.current or await is_replaced_by_any(vault, before, self.supersedes):
             content = structs.replace(content, superseded_by="", superseded_at=0)
         content = await with_their_pin(vault, content, self.supersedes)
         check_generic_write(before, content)

@@ -10,7 +10,7 @@ from center.history.restoring import Reapply
 from center.vault.assets import Asset, Delete, Put, Read
 from center.vault.content import Fields, Id
 from mcp_tools.backend import ToolError
-from mcp_tools.vault.memory import Memory, MemoryId, start_of
+from mcp_tools.vault.memory import Format, Memory, MemoryId, start_of
 from mcp_tools.vault.saving import (
     About,
     Concepts,
@@ -70,6 +70,7 @@ class MemoryUpdate(Tool, frozen=True):
     expires: Expires | UnsetType = UNSET
     supersedes: Replaced = ()
     current: Annotated[bool, Meta(description="It is no longer outdated.")] = False
+    format: Format = "full"
 
     async def run(self, assistant: Assistant) -> Saved:
         fields = self._fields()
@@ -94,7 +95,9 @@ class MemoryUpdate(Tool, frozen=True):
         hints = outdated_hint(after, assistant.now), "" if self.current else _lost(before, cleared)
         return Saved(
             True,
-            echo(after, assistant.now),
+            Receipt(after.id, after.revision)
+            if self.format == "lean"
+            else echo(after, assistant.now),
             superseded=list(dict.fromkeys(self.supersedes)) or UNSET,
             cleared=cleared or UNSET,
             hint=" ".join(hints).strip() or UNSET,
@@ -150,8 +153,8 @@ class MemoryRestore(Tool, frozen=True):
             revision = next((each.revision for each in versions[::-1] if not each.deleted), None)
         if revision is None:
             raise ToolError(
-                "Give the `revision` to bring back. memory_history lists them. For a memory that "
-                "is outdated, call memory_update with current: true."
+                "It is not forgotten. For an earlier version, give the `revision` to bring back: "
+                "memory_history lists them. If it is outdated, update it with current: true."
             )
         written = await assistant.run(Reapply(self.id, revision, self.expected_revision))
         if was_forgotten and Right.DELETE not in assistant.caller.rights:
@@ -180,7 +183,7 @@ class MemoryForget(Tool, frozen=True):
     ids: Annotated[_Several, Meta(description="Or several.")] = ()
 
     async def run(self, assistant: Assistant) -> Forgotten:
-        named = (self.id,) if isinstance(self.id, str) else self.id or ()
+        named = _ids_in(self.id) if isinstance(self.id, str) else self.id or ()
         wanted = list(dict.fromkeys((*named, *self.ids)))
         if not wanted:
             raise ToolError("Give the `id` to forget, or several `ids`.")
@@ -192,9 +195,17 @@ class MemoryForget(Tool, frozen=True):
                 forgotten.append((await assistant.run(Delete(each, self.expected_revision))).asset)
             except NotFound:
                 missing.append(each)
-                if missing == wanted:
-                    raise
+        if not forgotten:
+            raise ToolError(f"There is nothing with the id {', '.join(missing)}.")
         if len(wanted) == 1 and not self.ids:
             return Forgotten(True, forgotten[0])
         undo = "To bring one back, call memory_restore with its id."
         return Forgotten(not missing, forgotten[0], undo, forgotten, missing or UNSET)
+
+
+def _ids_in(text: str) -> tuple[str, ...]:
+    """A model may send several as JSON text."""
+    try:
+        return msgspec.json.decode(text, type=tuple[Id, ...])
+    except msgspec.DecodeError:
+        return (text,)

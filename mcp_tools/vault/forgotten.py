@@ -1,6 +1,7 @@
 """Keeps forgotten text from a caller that may not forget. Every tool's operations pass here."""
 
-from typing import TYPE_CHECKING, cast
+from collections.abc import Awaitable, Callable
+from typing import Any, cast
 
 from msgspec import structs
 
@@ -11,8 +12,7 @@ from center.vault.listing import List
 from center.vault.operation import Operation, Result
 from mcp_tools.backend import ToolError
 
-if TYPE_CHECKING:
-    from mcp_tools.vault.tool import Runner
+Run = Callable[[Caller, Operation[Any]], Awaitable[Any]]
 
 _REFUSAL = (
     "Only a connection that may forget can read what was forgotten. "
@@ -20,16 +20,15 @@ _REFUSAL = (
 )
 
 
-async def run_guarded(runner: "Runner", caller: Caller, operation: Operation[Result]) -> Result:
-    if Right.DELETE in caller.rights:
-        return await runner.run(caller, operation)
-    if isinstance(operation, List) and operation.deleted:
+async def run_guarded(run: Run, caller: Caller, operation: Operation[Result]) -> Result:
+    may_forget = Right.DELETE in caller.rights
+    if isinstance(operation, List) and operation.deleted and not may_forget:
         raise ToolError(_REFUSAL)
-    result = await runner.run(caller, operation)
-    if not isinstance(operation, ArchiveHistory | ArchiveRead | Diff):
+    result: Result = await run(caller, operation)
+    if may_forget or not isinstance(operation, ArchiveHistory | ArchiveRead | Diff):
         return result
     # Asked after the read, so that a memory forgotten in between is withheld too.
-    latest = (await runner.run(caller, ArchiveHistory(operation.asset, 1))).revisions
+    latest = (await run(caller, ArchiveHistory(operation.asset, 1))).revisions
     if latest and not latest[-1].deleted:
         return result
     if not isinstance(result, Versions):

@@ -43,11 +43,11 @@ def bounded_schema(operation: type[Operation[Any]]) -> Schema:
 
 
 async def run_bounded(runner: Runner, caller: Caller, operation: Operation[Any]) -> dict[str, Any]:
-    reply = whole = _as_object(await run_guarded(runner, caller, operation))
+    reply = whole = _as_object(await run_guarded(runner.run, caller, operation))
     # A smaller page keeps its cursor true, and a page that is cut would not.
     while (size := tokens(reply)) > _ROOM and (limit := _page_size(operation)) > 1:
         smaller = structs.replace(operation, limit=max(1, min(limit // 2, limit * _ROOM // size)))
-        reply, operation = _as_object(await run_guarded(runner, caller, smaller)), smaller
+        reply, operation = _as_object(await run_guarded(runner.run, caller, smaller)), smaller
     if size > _ROOM:
         return _cut(reply)
     return reply if reply is whole else reply | {"truncated": True}

@@ -10,7 +10,7 @@ from center.memory.review import Choice, Review, Settle
 from center.vault.content import Id, Line
 from center.vault.listing import Cursor, Summary
 from mcp_tools.backend import ToolError
-from mcp_tools.vault.memory import iso_time, start_of
+from mcp_tools.vault.memory import Format, iso_time, start_of
 from mcp_tools.vault.tool import Assistant, Tool
 
 _TOKENS_OF_A_TEXT = 300
@@ -59,6 +59,8 @@ class MemoryReview(Tool, frozen=True):
     seen: Annotated[Line, Meta(description="As listed.")] = ""
     choice: Annotated[Choice | None, Meta(description="One not kept becomes outdated.")] = None
     content: Annotated[str, Meta(description="For merge: the text that replaces both.")] = ""
+    format: Format = "lean"
+    """Its one reply is lean already. It is taken because the instructions say to pass it."""
 
     async def run(self, assistant: Assistant) -> Reviewed:
         if not (self.newer or self.older or self.choice or self.content):

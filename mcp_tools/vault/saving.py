@@ -112,6 +112,8 @@ class MemorySave(Tool, frozen=True):
             expires=expiry_of(self.expires),
         )
         saved = await assistant.run(Remember(fields, self.supersedes))
+        if saved.is_contested:  # A fact that changed back must outrank what came between.
+            saved = await assistant.run(Remember(fields, restate=True))
         receipt = Receipt(saved.memory.id, saved.memory.revision)
         if Right.READ not in assistant.caller.rights:
             return Saved(True, receipt)

@@ -32,7 +32,7 @@ class Assistant:
 
     async def run(self, operation: Operation[Result]) -> Result:
         ordinary = replace(self.caller, rights=self.caller.rights & ~Right.SECRETS)
-        return await run_guarded(self.runner, ordinary, operation)
+        return await run_guarded(self.runner.run, ordinary, operation)
 
     def page_of(self, memory_id: str) -> str:
         return f"{self.public_url}/app/memories/{quote(memory_id, safe='')}"

@@ -8,10 +8,12 @@ from center.access.rights import Right
 from center.errors import Forbidden, Invalid, NotFound
 from center.history.restoring import Reapply, Undo
 from center.memory.remembering import Remember
+from center.memory.review import Settle
 from center.search.operations import Search
 from center.vault.assets import Put, Read
 from center.vault.content import Fields
 from center.vault.listing import List
+from mcp_tools.vault.backend import VaultTools
 from tests.support import needs
 from tests.support.center import center_in, user_of
 from tests.support.vaults import as_owner, inside, revisions_of, signing_as
@@ -174,3 +176,43 @@ async def test_the_persons_name_is_no_evidence(reader, effort):
 async def test_an_exact_code_is_a_good_match_though_it_means_nothing(reader):
     await saved(reader, "Order QX-77812 was refunded")
     assert not (await reader.run(Search("QX-77812"))).weak
+
+
+async def test_a_successor_takes_over_the_project_and_type_that_it_does_not_name(user):
+    old = await saved(user, "Tabs", project="shop", category="preference")
+    new = (await remember(user, "Spaces", [old])).memory
+    assert (new.project, new.category) == ("shop", "preference")
+    with pytest.raises(Invalid, match="expired already"):
+        await saved(user, "Either", new.id, expires=1)
+
+
+async def test_an_outdated_memory_stays_so_when_it_supersedes_an_older_one(user):
+    porto, ghent = await saved(user, "Porto"), await saved(user, "Ghent")
+    oslo = await saved(user, "Oslo", ghent)
+    await user.run(Put(Fields(), ghent, supersedes=(porto,)))
+    assert await user.find("Porto Ghent") == [oslo]
+
+
+async def test_undoing_a_successor_frees_a_fact_that_was_tagged_since(owner, assistant):
+    porto = await owner.save("Lives in Porto")
+    await saved(assistant, "Moved to Ghent", porto)
+    await owner.run(Put(Fields(tags=("home",)), porto))
+    await owner.run(Undo(0, "connection-1"))
+    assert await owner.find("Porto Ghent") == [porto]
+
+
+async def test_a_fact_that_changes_back_comes_first_again(user):
+    tools = VaultTools(user.center.dispatcher, None)
+    for city in ("Porto", "Ghent", "Porto"):
+        await tools.call(user.caller, "memory_save", {"content": f"Ivo lives in {city}"})
+    hits = (await user.run(Search("lives"))).results
+    assert [(hit.body[-5:], bool(hit.possibly_outdated_by)) for hit in hits] == [
+        ("Porto", False),
+        ("Ghent", True),
+    ]
+
+
+async def test_the_memory_that_a_review_keeps_takes_the_pin(user):
+    old, new = await saved(user, "Takes 5 mg", pinned=True), await saved(user, "Takes 10 mg")
+    await user.run(Settle(new, old, "keep_newer"))
+    assert (await user.run(Read(new))).pinned

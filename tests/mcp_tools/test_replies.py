@@ -101,6 +101,6 @@ def test_no_record_is_so_wide_that_a_cut_drops_a_required_field():
 
 
 def test_the_default_tools_schemas_stay_small():
-    assert sum(tokens(description_of(name).output_schema) for name in TOOLS) < 2700
+    assert sum(tokens(description_of(name).output_schema) for name in TOOLS) < 3000
     described = map(description_of, TOOLS)
-    assert sum(tokens([t.name, t.description, t.input_schema]) for t in described) < 2100
+    assert sum(tokens([t.name, t.description, t.input_schema]) for t in described) < 2400
