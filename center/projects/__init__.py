@@ -1,0 +1,1 @@
+"""One project, one name: paths, git URLs and aliases, and renaming and merging."""
