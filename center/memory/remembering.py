@@ -4,7 +4,9 @@ import msgspec
 from msgspec import structs
 
 from center.access.rights import Right
+from center.projects.names import close_to, key_of
 from center.search.index_view import IndexView
+from center.search.operations import project_counts
 from center.vault.assets import Asset, check_generic_write
 from center.vault.content import Content, Fields, Supersedes
 from center.vault.operation import Operation
@@ -20,6 +22,8 @@ class Remembered(msgspec.Struct, frozen=True):
     duplicate: bool = False
     similar: list[Asset] = []
     """Current memories that it may replace, the likeliest first."""
+    close_projects: list[str] = []
+    """If it is the first of its project: existing ones that may have been meant."""
 
 
 class Remember(Operation[Remembered], tag="remember", frozen=True):
@@ -51,7 +55,18 @@ class Remember(Operation[Remembered], tag="remember", frozen=True):
             return result
         index = await IndexView.open(vault)
         similar = await index.similar(result.memory.id, result.memory, _SIMILAR)
-        return structs.replace(result, similar=[Asset.of(head) for head, _ in similar])
+        return structs.replace(
+            result,
+            similar=[Asset.of(head) for head, _ in similar],
+            close_projects=[] if result.duplicate else await _close(vault, index, result.memory),
+        )
+
+
+async def _close(vault: Vault, index: IndexView, memory: Asset) -> list[str]:
+    counts = await project_counts(vault, index) if memory.project else {}
+    if any(key_of(name) == key_of(memory.project) and n > 1 for name, n in counts.items()):
+        return []
+    return close_to(memory.project, counts)[:_SIMILAR]
 
 
 async def _merged_into(vault: Vault, head: Revision, new: Content) -> Revision:

@@ -13,3 +13,5 @@ class Filter:
     about: Days | None = None
     current_at: int | None = None
     """Leave out what is outdated at that time."""
+    or_projects: tuple[str, ...] = ()
+    """These will do in place of `project`. An empty name stands for no project."""

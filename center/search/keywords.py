@@ -117,7 +117,11 @@ class KeywordIndex:
     def allowed(self, wanted: Filter) -> Mask:
         """Which slots are live and pass the filter."""
         mask = self.live()
-        for label in _labelled(wanted.project, wanted.tags, wanted.category):
+        if wanted.project:
+            keys = {project_key(name) for name in (wanted.project, *wanted.or_projects) if name}
+            general = "" in wanted.or_projects
+            mask &= self._in_projects(lambda name: project_key(name) in keys if name else general)
+        for label in _labelled("", wanted.tags, wanted.category):
             has_label = np.zeros_like(mask)
             if label in self._labels:
                 has_label[self._labels[label][1]] = True

@@ -1,11 +1,14 @@
 import asyncio
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, structs
 
 from center.access.rights import Right
+from center.projects.names import key_of
 from center.search.filter import Filter
 from center.search.index_view import Found, IndexView
 from center.search.snippets import passage
@@ -42,6 +45,7 @@ class Search(Operation[Hits], tag="search", frozen=True):
     `effort` is exact (whole keywords only), quick (also typos and meaning) or thorough (reranked).
     An outdated memory gives way to its successor, unless `include_outdated`. `since` and `until`
     bound when the text was written. `about` is a date or `FIRST/LAST`, for memories with a `date`.
+    `include_general` adds what is in no project to a `project`.
     """
 
     needs = Right.READ
@@ -56,12 +60,16 @@ class Search(Operation[Hits], tag="search", frozen=True):
     category: Line = ""
     about: Line = ""
     include_outdated: bool = False
+    include_general: bool = False
 
     async def run(self, vault: Vault) -> Hits:
         about = span_of(self.about, "about") if self.about else None
         now = None if self.include_outdated else vault.now
         wanted = Filter(self.project, self.tags, self.since, self.until, self.category, about, now)
         index = await IndexView.open(vault)
+        if self.project:
+            names = await vault.projects.spellings(self.project, index.label_counts("project:"))
+            wanted = replace(wanted, or_projects=(*names, "") if self.include_general else names)
         exact, rerank = self.effort == "exact", self.effort == "thorough"
         found = await index.best(self.query, wanted, self.limit, exact=exact, rerank=rerank)
         sizes = [len(each.claim.head.content.body) for each in found.results if self.snippets]
@@ -106,10 +114,11 @@ class Retrieve(Operation[Passages], tag="retrieve", frozen=True):
     limit: Limit = 10
     project: Line = ""
     tags: Lines = ()
+    include_general: bool = False
 
     async def run(self, vault: Vault) -> Passages:
         search = Search(self.query, self.limit, self.project, self.tags, snippets=False)
-        hits = await search.run(vault)
+        hits = await structs.replace(search, include_general=self.include_general).run(vault)
         terms = (await IndexView.open(vault)).meant_by(self.query)
         return await asyncio.to_thread(self._passages, hits.results, terms)
 
@@ -133,12 +142,33 @@ class Names(msgspec.Struct, frozen=True):
 
 
 class Facets(Operation[Names], tag="facets", frozen=True):
-    """The commonest projects and tags of ordinary content, with how many assets have each."""
+    """The commonest projects and tags of ordinary content, with how many assets have each.
+    With `project`, no other project is named.
+    """
 
     needs = Right.READ
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+    project: Line = ""
 
     async def run(self, vault: Vault) -> Names:
         index = await IndexView.open(vault)
-        counts = index.label_counts("project:").items(), index.label_counts("tag:").items()
+        projects = await project_counts(vault, index)
+        if self.project:
+            own = key_of(await vault.projects.resolve(self.project))
+            projects = {name: count for name, count in projects.items() if key_of(name) == own}
+        counts = projects.items(), index.label_counts("tag:").items()
         return Names(*(dict(list(pairs)[: self.limit]) for pairs in counts))
+
+
+async def project_counts(vault: Vault, index: IndexView) -> dict[str, int]:
+    """Count each project's ordinary assets under its one name, the commonest first."""
+    counts, names = Counter[str](), dict[str, str]()
+    for stored, count in index.label_counts("project:").items():
+        name = await vault.projects.resolve(stored)
+        counts[names.setdefault(key_of(name), name)] += count
+    return dict(counts.most_common())
+
+
+async def projects_in(vault: Vault) -> list[str]:
+    """Name the projects of the ordinary assets, as they are stored."""
+    return list((await IndexView.open(vault)).label_counts("project:"))

@@ -31,16 +31,27 @@ class Selection:
     by_text_time: bool = False
     current_at: int | None = None
     """Leave out what is outdated at that time."""
+    projects: tuple[str, ...] = ()
+    """It is in any one of these. An empty name stands for no project."""
 
     def labels(self) -> set[str]:
-        return _labels(self, self.linked, [self.writer])
+        only_project = self._project_labels() if len(self.projects) == 1 else set()
+        return _labels(self, self.linked, [self.writer]) | only_project
 
     def alternatives(self) -> set[str]:
         """Labels of which one is enough."""
-        return _labels(Selection(), False, self.writers)
+        if self.writers or "" in self.projects:  # No label says that there is no project.
+            return _labels(Selection(), False, self.writers)
+        return self._project_labels()
 
     def matches(self, labels: set[str]) -> bool:
+        own = {label for label in labels if label.startswith("project:")}
+        if self.projects and not (own & self._project_labels() if own else "" in self.projects):
+            return False
         return self.labels() <= labels and bool(not self.writers or self.alternatives() & labels)
+
+    def _project_labels(self) -> set[str]:
+        return {label for p in self.projects for label in _labels(Selection(project=p), False, ())}
 
 
 def labels_of(revision: Revision) -> set[str]:

@@ -1,5 +1,7 @@
 """Lists of assets, and the links between them."""
 
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
@@ -9,12 +11,13 @@ from center.access.caller import Author
 from center.access.rights import Right
 from center.vault.content import Id, Kind, Line, Lines, Time
 from center.vault.labels import Selection
-from center.vault.ledger import Place
+from center.vault.ledger import PAGE_BYTES, Place
 from center.vault.operation import Operation
 from center.vault.revision import Revision
 from center.vault.vault import Vault
 
 _MAX_LINKED = 5000
+_SIFTED_AT_ONCE = 500
 
 PageSize = Annotated[int, Meta(ge=1, le=1000)]
 Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,12}-[0-9]{1,18}$")]
@@ -92,10 +95,18 @@ def cursor_of(place: Place | None) -> str | None:
     return "-".join(map(str, place)) if place else None
 
 
+@dataclass(frozen=True)
+class StoredProjects:
+    """A service that names the projects as assets spell them. On disk those are only hashes."""
+
+    names: Callable[[Vault], Awaitable[Iterable[str]]]
+
+
 class List(Operation[Listing], tag="list", frozen=True):
     """List assets, the newest first. `deleted` lists the trash; `next` is the next `cursor`.
     `without_held` leaves out the credentials that go with a card: to the trash, or not.
     `by_text_time` orders and filters by when the text was written, and not by the last change.
+    `include_general` adds what is in no project to a `project`.
     """
 
     needs = Right.READ
@@ -115,15 +126,36 @@ class List(Operation[Listing], tag="list", frozen=True):
     writers: Lines = ()
     by_text_time: bool = False
     without_outdated: bool = False
+    include_general: bool = False
 
     async def run(self, vault: Vault) -> Listing:
         filters = msgspec.structs.asdict(self)
         del filters["limit"], filters["cursor"], filters["without_held"]
+        del filters["project"], filters["include_general"]
+        if self.project:
+            stored = await vault.service(StoredProjects).names(vault)
+            spellings = await vault.projects.spellings(self.project, stored)
+            filters["projects"] = (*spellings, "") if self.include_general else spellings
         filters["current_at"] = vault.now if filters.pop("without_outdated") else None
         if self.without_held:
             filters["excluded"] = await vault.held_credentials(deleted=self.deleted)
-        heads, place = await vault.newest(Selection(**filters), self.limit, place_of(self.cursor))
+        heads, place = await self._page(vault, Selection(**filters))
         return Listing([Summary.of(head) for head in heads], cursor_of(place))
+
+    async def _page(self, vault: Vault, wanted: Selection) -> tuple[list[Revision], Place | None]:
+        """Read on past other projects' assets, where the database cannot leave those out."""
+        heads, place = await vault.newest(wanted, self.limit, place_of(self.cursor))
+        is_sifted = "" in wanted.projects or bool(wanted.writers and wanted.projects[1:])
+        while is_sifted and place and len(heads) < self.limit:
+            if sum(len(head.content.body) for head in heads) > PAGE_BYTES:
+                break
+            more, place = await vault.newest(wanted, _SIFTED_AT_ONCE, place)
+            heads += more
+        if len(heads) > self.limit:
+            last = heads[self.limit - 1]
+            time = last.content.text_time if self.by_text_time else last.content.updated_at
+            place = time, last.stamp.sequence
+        return heads[: self.limit], place
 
 
 class Edge(msgspec.Struct, frozen=True):

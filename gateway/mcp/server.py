@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from center.access.rights import Right
+from gateway.mcp import attachments
 from gateway.mcp.scopes import scopes_for
 from gateway.mcp.session import Session
 from mcp_tools.agentmemory import AgentMemory
@@ -23,6 +24,7 @@ Context = ServerRequestContext[Session, Any]
 
 HTTP_VERSIONS = (*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS)[::-1]
 """The protocol revisions that /mcp speaks, the newest first."""
+_A_MINUTE = CacheHint(60_000)
 
 
 @cache
@@ -44,9 +46,20 @@ def _server(*middleware: ServerMiddleware[Session]) -> Server[Session]:
         "memories",
         title="Memories",
         version=version("memories-gateway"),
-        cache_hints={"tools/list": CacheHint(60_000), "server/discover": CacheHint(60_000)},
+        cache_hints={
+            "tools/list": _A_MINUTE,
+            "prompts/list": _A_MINUTE,
+            "resources/list": _A_MINUTE,
+            "resources/templates/list": _A_MINUTE,
+            "server/discover": _A_MINUTE,
+        },
         on_list_tools=_list_tools,
         on_call_tool=_call_tool,
+        on_list_prompts=attachments.list_prompts,
+        on_get_prompt=attachments.get_prompt,
+        on_list_resources=attachments.list_resources,
+        on_list_resource_templates=attachments.list_templates,
+        on_read_resource=attachments.read_resource,
     )
     server.middleware = list(middleware)
     return server
@@ -55,8 +68,7 @@ def _server(*middleware: ServerMiddleware[Session]) -> Server[Session]:
 async def _list_tools(
     ctx: Context, params: types.PaginatedRequestParams | None
 ) -> types.ListToolsResult:
-    if params and params.cursor:
-        raise MCPError(types.INVALID_PARAMS, "The list has one page, so no cursor is valid.")
+    attachments.check_one_page(params)
     session = ctx.lifespan_context
     try:
         described = await session.backend.describe()

@@ -16,6 +16,7 @@ from mcp_types.methods import validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from center.json_limit import has_too_many_parts
+from gateway.mcp.attachments import tool_behind
 from gateway.mcp.server import HTTP_VERSIONS, call_tool, sdk_server
 from gateway.mcp.session import Session
 from gateway.patches import mcp_runner
@@ -77,7 +78,7 @@ async def exchange(
         post = _read_post(body, dict(headers))
     except Rejected as rejection:
         return 400, rejection.body | _id_in(body)
-    admit([message.tool for message in post.messages])
+    admit([each.tool or tool_behind(each.method, each.params or {}) for each in post.messages])
     return await _answer(session, post)
 
 

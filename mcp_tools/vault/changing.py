@@ -7,6 +7,7 @@ from center.access.rights import Right
 from center.errors import NotFound
 from center.history.reading import ArchiveHistory, ArchiveRead
 from center.history.restoring import Reapply
+from center.projects.names import without_credentials
 from center.vault.assets import Asset, Delete, Put, Read
 from center.vault.content import Fields, Id
 from mcp_tools.backend import ToolError
@@ -110,7 +111,7 @@ class MemoryUpdate(Tool, frozen=True):
             category=self.type,
             tags=tuple(dict.fromkeys(tag for each in lists for tag in each)) if lists else UNSET,
             files=self.files,
-            project=self.project,
+            project=self.project and without_credentials(self.project),
             pinned=self.pinned,
             date=UNSET if self.date is UNSET else date_of(self.date),
             expires=UNSET if self.expires is UNSET else expiry_of(self.expires),

@@ -7,8 +7,8 @@ from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
 from center.search.operations import Facets
-from center.vault.content import Line, project_key
-from center.vault.listing import List, Summary
+from center.vault.content import Line
+from center.vault.listing import List, Listing, Summary
 from mcp_tools.vault.lean import shown_as
 from mcp_tools.vault.memory import DEFAULT_BUDGET, Budget, Format, Memory, tokens, within_budget
 from mcp_tools.vault.salience import Salience
@@ -31,6 +31,8 @@ class Context(msgspec.Struct, frozen=True):
     recent: Section | UnsetType
     projects: list[str] | UnsetType
     truncated: bool
+    decisions: Section | UnsetType = UNSET
+    """A project's, apart from those in an earlier section."""
     background: Section | UnsetType = UNSET
 
 
@@ -44,29 +46,36 @@ class MemoryContext(Tool, frozen=True):
     format: Format = "full"
 
     async def run(self, assistant: Assistant) -> Context:
-        known = list((await assistant.run(Facets(_MOST_PROJECTS + 1))).projects)
+        known = list((await assistant.run(Facets(_MOST_PROJECTS + 1, self.project))).projects)
         projects = known[:_MOST_PROJECTS]
         while projects and tokens(projects) > self.token_budget // 8:
             projects.pop()
-        current = List(by_text_time=True, without_outdated=True)
+        own = List(project=self.project, by_text_time=True, without_outdated=True)
+        current = structs.replace(own, include_general=True)
         pinned = await assistant.run(structs.replace(current, pinned=True))
         liked = await assistant.run(structs.replace(current, category="preference"))
-        latest = await assistant.run(structs.replace(current, project=self.project))
+        latest = await assistant.run(own)
+        decided = Listing([], None)
+        if self.project:
+            decided = await assistant.run(structs.replace(own, category="decision"))
         others = await assistant.run(structs.replace(current, limit=_CONSIDERED))
         wanted = await asyncio.to_thread(
-            self._chosen, pinned.assets, liked.assets, latest.assets, others.assets
+            self._chosen, pinned.assets, liked.assets, latest.assets, decided.assets, others.assets
         )
         sections, cut = self._fitted(wanted, self.token_budget - _ENVELOPE - tokens(projects))
-        cut = cut or projects != known or bool(pinned.next or liked.next)
-        first, second, recent, background = sections
+        cut = cut or projects != known or bool(pinned.next or liked.next or decided.next)
+        first, second, recent, decisions, background = sections
         if self.format == "full":
-            return Context(first, second, recent, projects, cut, background or UNSET)
+            return Context(
+                first, second, recent, projects, cut, decisions or UNSET, background or UNSET
+            )
         return Context(
             first or UNSET,
             second or UNSET,
             recent or UNSET,
             projects or UNSET,
             cut,
+            decisions or UNSET,
             background or UNSET,
         )
 
@@ -75,28 +84,26 @@ class MemoryContext(Tool, frozen=True):
         pinned: Sequence[Summary],
         liked: Sequence[Summary],
         latest: Sequence[Summary],
+        decided: Sequence[Summary],
         others: Sequence[Summary],
     ) -> list[list[Memory]]:
-        salience = Salience([*others, *pinned, *liked, *latest])
+        salience = Salience([*others, *pinned, *liked, *latest, *decided])
         pinned = salience.without_repeats(pinned, [])
         liked = salience.without_repeats(liked, pinned)
         latest = salience.without_repeats(latest, [*pinned, *liked])[:_LATEST]
-        if self.project:
-            others = [
-                m for m in others if project_key(m.project) in ("", project_key(self.project))
-            ]
-        rest = salience.without_repeats(others, [*pinned, *liked, *latest])
+        decided = salience.without_repeats(decided, [*pinned, *liked, *latest])
+        rest = salience.without_repeats(others, [*pinned, *liked, *latest, *decided])
         background = salience.ranked(rest, _BACKGROUND[self.format])
-        return [[*map(Memory.of, each)] for each in (pinned, liked, latest, background)]
+        return [[*map(Memory.of, each)] for each in (pinned, liked, latest, decided, background)]
 
     def _fitted(self, wanted: list[list[Memory]], left: int) -> tuple[list[Section], bool]:
         show, cut = shown_as(self.format), False
         sections: list[Section] = []
         for index, section in enumerate(wanted, 1):
-            later = [[*map(show, each)] for each in wanted[index:]]
+            later = [[*map(show, each)] for each in wanted[index:] if each]
             # A section comes before the next, but leaves it something.
             room = left - min(tokens(later) + _ENVELOPE * len(later), left // 3)
-            if not later:
+            if index == len(wanted):
                 frames = [show(structs.replace(memory, content="")) for memory in section]
                 room = min(room, _ENVELOPE + tokens(frames) + _BACKGROUND_TEXT * len(section))
             kept, was_cut = within_budget(section, room, show)

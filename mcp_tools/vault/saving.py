@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from center.access.rights import Right
 from center.memory.remembering import Remember, Remembered
+from center.projects.names import without_credentials
 from center.vault.assets import Asset
 from center.vault.content import Fields, Line, Lines, Supersedes
 from center.vault.dates import days_of
@@ -24,7 +25,7 @@ Type = Annotated[Line, Meta(description="fact, preference, decision, workflow…
 Tags = Annotated[Lines, Meta(description="Labels.")]
 Concepts = Annotated[Lines, Meta(description="As tags.")]
 Files = Annotated[Lines, Meta(description="Paths.")]
-Project = Annotated[Line, Meta(description="Its name.")]
+Project = Annotated[Line, Meta(description="Name, path or git URL.")]
 Pinned = Annotated[bool, Meta(description="Every chat needs it.")]
 About = Annotated[Line | int, Meta(description="When it happens: YYYY[-MM[-DD]].")]
 Expires = Annotated[Line | int, Meta(description="Last day it holds.")]
@@ -106,7 +107,7 @@ class MemorySave(Tool, frozen=True):
             category=self.type,
             tags=tuple(dict.fromkeys((*self.concepts, *self.tags))),
             files=self.files,
-            project=self.project,
+            project=without_credentials(self.project),
             pinned=self.pinned,
             date=date_of(self.date),
             expires=expiry_of(self.expires),
@@ -117,6 +118,7 @@ class MemorySave(Tool, frozen=True):
             return Saved(True, receipt)
         show = shown_as(self.format)
         similar, _ = within_budget([Memory.of(a) for a in saved.similar], _ECHO_BUDGET, show)
+        hint = outdated_hint(saved.memory, assistant.now) or _similar_hint(saved)
         return Saved(
             True,
             receipt if self.format == "lean" else echo(saved.memory, assistant.now),
@@ -124,8 +126,20 @@ class MemorySave(Tool, frozen=True):
             similar=[*map(show, similar)] or UNSET,
             superseded=[old for old in dict.fromkeys(self.supersedes) if old != receipt.id]
             or UNSET,
-            hint=outdated_hint(saved.memory, assistant.now) or _similar_hint(saved) or UNSET,
+            hint=f"{_project_hint(saved)} {hint}".strip() or UNSET,
         )
+
+
+def _project_hint(saved: Remembered) -> str:
+    if not saved.close_projects:
+        return ""
+    new, close = (
+        msgspec.json.encode(each).decode() for each in (saved.memory.project, saved.close_projects)
+    )
+    return (
+        f"This starts the project {new}, which is close to {close}. If you meant one of those, "
+        f'call memory_update with id: "{saved.memory.id}" and that project.'
+    )
 
 
 def _similar_hint(saved: Remembered) -> str:

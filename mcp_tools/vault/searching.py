@@ -80,6 +80,7 @@ class Filtered(Tool, frozen=True, kw_only=True):
 class Searching(Filtered, frozen=True, kw_only=True):
     date: Annotated[Line | int, Meta(description="About YYYY[-MM[-DD]] or FROM/TO.")] = ""
     include_outdated: Annotated[bool, Meta(description="The past too.")] = False
+    include_general: Annotated[bool, Meta(description="And those in no project.")] = False
 
     async def find(
         self, assistant: Assistant, query: str, effort: Effort = "quick", *, snippets: bool
@@ -93,7 +94,12 @@ class Searching(Filtered, frozen=True, kw_only=True):
             return [_opening(memory) for memory in newest] if snippets else newest, False
         search = self.searching(query, effort, snippets=snippets)
         hits: Hits = await assistant.run(
-            structs.replace(search, about=about, include_outdated=self.include_outdated)
+            structs.replace(
+                search,
+                about=about,
+                include_outdated=self.include_outdated,
+                include_general=self.include_general,
+            )
         )
         return [_matched(hit, assistant.now, snippets) for hit in hits.results], hits.weak
 
@@ -102,6 +108,7 @@ class Searching(Filtered, frozen=True, kw_only=True):
             self.listing(),
             limit=_LONGEST_PAGE if about else self.limit,
             without_outdated=not self.include_outdated,
+            include_general=self.include_general,
         )
         found: list[Memory] = []
         while True:

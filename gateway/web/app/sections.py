@@ -8,6 +8,7 @@ from gateway.web.app import (
     files,
     graph,
     memories,
+    projects,
     review,
     transfer,
     trash,
@@ -15,6 +16,7 @@ from gateway.web.app import (
 
 SECTIONS = (
     memories.section,
+    projects.section,
     review.section,
     cards.section,
     files.section,
