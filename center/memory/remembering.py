@@ -4,7 +4,7 @@ import msgspec
 from msgspec import structs
 
 from center.access.rights import Right
-from center.projects.names import close_to, key_of
+from center.projects.names import close_to_new
 from center.search.index_view import IndexView
 from center.search.operations import project_counts
 from center.vault.assets import Asset, check_generic_write
@@ -55,18 +55,13 @@ class Remember(Operation[Remembered], tag="remember", frozen=True):
             return result
         index = await IndexView.open(vault)
         similar = await index.similar(result.memory.id, result.memory, _SIMILAR)
+        project = "" if result.duplicate else result.memory.project
+        counts = await project_counts(vault, index) if project else {}
         return structs.replace(
             result,
             similar=[Asset.of(head) for head, _ in similar],
-            close_projects=[] if result.duplicate else await _close(vault, index, result.memory),
+            close_projects=close_to_new(project, counts),
         )
-
-
-async def _close(vault: Vault, index: IndexView, memory: Asset) -> list[str]:
-    counts = await project_counts(vault, index) if memory.project else {}
-    if any(key_of(name) == key_of(memory.project) and n > 1 for name, n in counts.items()):
-        return []
-    return close_to(memory.project, counts)[:_SIMILAR]
 
 
 async def _merged_into(vault: Vault, head: Revision, new: Content) -> Revision:

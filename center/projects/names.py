@@ -1,19 +1,22 @@
 """Reads a project's name out of a path or a git URL, and says which names look alike."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from urllib.parse import unquote
 
 from center.vault.content import project_key
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://(?:[^/]*@|[^/:]*:[^@]*@)?(?P<rest>[^?#]*)", re.IGNORECASE)
+_URL = re.compile(
+    r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?:[^/]*@|[^/:]*:[^@]*@)?(?P<rest>[^?#]*)", re.IGNORECASE
+)
 _SCP = re.compile(r"(?:[^\s/]+@(?=[\w.-]+:)|(?=[\w.-]+:\S+(?:/\S+\.git|\.git)/?$))(?P<rest>\S+$)")
 _HOSTED = re.compile(r"(?:[\w-]+\.)+(?:com|org|net|io|dev|ht)[/:][^\s/]+/\S+$")
 _PATH = re.compile(r"(?:[A-Za-z]:|~[\w.-]*|\.{1,2})?[/\\]")
 _FORGES = ("github.com", "bitbucket.org", "codeberg.org")
 """Their addresses are host/owner/repository, and then a page of it."""
 _ALIKE = 0.8
+_SUGGESTED = 3
 
 
 def steps_of(given: str) -> list[str]:
@@ -48,9 +51,11 @@ def name_in(given: str) -> str:
 
 
 def without_credentials(given: str) -> str:
-    """Write a git URL as the path `/host/owner/repository`, which means the same project."""
-    steps = steps_of(given)
-    return "/" + "/".join(steps) if steps and not _PATH.match(given.strip()) else given
+    """Drop a git URL's user, password and query. It still means the same project."""
+    if url := _URL.match(given.strip()):
+        return f"{url['scheme']}://{url['rest']}"
+    scp = None if _PATH.match(given.strip()) else _SCP.match(given.strip())
+    return f"git@{scp['rest']}" if scp else given
 
 
 def key_of(given: str) -> str:
@@ -67,6 +72,12 @@ def place_key(steps: Iterable[str]) -> str:
 def close_to(name: str, others: Iterable[str]) -> list[str]:
     """Pick the other names that are a typo away from this one, or add words to it or drop some."""
     return [other for other in others if key_of(other) != key_of(name) and _is_close(name, other)]
+
+
+def close_to_new(name: str, counts: Mapping[str, int]) -> list[str]:
+    """Pick the projects that may have been meant, if this one has just its first memory."""
+    is_new = any(key_of(other) == key_of(name) and count == 1 for other, count in counts.items())
+    return close_to(name, counts)[:_SUGGESTED] if is_new else []
 
 
 def _is_close(one: str, other: str) -> bool:

@@ -120,7 +120,7 @@ async def test_context_gives_each_memory_once_within_its_budget(user):
         context = await call(user, "memory_context", project="my-app", token_budget=budget)
         sections = [ids(context[name]) for name in ("pinned", "preferences", "recent")]
         assert sections == [[pinned], [liked], [latest]]
-        assert sorted(context["projects"]) == ["My App", "Other"]
+        assert context["projects"] == ["My App"]
         assert context["truncated"] == cut and tokens(context) <= budget
 
 

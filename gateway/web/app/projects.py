@@ -1,7 +1,7 @@
 """The projects: their aliases, renaming and merging, and taking that back."""
 
 from center.errors import CenterError
-from center.projects.names import close_to
+from center.projects.names import close_to, close_to_new, name_in
 from center.projects.operations import (
     ProjectAlias,
     ProjectList,
@@ -10,6 +10,7 @@ from center.projects.operations import (
     ProjectTakeBack,
     ProjectUnalias,
 )
+from center.search.operations import Facets
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.section import Section, reads
@@ -63,6 +64,14 @@ async def take_back(ctx: Context) -> Reply:
         return await _page(ctx, error)
     moved = wording.count(done.count, "item")
     return ctx.redirect(ctx.url(section.path), f"Returned {moved} to {done.project}.")
+
+
+async def saved_notice(ctx: Context, project: str) -> str:
+    """Confirm a save, and say if it started a project that is close to another."""
+    counts = (await ctx.run(Facets(1000))).projects if project and ctx.may("read") else {}
+    if close := close_to_new(name_in(project), counts):
+        return f"Saved. This starts a project close to {close[0]}. You can merge them in Projects."
+    return "Saved."
 
 
 async def _typed(ctx: Context, field: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pytest
 from center.errors import Conflict, Forbidden, NotFound
 from center.history.reading import ArchiveHistory
 from center.history.restoring import Reapply
-from center.projects.names import close_to, name_in
+from center.projects.names import close_to, name_in, without_credentials
 from center.projects.operations import (
     ProjectAlias,
     ProjectList,
@@ -74,7 +74,7 @@ async def found_in(user, project, **options):
     ],
 )
 def test_a_path_or_a_git_url_names_its_project(given):
-    assert name_in(given) == "ledgerly"
+    assert name_in(given) == name_in(without_credentials(given)) == "ledgerly"
 
 
 @pytest.mark.parametrize("name", ["CI/CD", "Q3: plans", "me@home", "next.js", "@acme/ui", "/", "."])
