@@ -29,7 +29,7 @@ REQUESTS = {
     "a cursor": ("tools/list", {"cursor": "1"}),
     "a ping": ("ping", {}),
     "discovery": ("server/discover", {}),
-    "an unknown method": ("prompts/list", {}),
+    "an unknown method": ("memories/unknown", {}),
 }
 
 
