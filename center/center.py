@@ -24,8 +24,10 @@ from center.operations import OPERATIONS
 from center.ports import ConnectionCheck, Poster
 from center.search.embedder import Embedder
 from center.search.indexes import Indexes
+from center.search.operations import projects_in
 from center.store.store import Store
 from center.vault.dispatcher import Dispatcher
+from center.vault.listing import StoredProjects
 
 if TYPE_CHECKING:
     from center.search.model import Model
@@ -63,7 +65,7 @@ class Center:
         courier = Courier(store, creators)
         self.deliveries = Deliveries(courier, poster, store.clock)
         store.on_lock += [self._indexes.drop_all, self.deliveries.drop_all]
-        services = [self._indexes, creators, courier, self.deliveries]
+        services = [self._indexes, creators, courier, self.deliveries, StoredProjects(projects_in)]
         self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), services)
         self.dispatcher.listeners.append(self.deliveries.hear)
         self.embedder = embedder

@@ -10,6 +10,7 @@ from center.memory import review
 from center.memory.remembering import Remember
 from center.moving_secrets import MoveSecrets
 from center.personas import operations as personas
+from center.projects import operations as projects
 from center.search.operations import Facets, Retrieve, Search
 from center.transfer import operations as transfer
 from center.vault import assets, listing
@@ -41,6 +42,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     restoring.UndoList,
     purging.Purge,
     *review.OPERATIONS,
+    *projects.OPERATIONS,
     *cards.OPERATIONS,
     *credentials.OPERATIONS,
     *personas.OPERATIONS,

@@ -51,6 +51,7 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
     if head and head.content.imported == digest:
         return None
     new, data = _content_of(vault, record, digest)
+    new = await vault.projects.placed(new)
     if head is None:
         return Draft(new, data=data, asset=asset)
     old = head.content

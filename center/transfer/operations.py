@@ -10,6 +10,8 @@ from msgspec import Meta, structs
 
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, Malformed, NotFound, TooLarge
+from center.projects.aliases import exported_aliases
+from center.projects.registry import record_id
 from center.transfer.merging import asset_of, merged, own_head
 from center.transfer.parts import import_part, list_archive, part_of
 from center.transfer.record import CONTENT_FIELDS, MAX_BATCH, Outcome, Record
@@ -90,6 +92,9 @@ async def _exported(vault: Vault, past: StoredRevision) -> Record | None:
 
 async def _exported_part(vault: Vault, head: Revision) -> Record | None:
     content = head.content
+    if head.stamp.asset == record_id(vault.storage) and vault.sees_everything:
+        data = msgspec.to_builtins(await exported_aliases(vault))
+        return Record(head.stamp.asset, part="aliases", data=data)
     holders = await vault.heads([content.holder]) if content.holder else []
     if content.holder and not holders:
         return None
@@ -175,7 +180,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
             return None
         content = structs.replace(
             current.content,
-            project=self.project or current.content.project,
+            project=await vault.projects.resolve(self.project or current.content.project),
             private=self.private or current.content.private,
         )
         if not vault.sees(content):

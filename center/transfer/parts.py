@@ -1,4 +1,4 @@
-"""What travels besides assets: card types, and a persona's world, things and list of archives."""
+"""What travels besides assets: card types, project aliases, and a persona's own records."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from center.errors import Conflict, Invalid
 from center.messages import message_key
 from center.personas.persona import FORM, Name, check_json, persona_head
 from center.personas.world import Snapshot
+from center.projects.aliases import import_aliases
 from center.transfer.record import Outcome, Part, Record
 from center.vault.revision import Revision
 from center.vault.revision_reader import RevisionReader
@@ -45,6 +46,9 @@ async def part_of(vault: Vault, record: Revision, holder: Revision | None) -> Pa
 async def import_part(vault: Vault, record: Record, *, dry_run: bool) -> Outcome:
     if record.part == "type":
         return await _import_type(vault, record, dry_run)
+    if record.part == "aliases":
+        is_new = await import_aliases(vault, record.data, dry_run=dry_run)
+        return Outcome("added" if is_new else "unchanged")
     if dry_run and not await RevisionReader(vault).head(record.holder):
         return Outcome("added")  # Its persona has not been written either.
     persona = await persona_head(vault, record.holder)

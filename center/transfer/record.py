@@ -11,7 +11,7 @@ MAX_BATCH = 1000
 Key = Annotated[str, Meta(min_length=1, max_length=4096)]
 Reference = Annotated[str, Meta(pattern=r"^[^\x00]*$", max_length=1024)]
 """An id, or nothing."""
-Part = Literal["type", "world", "thing"]
+Part = Literal["type", "world", "thing", "aliases"]
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -41,7 +41,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     data: dict[str, Any] = {}
     card_type: Reference = ""
     part: Part | None = None
-    """Set if `data` is a card type, or the world or a thing of the persona `holder`."""
+    """Set if `data` is a card type, project aliases, or a world or thing of the `holder`."""
     holder: Reference = ""
     created_at: Time | None = None
     updated_at: Time | None = None

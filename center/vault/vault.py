@@ -13,6 +13,7 @@ from center.access.caller import Caller
 from center.access.chain import Event
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from center.projects.registry import ProjectNames
 from center.store.tables import revisions
 from center.store.vaults import find_vault
 from center.vault import duplicates, writing
@@ -50,6 +51,7 @@ class Vault:
         """For this package. tests/center/vault/test_door.py names the other users, and why."""
         self.storage = VaultStorage(ledger.sql, ledger.vault, ledger.keys)
         self.caller = caller
+        self.projects = ProjectNames(self.storage, self.sees)
         self.now = now
         self.events: list[AssetEvent] = []
         self.has_erased = False
@@ -116,7 +118,10 @@ class Vault:
 
     async def find_duplicate(self, content: Content) -> Revision | None:
         """Find a current asset with the same text. One about another date is another fact."""
-        for alike in self.visible(await self.unchecked_ledger.with_same_text(content)):
+        found = await self.unchecked_ledger.with_same_text(content)
+        if (placed := await self.projects.placed(content)) is not content:
+            found += await self.unchecked_ledger.with_same_text(placed)
+        for alike in self.visible(found):
             held = alike.content
             same_date = held.date == content.date or not (held.date and content.date)
             if held.private == content.private and same_date and not held.is_outdated(self.now):
@@ -197,7 +202,10 @@ class Vault:
         """Write each draft after the head beside it. Dates and links are taken as they are."""
         if not changes:
             return []
-        drafts = [self._checked(draft, head) for draft, head in changes]
+        drafts = [
+            self._checked(replace(draft, content=await self.projects.placed(draft.content)), head)
+            for draft, head in changes
+        ]
         saved = await writing.append(self.unchecked_ledger, drafts, self.caller.author, self.now)
         for revision, (_, head) in zip(saved, changes, strict=True):
             if not revision.content.shelf:

@@ -8,7 +8,6 @@ from tests.support.program import free_port
 from tests.support.remote import reach
 
 SUITE = "node_modules/.bin/conformance"
-NO_SUCH_METHOD = "-32601: Method not found"
 NO_FIXTURE_TOOL = "Not testable: server does not list the diagnostic tool"
 # For each scenario, exactly the checks that cannot pass, with the suite's own reason.
 CANNOT_APPLY = {
@@ -17,12 +16,9 @@ CANNOT_APPLY = {
     "tools-list": {},
     "dns-rebinding-protection": {},
     "http-header-validation": {},
-    "caching": {
-        "sep-2549-prompts-list-caching-hints": NO_SUCH_METHOD,
-        "sep-2549-resources-list-caching-hints": NO_SUCH_METHOD,
-        "sep-2549-resources-templates-list-caching-hints": NO_SUCH_METHOD,
-        "sep-2549-resources-read-caching-hints": "resources/read was not exercised",
-    },
+    "prompts-list": {},
+    "resources-list": {},
+    "caching": {},
     "server-stateless": {
         "sep-2575-server-rejects-undeclared-capability": NO_FIXTURE_TOOL,
         "sep-2575-missing-capability-http-400": NO_FIXTURE_TOOL,

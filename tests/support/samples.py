@@ -32,6 +32,7 @@ NOTE, REVISION, PERSONA = Made("put"), Made("put", "revision"), Made("persona_ca
 TYPE, HOOK, URL = Made("type_create"), Made("hook_set"), "https://hooks.test/in"
 ON_NOTE, ON_PERSONA, AT_REVISION = {"asset": NOTE}, {"asset": PERSONA}, {"revision": REVISION}
 PAIR = {"older": NOTE, "newer": Made("put", copy=1)}
+PROJECT = Made("project_alias", "project")
 
 # r, w, d: read, write, delete. a: allow_all. s: more than ordinary content, which a Center bearer
 # always reaches, and a connection only with memory:secrets.
@@ -68,6 +69,12 @@ SAMPLES = {
     "purge": ("a", ON_NOTE),
     "export": ("r", {"limit": 50}),
     "import": ("rw", {"records": [{"key": Unique(), "body": "green tea"}]}),
+    "project_list": ("r", {}),
+    "project_alias": ("rws", {"project": Unique("tea "), "alias": Unique("cha ")}),
+    "project_unalias": ("rws", {"alias": Made("project_alias", "name")}),
+    "project_rename": ("rws", {"project": PROJECT, "to": Unique("chai ")}),
+    "project_merge": ("rws", {"project": PROJECT, "into": Made("project_alias", "project", 1)}),
+    "project_take_back": ("rws", {"change": Made("project_rename", "change")}),
     "type_list": ("r", {}),
     "type_show": ("r", {"type": TYPE}),
     "type_create": ("w", {"name": Unique(), "fields": [{"name": "leaf"}]}),

@@ -8,6 +8,7 @@ from center.errors import CenterError, Conflict, Invalid, NotFound
 from center.vault.assets import Asset, Delete, Put
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.projects import saved_notice
 from gateway.web.app.reading import current, home_of
 from gateway.web.app.section import Routes
 
@@ -87,7 +88,7 @@ async def create(ctx: Context) -> Reply:
     except CenterError as error:
         return ctx.refusal("edit", error, draft=draft)
     then = ctx.link(written.asset) if ctx.may("read") else ctx.url("/app/new")
-    return ctx.redirect(then, "Saved.")
+    return ctx.redirect(then, await saved_notice(ctx, draft.project))
 
 
 @pages.get("/app/memories/{id:str}/edit")

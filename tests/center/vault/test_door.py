@@ -25,6 +25,8 @@ RAW_USERS = {
     "center/history/verifying.py": "Checks every signature, so it asks for `whole_ledger`.",
     "center/history/restoring.py": "Picks a writer's stamps. `Reversal` reads their content.",
     "center/moving_secrets.py": "Stores a secret for a caller who sees none, and returns nothing.",
+    "center/projects/moving.py": "Finds what a merge wrote, so it asks for `whole_ledger`.",
+    "center/projects/registry.py": "Reads the aliases for `Vault`, and asks `sees` about each.",
     "center/search/index_view.py": "Hands the ledger to the index, and checks what comes out.",
     "center/search/indexes.py": "One index serves all of a vault's callers.",
     "center/search/vault_index.py": "Builds that index.",

@@ -41,6 +41,12 @@ CONTENT = {
     "POST /app/review": ("rw", "pair", {"choice": "keep_both"}),
     "GET /app/review/merge": ("rw", "pair", {}),
     "POST /app/review/merge": ("rw", "pair", {"body": HOSTILE}),
+    "GET /app/projects": ("r", "project", {}),
+    "POST /app/projects/rename": ("rw", "project", {}),
+    "POST /app/projects/merge": ("rw", "project", {}),
+    "POST /app/projects/alias": ("rw", "project", {}),
+    "POST /app/projects/unalias": ("rw", "project", {}),
+    "POST /app/projects/take-back": ("rw", "project", {}),
     "GET /app/cards": ("r", "card", {}),
     "GET /app/cards/{id}/field": ("rw", "card", {"name": HOSTILE}),
     "POST /app/cards/{id}/field": ("rw", "card", {"name": HOSTILE, "value": HOSTILE}),
@@ -76,6 +82,13 @@ async def made(author, what):
         case "pair":
             older, newer = await made(author, "note"), await made(author, "note")
             return SimpleNamespace(**structs.asdict(newer), older=older.asset)
+        case "project":
+            other = await made(author, "note")
+            old, name, to = (f"{HOSTILE} {other.asset} {number}" for number in range(3))
+            note = await author.note(**texts | {"project": old})
+            change = (await author.run("project_rename", project=old, to=name)).change
+            form = {"to": to, "into": HOSTILE, "alias": old, "change": change}
+            return SimpleNamespace(**structs.asdict(note), project=name, form=form)
         case "file":
             return await author.note("", kind="file", **texts)
         case "deleted":
@@ -98,6 +111,8 @@ async def request(visitor, route, about=None, **fields):
     query = {name: value for name, value in fields.items() if name in ("name", "form")}
     if hasattr(about, "older"):
         query |= {"newer": about.asset, "older": about.older}
+    if hasattr(about, "project"):
+        query, fields = {"project": about.project}, about.form
     if method == "GET":
         return await visitor.browser.http.get(path, params=query, follow_redirects=True)
     revisions = dict.fromkeys(("revision", "old", "head"), about.revision) if about else {}
