@@ -4,7 +4,9 @@ import msgspec
 from msgspec import structs
 
 from center.access.rights import Right
+from center.projects.names import close_to_new
 from center.search.index_view import IndexView
+from center.search.operations import project_counts
 from center.search.rivals import Claim
 from center.vault.assets import Asset, check_generic_write
 from center.vault.content import Content, Fields, Supersedes
@@ -24,6 +26,8 @@ class Remembered(msgspec.Struct, frozen=True):
     """Current memories that it may replace, the likeliest first."""
     is_contested: bool = False
     """It is a duplicate, and the likeliest of those was written after it. See `restate`."""
+    close_projects: list[str] = []
+    """If it is the first of its project: existing ones that may have been meant."""
 
 
 class Remember(Operation[Remembered], tag="remember", frozen=True):
@@ -61,10 +65,13 @@ class Remember(Operation[Remembered], tag="remember", frozen=True):
         index = await IndexView.open(vault)
         similar = await index.similar(result.memory.id, result.memory, _SIMILAR)
         own = await vault.heads([result.memory.id]) if result.duplicate and similar else []
+        project = "" if result.duplicate else result.memory.project
+        counts = await project_counts(vault, index) if project else {}
         return structs.replace(
             result,
             similar=[Asset.of(head) for head, _ in similar],
             is_contested=any(Claim(h, None).order < Claim(similar[0][0], None).order for h in own),
+            close_projects=close_to_new(project, counts),
         )
 
 
