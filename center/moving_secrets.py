@@ -50,6 +50,8 @@ class MoveSecrets(Operation[Carried], tag="move_secrets", frozen=True):
     async def run(self, vault: Vault) -> Carried:
         write = self._write()
         vault.require(write.needs, f"`{write.op()}`")
+        if write.spans_projects:
+            vault.require_unfenced(f"`{write.op()}`")
         result = await write.run(vault)
         if not getattr(write, "dry_run", False):
             await self._store(vault, _written_by(result, vault))
@@ -68,7 +70,7 @@ class MoveSecrets(Operation[Carried], tag="move_secrets", frozen=True):
 
     async def _store(self, vault: Vault, sources: list[str]) -> None:
         """Append a revision even for a known secret, or a list's cursor would confirm a guess."""
-        caller = replace(vault.caller, rights=vault.caller.rights | Right.SECRETS)
+        caller = replace(vault.caller, rights=vault.caller.rights | Right.SECRETS, fence=None)
         keeper = Vault(vault.unchecked_ledger, caller, vault.now, {})
         shown = [head for head in await vault.heads(sources) if head.content.is_ordinary]
         origin = f" in: {shown[0].content.heading[:200]}" if len(shown) == 1 else ""

@@ -1,7 +1,7 @@
 """An assistant is all the connections that one person has made with one program."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -92,6 +92,19 @@ class Assistants:
                 this = table.c.id == connection_id
                 left = " ".join(name for name in scope.split() if name in kept)
                 narrowed = update(table).where(this).values(scope=left)
+                await transaction.execute(narrowed if left else revocation(int(self.clock()), this))
+        self.connections.forget_cached()
+
+    async def change_fences(
+        self, assistant: Assistant, tighter: Callable[[str | None], str | None]
+    ) -> None:
+        """Replace each connection's fence by `tighter` of it. Where that is None, it ends."""
+        live, table = await self._live(assistant), tables.connections
+        async with self.database.write() as transaction:
+            held = select(table.c.id, table.c.fence).where(table.c.id.in_(c.id for c in live))
+            for connection_id, fence in (await transaction.execute(held)).all():
+                this, left = table.c.id == connection_id, tighter(fence)
+                narrowed = update(table).where(this).values(fence=left)
                 await transaction.execute(narrowed if left else revocation(int(self.clock()), this))
         self.connections.forget_cached()
 

@@ -72,7 +72,9 @@ class Authorization:
         grant = question.grant
         return grant.server.create_authorization_response(grant.request, None, grant)
 
-    async def allow(self, question: ConsentRequest, ticked: Sequence[str], choice: str) -> Reply:
+    async def allow(
+        self, question: ConsentRequest, ticked: Sequence[str], choice: str, fence: str | None = None
+    ) -> Reply:
         granted = scopes.within(ticked, question.scopes)
         if not granted:
             raise BadChoice("Tick at least one permission, or choose Deny.")
@@ -88,6 +90,7 @@ class Authorization:
             scope=" ".join(granted),
             created_at=now,
             expires_at=now + code.LIFETIME,
+            fence=fence,
         )
         reply = grant.server.create_authorization_response(grant.request, connection, grant)
         async with self.database.write() as transaction:

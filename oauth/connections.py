@@ -32,6 +32,8 @@ class Connection:
     auth_method: str = "none"
     last_used_at: int | None = None
     revoked_at: int | None = None
+    fence: str | None = None
+    """The part of the target that it is limited to, in the gateway's own notation."""
 
     def is_live(self, now: float) -> bool:
         return self.revoked_at is None and now < self.expires_at

@@ -94,6 +94,7 @@ connections = Table(
     Column("expires_at", BigInteger, nullable=False),
     Column("last_used_at", BigInteger),
     Column("revoked_at", BigInteger),
+    Column("fence", Text),
 )
 
 codes = Table(

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Row, bindparam, select
 
+from center.access.fence import from_column
 from center.access.principal import OPERATOR, Principal
 from center.access.scopes import Role, Scope
 from center.access.statics import StaticGrant
@@ -144,7 +145,8 @@ class Bearers:
 
 def member_principal(row: StoredRow) -> Principal:
     vault = VaultName(row.vault, row.vault_name)
-    return Principal("member", row.id, vault, Scope(row.scope), Role(row.role), row.generation)
+    rights, fence = (Scope(row.scope), Role(row.role)), from_column(row.fence)
+    return Principal("member", row.id, vault, *rights, row.generation, fence=fence)
 
 
 def _grant_principal(row: StoredRow) -> Principal:
@@ -162,4 +164,5 @@ def _grant_principal(row: StoredRow) -> Principal:
         borrowed=row.borrowed,
         delegable=row.delegable,
         device=row.device,
+        fence=from_column(row.fence),
     )

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from center.access.fence import Fence
 from center.access.principal import Principal
 from center.access.rights import Right
 from center.access.scopes import Role
@@ -25,6 +26,8 @@ class Caller:
     rights: Right
     principal: Principal | None = None
     """Their standing in the Center, which is checked again at dispatch."""
+    fence: Fence | None = None
+    """The projects that they are limited to. Dispatch narrows it by their principal's."""
 
     @property
     def role(self) -> Role | None:
@@ -35,4 +38,4 @@ class Caller:
     def of(cls, principal: Principal, named_vault: str | None = None) -> "Caller":
         vault = principal.content_vault(named_vault)
         author = Author(principal.subject, grant=principal.grant)
-        return cls(author, vault.id, principal.scope.rights, principal)
+        return cls(author, vault.id, principal.scope.rights, principal, principal.fence)

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, or_, select, update
 from center.access.bearers import GRANT_PREFIX, GRANTS, StoredRow, bearer_hash, new_bearer
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
+from center.access.fence import Fence, covers, from_column, narrowed, tightest, to_column
 from center.access.messages import Grant as Grant
 from center.access.messages import GrantList as GrantList
 from center.access.messages import IssuedGrant as IssuedGrant
@@ -41,10 +42,12 @@ class Terms:
     expiry: int
     request_id: str | None = None
     device: str | None = None
+    fence: Fence | None = None
+    """The one that was asked for. The issuer's and the grantee's bind the grant in any case."""
 
 
 def check_may_give(issuer: Principal, scope: Scope, expiry: int) -> None:
-    issuer.require_manager()
+    issuer.require_delegator()
     if not issuer.delegable:
         raise Forbidden("A grant that was claimed from a request cannot be passed on.")
     if issuer.depth >= MAX_DEPTH:
@@ -75,6 +78,13 @@ async def _check_room(change: Change, vault: VaultName) -> None:
 async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
     issuer, grantee, vault = terms.issuer, terms.grantee, terms.vault
     await _check_room(change, vault)
+    if (
+        grantee
+        and grantee.fence
+        and not (issuer.fence is None or (issuer.fence & grantee.fence).projects)
+    ):
+        raise Forbidden("You and the grantee have no project in common.")
+    fence = narrowed(tightest(issuer.fence, grantee.fence if grantee else None), terms.fence)
     grant_id, token = f"g.{secrets.token_hex(16)}", new_bearer(GRANT_PREFIX)
     role = lower_role(issuer.role, grantee.role if grantee else terms.scope.default_role)
     grant = Grant(
@@ -91,7 +101,7 @@ async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
         generation=grantee.generation if grantee else 0,
         depth=issuer.depth + 1,
         created=change.now,
-    )
+    ).behind(fence)
     row = structs.asdict(grant) | {
         "vault": vault.id,
         "subject": grant.grantee,
@@ -100,11 +110,11 @@ async def create_grant(change: Change, terms: Terms) -> IssuedGrant:
         "borrowed": issuer.borrowed or grant.grantee != grant.issued_by,
         "delegable": terms.request_id is None,
         "device": terms.device,
+        "fence": to_column(fence),
     }
     await change.sql.execute(insert(grants), {column.name: row[column.name] for column in grants.c})
-    await change.record(
-        _event("grant.issue", grant, actor=grant.issued_by, request_id=terms.request_id)
-    )
+    limit = f"limited to {fence}" if fence else None
+    await change.record(_event("grant.issue", grant, grant.issued_by, limit, terms.request_id))
     return IssuedGrant(**structs.asdict(grant), subject=grant.grantee, token=token)
 
 
@@ -139,21 +149,22 @@ class Grants(AccessService):
                 named = vaults.DEFAULT if wanted.vault is None else wanted.vault
                 vault = await vaults.ensure_vault(self.store, change.sql, named)
             grantee = await self._grantee(change, by, vault, wanted.grantee)
-            return await create_grant(change, Terms(by, grantee, vault, scope, expiry))
+            terms = Terms(by, grantee, vault, scope, expiry, fence=wanted.fence)
+            return await create_grant(change, terms)
 
     async def find(self, by: Principal, named_vault: str | None = None) -> GrantList:
         query = GRANTS.order_by(grants.c.created, grants.c.depth, grants.c.id)
         if vault := await self.vault_in_view(by, named_vault):
             query = query.where(grants.c.vault == vault.id)
-        if not by.role.manages_access:
+        if not by.manages_vault:
             query = query.where(grants.c.issued_by == by.subject)
         rows = await self.store.execute(query, {"now": self.store.now()})
-        return GrantList([_grant(row) for row in rows])
+        return GrantList([grant for grant in map(_grant, rows) if covers(by.fence, grant.fence)])
 
     async def revoke(self, by: Principal, grant_id: str) -> Revoked:
         async with self.change(by) as change:
             grant = await self.bearers.grant(change.sql, grant_id)
-            if grant is None:
+            if grant is None or not covers(by.fence, grant.fence):
                 raise NotFound("There is no such active grant.")
             if by.vault:
                 by.content_vault(grant.content_vault().id)
@@ -204,7 +215,7 @@ def _grant(row: StoredRow) -> Grant:
         generation=row.generation,
         depth=row.depth,
         created=row.created,
-    )
+    ).behind(from_column(row.fence))
 
 
 def _event(

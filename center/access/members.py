@@ -12,6 +12,7 @@ from center.access.bearers import (
 )
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
+from center.access.fence import to_column
 from center.access.grants import Revoked, involving, revoke_grants
 from center.access.messages import AddedMember as AddedMember
 from center.access.messages import Member as Member
@@ -56,6 +57,7 @@ class Members(AccessService):
         # The generation survives removal, so a re-created id revives nothing.
         generation = earlier.generation + 1 if earlier else 1
         member = Member(wanted.id, vault.name, vault.id, scope, role, generation)
+        member = member.behind(wanted.fence_after(None))
         token = new_bearer(MEMBER_PREFIX)
         row = _row(member) | {"token_hash": bearer_hash(token), "first_generation": generation}
         await change.sql.execute(
@@ -67,7 +69,7 @@ class Members(AccessService):
     async def set(self, by: Principal, member_id: str, wanted: MemberChange) -> Member:
         by.require_operator()
         if wanted == MemberChange():
-            raise Invalid("Give a vault, a scope or a role to change.")
+            raise Invalid("Give a vault, a scope, a role or projects to change.")
         async with self.change(by, issues=True) as change:
             old = await self._existing(change, member_id)
             changes_scope = wanted.scope is not None or wanted.write
@@ -78,6 +80,7 @@ class Members(AccessService):
             named = old.vault_id if wanted.vault is None else wanted.vault
             vault = await vaults.ensure_vault(self.store, change.sql, named)
             member = Member(old.id, vault.name, vault.id, scope, role, old.generation + 1)
+            member = member.behind(wanted.fence_after(old.fence))
             row = _row(member)
             if vault.id != old.vault_id:
                 await _check_may_move(change, member_id)
@@ -148,6 +151,7 @@ def _row(member: Member) -> dict[str, object]:
         "scope": member.scope,
         "role": member.role,
         "generation": member.generation,
+        "fence": to_column(member.fence),
     }
 
 
@@ -158,5 +162,6 @@ def _event(action: str, member: Member, actor: str | None = None) -> Event:
         subject=member.id,
         scope=member.scope,
         vault=member.vault,
+        reason=f"limited to {member.fence}" if member.fence else None,
         object=f"role:{member.role}",
     )

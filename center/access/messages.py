@@ -3,12 +3,13 @@
 This module imports no storage code, so that the client loads no SQLAlchemy.
 """
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from center.access.chain import Entry
+from center.access.fence import Fence, asked_for
 from center.access.scopes import Role, Scope
 from center.store.erasure import Erasure
 from center.store.vault_name import DEFAULT, VaultName
@@ -21,7 +22,35 @@ if TYPE_CHECKING:
 Minutes = Annotated[int, Meta(ge=1, le=60)]
 
 
-class NewGrant(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class _MayFence(
+    msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
+):
+    projects: tuple[str, ...] | None = None
+    """Limit it to these projects. It never reaches further than those whom it comes from."""
+    general: bool | None = None
+    """With `projects`: it also reads the memories that belong to no project."""
+
+    @property
+    def fence(self) -> Fence | None:
+        return asked_for(self.projects, self.general)
+
+
+class _Fenced(msgspec.Struct, frozen=True, kw_only=True):
+    projects: tuple[str, ...] | None = None
+    """The projects that it is limited to. Null is the whole vault."""
+    general: bool = True
+    """Whether it reads the memories that belong to no project."""
+
+    @property
+    def fence(self) -> Fence | None:
+        return None if self.projects is None else Fence(self.projects, self.general)
+
+    def behind(self, fence: Fence | None) -> Self:
+        projects, general = (fence.projects, fence.general) if fence else (None, True)
+        return msgspec.structs.replace(self, projects=projects, general=general)
+
+
+class NewGrant(_MayFence, frozen=True):
     vault: str | None = None
     scope: str | None = None
     write: bool = False
@@ -29,7 +58,7 @@ class NewGrant(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
     grantee: str | None = None
 
 
-class Grant(msgspec.Struct, frozen=True):
+class Grant(_Fenced, frozen=True):
     id: str
     parent: str | None
     issued_by: str
@@ -63,13 +92,24 @@ class MemberChange(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unkno
     scope: str | None = None
     write: bool = False
     role: str | None = None
+    projects: tuple[str, ...] | UnsetType | None = UNSET
+    """Limit the member to these projects. Null is the whole vault."""
+    general: bool | None = None
+    """Whether a member with `projects` also reads the memories that belong to no project."""
+
+    def fence_after(self, old: Fence | None) -> Fence | None:
+        """Apply `projects` and `general` to a fence. One that is left out keeps its value."""
+        held = old.projects if old else None
+        projects = held if self.projects is UNSET else self.projects
+        is_kept = self.general is None and projects is not None
+        return asked_for(projects, bool(old and old.general) if is_kept else self.general)
 
 
 class NewMember(MemberChange, frozen=True, kw_only=True):
     id: str
 
 
-class Member(msgspec.Struct, frozen=True):
+class Member(_Fenced, frozen=True):
     id: str
     vault: str
     vault_id: str
@@ -80,7 +120,8 @@ class Member(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, principal: "Principal") -> "Member":
         vault, rights = principal.content_vault(), (principal.scope, principal.role)
-        return cls(principal.subject, vault.name, vault.id, *rights, principal.generation)
+        member = cls(principal.subject, vault.name, vault.id, *rights, principal.generation)
+        return member.behind(principal.fence)
 
 
 class AddedMember(Member, frozen=True):
@@ -96,7 +137,7 @@ RequestStatus = Literal["pending", "approved", "rejected", "cancelled", "expired
 Reason = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
 
 
-class NewRequest(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class NewRequest(_MayFence, frozen=True):
     vault: str | None = None
     scope: str | None = None
     write: bool = False
@@ -105,7 +146,7 @@ class NewRequest(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
     approvers: Annotated[tuple[str, ...], Meta(max_length=32)] = ()
 
 
-class Request(msgspec.Struct, frozen=True):
+class Request(_Fenced, frozen=True):
     id: str
     status: RequestStatus
     requester: str
@@ -154,7 +195,7 @@ class Device(msgspec.Struct, frozen=True):
         )
 
 
-class Session(msgspec.Struct, frozen=True):
+class Session(_Fenced, frozen=True):
     subject: str
     vault: str
     vault_id: str

@@ -37,7 +37,7 @@ class Overview(AccessService):
             can_write=Right.WRITE in rights,
             can_delete=Right.DELETE in rights,
             server_readable=True,
-        )
+        ).behind(by.fence)
 
     async def vaults(self, by: Principal) -> VaultList:
         return VaultList([by.vault] if by.vault else await list_vaults(self.store))

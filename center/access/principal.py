@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from center.access.fence import Fence
 from center.access.scopes import Role, Scope
 from center.errors import Forbidden, Unauthenticated
 from center.store.vaults import VaultName
@@ -31,6 +32,7 @@ class Principal:
     """The hash of the session that a member came with, if it was not their lasting token."""
     device: str | None = None
     """The paired device whose grant this is."""
+    fence: Fence | None = None
 
     @classmethod
     def owner(cls, subject: str, vault: VaultName) -> "Principal":
@@ -46,7 +48,17 @@ class Principal:
         if self.kind != "operator":
             raise Forbidden("Only the operator's admin token may do this.")
 
+    @property
+    def manages_vault(self) -> bool:
+        """Whether it may see and change everyone's access, which spans all projects."""
+        return self.role.manages_access and self.fence is None
+
     def require_manager(self) -> None:
+        self.require_delegator()
+        if self.fence:
+            raise Forbidden("This concerns the whole vault, and you are limited to some projects.")
+
+    def require_delegator(self) -> None:
         if self.device:
             raise Forbidden("A device manages no access and seals nothing. Use a member's token.")
         if not self.role.manages_access:

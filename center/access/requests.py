@@ -10,6 +10,7 @@ from center.access.bearers import StoredRow
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
 from center.access.devices import ACTIVE
+from center.access.fence import covers, from_column, narrowed, to_column
 from center.access.grants import IssuedGrant, Terms, check_may_give, create_grant
 from center.access.messages import NewRequest as NewRequest
 from center.access.messages import Reason as Reason
@@ -50,6 +51,8 @@ def check_may_decide(by: Principal, request: Request, now: int) -> None:
         raise Forbidden("Nobody decides their own request.")
     if request.approvers and by.subject not in request.approvers:
         raise Forbidden("This request names other approvers.")
+    if not covers(by.fence, request.fence):
+        raise Forbidden("This request reaches beyond your own projects.")
     check_may_give(by, request.scope, now + request.minutes * 60)
 
 
@@ -59,7 +62,8 @@ def _check_own_bearer(by: Principal) -> None:
 
 
 def _is_requester(by: Principal, request: Request) -> bool:
-    return bool(by.vault and (by.subject, by.vault.id) == (request.requester, request.vault_id))
+    is_same = by.vault and (by.subject, by.vault.id) == (request.requester, request.vault_id)
+    return bool(is_same) and covers(by.fence, request.fence)
 
 
 class Requests(AccessService):
@@ -91,6 +95,7 @@ class Requests(AccessService):
             "created": change.now,
             "changed": change.now,
             "device": device,
+            "fence": to_column(narrowed(by.fence, wanted.fence)),
         }
         await change.sql.execute(insert(requests), row)
         request = _request(await _load(change.sql, str(row["id"])))
@@ -167,10 +172,8 @@ class Requests(AccessService):
             if request.device:
                 expiry = await _attested_until(change, request.device)
             expiry = min(expiry, approver.expiry or expiry)
-            grant = await create_grant(
-                change,
-                Terms(approver, by, vault, request.scope, expiry, request.id, request.device),
-            )
+            terms = (request.scope, expiry, request.id, request.device, request.fence)
+            grant = await create_grant(change, Terms(approver, by, vault, *terms))
             await _move(change, request, UNCLAIMED, claimed_grant=grant.id)
             await change.record(_event("request.claim", request, grant=grant.id))
             return grant
@@ -303,7 +306,7 @@ def _request(row: StoredRow) -> Request:
         decided_by=row.decided_by,
         claimed=row.claimed_grant is not None,
         device=row.device,
-    )
+    ).behind(from_column(row.fence))
 
 
 def _event(

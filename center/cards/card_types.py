@@ -113,6 +113,7 @@ class TypeCreate(Operation[Written], tag="type_create", frozen=True):
     """Create a card type: a named list of text, number, date, url and secret fields."""
 
     needs = Right.WRITE
+    spans_projects = True
     name: Name
     fields: FieldList
     description: Line = ""
@@ -127,6 +128,7 @@ class TypeUpdate(Operation[Written], tag="type_update", frozen=True):
     """
 
     needs = Right.WRITE
+    spans_projects = True
     destructive = True
     type: Id
     name: Name | None = None
@@ -150,6 +152,7 @@ class TypeDelete(Operation[Written], tag="type_delete", frozen=True):
     """Delete a card type that no card uses."""
 
     needs = Right.DELETE
+    spans_projects = True
     destructive = True
     type: Id
     expected_revision: Id | None = None

@@ -52,7 +52,7 @@ class Devices(AccessService):
             return structs.replace(Device.of(row, change.now), status="revoked")
 
     async def rotate(self, by: Principal, rotation: Rotation) -> Rotation:
-        if by.kind != "member" or not by.role.manages_access:
+        if by.kind != "member" or not by.manages_vault:
             raise Forbidden("Only an admin or owner rotates an identity, with their member token.")
         vault = by.content_vault(rotation.vault)
         trusting = (devices.c.vault == vault.id, devices.c.signer == rotation.signer)

@@ -26,6 +26,7 @@ class Activity(Operation[Writes], tag="activity", frozen=True):
 
     # The counts include private assets, which do not exist for a caller without secrets.
     needs = Right.READ | Right.SECRETS
+    spans_projects = True
     days: Annotated[int, Meta(ge=1, le=90)] = 14
 
     async def run(self, vault: Vault) -> Writes:

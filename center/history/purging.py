@@ -25,6 +25,7 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
     """
 
     needs = Right.ALLOW_ALL | Right.SECRETS
+    spans_projects = True
     destructive = True
     asset: Id
     expected_revision: Id | None = None

@@ -70,18 +70,25 @@ class Undo(Operation[Undone], tag="undo", frozen=True):
         def theirs(table: Table) -> list[ColumnElement[bool]]:
             return [table.c[column].in_(writers), table.c.created_at >= self.since]
 
-        report = Undone(self.dry_run, sequence=await ledger.sequence())
-        last = report.sequence if self.until is None else self.until
+        start = await ledger.sequence()
+        report = Undone(self.dry_run, sequence=0 if vault.fence else start)
+        until = None if self.until is None else await vault.sequence_at(self.until)
+        last = start if until is None else until
         written = await ledger.stamps(*theirs(revisions), revisions.c.sequence <= last)
-        previewed = [*theirs(duplicate_saves), duplicate_saves.c.sequence <= last]
+        # Behind a fence, `until` is a revision that it saw, which a duplicate save may follow.
+        bound = start if vault.fence else last
+        previewed = [*theirs(duplicate_saves), duplicate_saves.c.sequence <= bound]
         repeated = await duplicates.in_effect(ledger, *previewed)
-        await Reversal(vault, written, report, repeated, self.until).run()
+        reversal = Reversal(vault, written, report, repeated, until)
+        await reversal.run()
         if not self.dry_run and (count := len(report.reverted) + len(report.kept)):
             if len(writers) > 1:  # The log keeps only those that wrote, so that it stays small.
                 wrote = {each.author.connection for each in written}
                 wrote |= {each.author.connection for each in repeated}
                 writers = [writer for writer in writers if writer in wrote]
-            report.undo = await UndoLog(vault).add(report.sequence, writers, count)
+            report.undo = await UndoLog(vault).add(start, writers, count)
+            if vault.fence:  # What it saved in other projects stays in effect.
+                previewed.append(duplicate_saves.c.asset.in_(reversal.seen))
             await duplicates.mark_undone(ledger, report.undo, previewed)
         return report
 
@@ -119,7 +126,8 @@ class Redo(Operation[Undone], tag="redo", frozen=True):
     dry_run: bool = False
 
     async def run(self, vault: Vault) -> Undone:
-        log, report = UndoLog(vault), Undone(self.dry_run, sequence=await vault.storage.sequence())
+        log, start = UndoLog(vault), await vault.storage.sequence()
+        report = Undone(self.dry_run, sequence=0 if vault.fence else start)
         if (span := await log.sequences(self.undo)) is None:
             return report
         in_span = revisions.c.sequence.between(span.start, span.stop - 1)
@@ -127,7 +135,7 @@ class Redo(Operation[Undone], tag="redo", frozen=True):
         await UndoReversal(vault, written, report).run()
         if not self.dry_run:
             if report.reverted or report.kept:
-                await log.add(report.sequence, [], len(report.reverted))
+                await log.add(start, [], len(report.reverted))
             await log.mark_redone(self.undo)
             await duplicates.reinstate(vault.storage, self.undo)
         return report

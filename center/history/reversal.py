@@ -75,6 +75,8 @@ class Reversal:
     ) -> None:
         """`repeated` are the writer's duplicate saves. What changed after `until` is left."""
         self.report = report
+        self.seen: dict[str, RevisionStamp] = {}
+        """The heads that the caller could see, as they were before."""
         self._vault = vault
         self._reader = RevisionReader(vault)
         self._until = until
@@ -92,6 +94,9 @@ class Reversal:
         ordered = await self._reader.cards_first(self._assets)
         for start in range(0, len(ordered), _BATCH):
             await self._revert(ordered[start : start + _BATCH])
+        if self._vault.fence and self.seen:
+            latest = max(self.seen.values(), key=lambda stamp: stamp.sequence)
+            self.report.sequence = self._vault.marker(latest)
 
     def _goal(self, stamps: Sequence[RevisionStamp]) -> _Goal | None:
         """Where the asset with this history is to go, if anywhere."""
@@ -131,6 +136,7 @@ class Reversal:
         saves = await duplicates.in_effect(self._vault.storage, duplicate_saves.c.asset.in_(batch))
         self._saved_by_others = {save.revision for save in saves if save.id not in self._repeated}
         heads = await self._heads(batch)
+        self.seen |= {head.stamp.asset: head.stamp for head in heads}
         goals = self._goals(heads, await self._reader.stamps(heads))
         wanted = [goal.revision for goal in goals.values() if goal.revision]
         bases = await self._reader.chosen(heads, wanted)
@@ -185,7 +191,9 @@ class Reversal:
     ) -> Draft | None:
         """Draft the revision that reverts an asset, if it may be, and report the outcome."""
         try:
+            await self._vault.check_changeable(head.content)
             draft = await self._draft(head, base) if goal.revision else self._vault.tombstone(head)
+            await self._vault.check_changeable(draft.content)
             if await changes_nothing(self._vault, draft, head):
                 # Written all the same, or the writer's revision would stand in the way of the next.
                 self.report.kept.append(_outcome(head, "kept"))

@@ -63,6 +63,7 @@ class UndoLog:
             "writers": msgspec.json.encode(writers).decode(),
             "asset_count": count,
             "can_redo": bool(writers),
+            "fence": self._fence(),
         }
         await self._sql.execute(insert(undos), row)
         return undo
@@ -90,9 +91,16 @@ class UndoLog:
             delete(undos).where(this, undos.c.first_sequence > undos.c.last_sequence)
         )
 
+    def _fence(self) -> str | None:
+        fence, keys = self._vault.fence, self._vault.storage.keys
+        return keys.fingerprint(msgspec.json.encode(fence)).hex() if fence else None
+
     def _callers(self) -> list[ColumnElement[bool]]:
         """Select the undos that the caller may take back: its own, or for an admin all."""
         me, role = self._vault.caller.author, self._vault.caller.role
+        mine = [self._in_vault]
+        if fence := self._fence():  # Any other undo may count what is outside it.
+            mine.append(undos.c.fence == fence)
         if role and role.manages_access:
-            return [self._in_vault]
-        return [self._in_vault, undos.c.subject == me.subject, undos.c.connection == me.connection]
+            return mine
+        return [*mine, undos.c.subject == me.subject, undos.c.connection == me.connection]

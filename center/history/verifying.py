@@ -44,6 +44,7 @@ class Verify(Operation[Verified], tag="verify", frozen=True):
     """Check every signature, of one asset or of the vault, and that no revision is missing."""
 
     needs = Right.READ | Right.SECRETS
+    spans_projects = True
     asset: Id | None = None
 
     async def run(self, vault: Vault) -> Verified:
@@ -130,6 +131,7 @@ class ArchiveAudit(Operation[ContentLog], tag="archive_audit", frozen=True):
     """The vault's signed content log: who wrote which revision when, without any content."""
 
     needs = Right.READ | Right.SECRETS
+    spans_projects = True
     after: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     limit: PageSize = 1000
 

@@ -29,6 +29,7 @@ class Creators:
 
     A bearer or connection cannot change its rights or its vault and stay the same one. So a
     creator who still has access can see every asset, as they had to when they set the hook.
+    Nobody with a fence sets one, and a connection that is given a fence counts as ended.
     """
 
     bearers: Bearers

@@ -68,6 +68,7 @@ class HookList(Operation[ListedHooks], tag="hook_list", frozen=True):
     """List the vault's hooks, each with its last outcome. Signing secrets are never listed."""
 
     needs = _READS
+    spans_projects = True
 
     async def run(self, vault: Vault) -> ListedHooks:
         creators = vault.service(Creators)
@@ -87,6 +88,7 @@ class HookSet(Operation[WrittenHook], tag="hook_set", frozen=True):
     """
 
     needs = _MANAGES
+    spans_projects = True
     destructive = True
     event: Event | None = None
     url: Url | None = None
@@ -139,6 +141,7 @@ class HookDelete(Operation[Written], tag="hook_delete", frozen=True):
     """Delete a hook for good. Deliveries that are still waiting are not sent."""
 
     needs = _MANAGES
+    spans_projects = True
     destructive = True
     hook: Id
     expected_revision: Id | None = None
@@ -158,6 +161,7 @@ class HookFire(Operation[Written], tag="hook_fire", frozen=True):
     """
 
     needs = _MANAGES
+    spans_projects = True
     hook: Id
     asset: Id | None = None
 
@@ -177,6 +181,7 @@ class WebhookList(Operation[Webhooks], tag="webhook_list", frozen=True):
     """List the exact URLs that the vault's hooks may call."""
 
     needs = _READS
+    spans_projects = True
 
     async def run(self, vault: Vault) -> Webhooks:
         return Webhooks(await Allowlist(vault.storage).all())
@@ -186,6 +191,7 @@ class WebhookAllow(Operation[Written], tag="webhook_allow", frozen=True):
     """Let hooks call exactly this https `url`. A vault allows at most 50."""
 
     needs = _ALLOWS
+    spans_projects = True
     url: Url
 
     async def run(self, vault: Vault) -> Written:
@@ -210,6 +216,7 @@ class WebhookDisallow(Operation[Written], tag="webhook_disallow", frozen=True):
     """Take a `url` off the allowlist, and delete every hook that calls it."""
 
     needs = _ALLOWS
+    spans_projects = True
     destructive = True
     url: Url
 

@@ -1,4 +1,4 @@
-"""A vault's shared search index, as one caller may see it."""
+"""A vault's search index, as one caller may see it."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -35,7 +35,7 @@ class IndexView:
 
     @classmethod
     async def open(cls, vault: Vault) -> "IndexView":
-        return cls(vault, await vault.service(Indexes).current(vault.unchecked_ledger))
+        return cls(vault, await vault.service(Indexes).current(vault.unchecked_ledger, vault.fence))
 
     async def best(
         self, query: str, wanted: Filter, limit: int, *, exact: bool, rerank: bool

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from center.access.fence import Fence
 from center.search.embedder import Embedder, characters_in, headed, prose
 from center.search.filter import Filter
 from center.search.keywords import KeywordIndex, best
@@ -25,6 +26,7 @@ from center.search.text import (
 )
 from center.search.vocabulary import Numbering
 from center.vault.content import Content
+from center.vault.fencing import is_inside
 from center.vault.ledger import Ledger
 from center.vault.revision import Revision, StoredRevision
 
@@ -50,7 +52,8 @@ class Ranking(dict[str, float]):
 
 
 class VaultIndex:
-    def __init__(self, vault: str, embedder: Embedder | None) -> None:
+    def __init__(self, vault: str, embedder: Embedder | None, fence: Fence | None = None) -> None:
+        self._fence = fence
         self.keywords = KeywordIndex()
         self.used_at = 0.0
         self._meanings: Meanings | None = None
@@ -193,7 +196,8 @@ class VaultIndex:
         for change in changes:
             stamp, content = change.stamp, change.content
             missing.pop(stamp.asset, None)
-            if content and content.is_ordinary and not stamp.deleted:
+            is_wanted = content and content.is_ordinary and is_inside(self._fence, content)
+            if content and is_wanted and not stamp.deleted:
                 await self._add(stamp.asset, content)
                 missing[stamp.asset] = stamp.sequence
             else:

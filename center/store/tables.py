@@ -105,6 +105,7 @@ undos = Table(
     Column("writers", Text, nullable=False),
     Column("asset_count", Integer, nullable=False),
     Column("can_redo", Boolean, nullable=False),
+    Column("fence", Text),  # A keyed hash of the fence that it ran behind.
 )
 
 # Who else saved the text of a revision, and was told that the vault held it already.
@@ -177,6 +178,7 @@ members = Table(
     Column("generation", BigInteger, nullable=False),
     Column("first_generation", BigInteger, nullable=False),
     Column("token_hash", Text, unique=True),
+    Column("fence", Text),
 )
 
 # A removed account keeps its row, without an identity, so that its vault never becomes the owner's.
@@ -234,6 +236,7 @@ grants = Table(
     Column("device", Text, index=True),
     Column("created", BigInteger, nullable=False),
     Column("expiry", BigInteger, nullable=False, index=True),
+    Column("fence", Text),
 )
 
 requests = Table(
@@ -255,6 +258,7 @@ requests = Table(
     Column("decider_grant", Text),
     Column("claimed_grant", Text),
     Column("device", Text, index=True),
+    Column("fence", Text),
     Index("requests_by_vault", "vault", "status"),
 )
 

@@ -10,10 +10,12 @@ from msgspec import Meta, structs
 
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, Malformed, NotFound, TooLarge
+from center.transfer.fenced_ids import with_own_ids
 from center.transfer.merging import asset_of, merged, own_head
 from center.transfer.parts import import_part, list_archive, part_of
 from center.transfer.record import CONTENT_FIELDS, MAX_BATCH, Outcome, Record
 from center.vault.content import Line
+from center.vault.fencing import placed
 from center.vault.listing import PageSize
 from center.vault.operation import Operation
 from center.vault.protection import check_change
@@ -45,7 +47,8 @@ class Export(Operation[Exported], tag="export", frozen=True):
     cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,18}$")] | None = None
 
     async def run(self, vault: Vault) -> Exported:
-        place, size = int(self.cursor or 0), 0
+        cursor, size = int(self.cursor or 0), 0
+        place = await vault.sequence_at(cursor)
         records, left = list[Record](), Counter[str]()
         reader = RevisionReader(vault)
         for past in await reader.changes(place, self.limit):
@@ -54,11 +57,11 @@ class Export(Operation[Exported], tag="export", frozen=True):
                 if records and size > _PAGE_BYTES:
                     break
                 records.append(record)
-            elif vault.sees_everything and (what := _left_behind(past)):
+            elif vault.may(Right.SECRETS) and (what := _left_behind(past)):
                 left[what] += 1
-            place = past.stamp.sequence
+            place, cursor = past.stamp.sequence, vault.marker(past.stamp)
         has_more = bool(await reader.changes(place, 1))
-        return Exported(records, str(place) if has_more else None, dict(left), STAYS_BEHIND)
+        return Exported(records, str(cursor) if has_more else None, dict(left), STAYS_BEHIND)
 
 
 def _left_behind(past: StoredRevision) -> str | None:
@@ -127,6 +130,12 @@ class Import(Operation[Imported], tag="import", frozen=True):
             raise Invalid("Each record needs either an `id` or a `key`.")
         if self.private:
             vault.require(Right.SECRETS, "Importing as private")
+        if vault.fence:
+            records = await with_own_ids(vault, self.records)
+            return await structs.replace(self, records=records)._apply(vault)
+        return await self._apply(vault)
+
+    async def _apply(self, vault: Vault) -> Imported:
         outcomes, changes = await self._plan(vault)
         for saved, (_, head) in zip(
             await vault.save_all([] if self.dry_run else changes), changes, strict=False
@@ -178,6 +187,9 @@ class Import(Operation[Imported], tag="import", frozen=True):
             project=self.project or current.content.project,
             private=self.private or current.content.private,
         )
+        if vault.fence and (draft or content != current.content):
+            content = placed(vault.fence, content)
+            await vault.check_changeable(head.content if head else content)
         if not vault.sees(content):
             raise Forbidden("This caller can write only ordinary memories and cards.")
         check_change(vault.caller, head.content if head else content, content)

@@ -1,11 +1,11 @@
 """What an asset holds."""
 
-import re
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from center.access.caller import Author
+from center.access.fence import project_key as project_key
 from center.errors import Invalid
 from center.vault import file_bodies
 
@@ -141,8 +141,3 @@ class Fields(Struct, frozen=True, forbid_unknown_fields=True):
             return structs.replace(content, body=""), file_bodies.decoded(self.body)
         except ValueError:
             raise Invalid("The body of a {kind} is URL-safe base64.", kind=content.kind) from None
-
-
-def project_key(name: str) -> str:
-    """Reduce a project's name to a key that ignores case and separators."""
-    return re.sub(r"[\s_\-./\\:]+", "", name.casefold())

@@ -115,13 +115,22 @@ class Ledger(VaultStorage):
         return await self._open(_one_page(await self._rows(_CHANGES, after=after, limit=limit)))
 
     async def newest(
-        self, wanted: Selection, *, ordinary: bool, before: Place | None, limit: int
+        self,
+        wanted: Selection,
+        *,
+        ordinary: bool,
+        before: Place | None,
+        limit: int,
+        projects: Sequence[str] = (),
     ) -> tuple[list[StoredRevision], Place | None]:
-        """A page of heads, and where the next one starts."""
+        """A page of heads, and where the next one starts. `projects` spares reading most others."""
         time = assets.c.written_at if wanted.by_text_time else assets.c.updated_at
         labels, place, now = wanted.labels(), (time, assets.c.sequence), wanted.current_at
         either = [assets.c.labels.contains(blinded(self.keys, a)) for a in wanted.alternatives()]
+        named = [label for name in projects for label in Selection(project=name).labels()]
+        within = [assets.c.labels.contains(blinded(self.keys, label)) for label in named]
         query = _HEADS.where(
+            *([or_(*within)] if within else []),
             *([or_(*either)] if either else []),
             assets.c.shelf == "",
             assets.c.deleted == wanted.deleted,

@@ -21,6 +21,8 @@ class Operation(
     """One class declares an operation: its name (the tag), its request, its rights, its handler."""
 
     needs: ClassVar[Right]
+    spans_projects: ClassVar[bool] = False
+    """It concerns the whole vault, so a caller with a fence is refused."""
     audited: ClassVar[bool] = False
     destructive: ClassVar[bool] = False
     """It removes something, or changes what was there."""

@@ -7,14 +7,18 @@ from sqlalchemy import select
 
 from center.store.tables import assets, revisions
 from center.vault.content import Content
+from center.vault.ledger import PAGE_BYTES
 from center.vault.revision import Revision, RevisionStamp, StoredRevision
 from center.vault.vault import Vault
+
+_SIFTED_AT_ONCE = 200
 
 
 class RevisionReader:
     """Reads revisions in any state. One that `Vault.sees` refuses is `hidden`, and has no content.
 
-    A shelf's record is visible if its holder is, deleted or not, or if it has no holder.
+    A shelf's record is visible if its holder is, deleted or not, or if it has no holder and
+    the caller no fence.
     """
 
     def __init__(self, vault: Vault) -> None:
@@ -30,8 +34,22 @@ class RevisionReader:
         return _by_asset(await self._checked((await self._ledger.heads(ids, max_bytes)).values()))
 
     async def changes(self, after: int, limit: int) -> list[StoredRevision]:
-        """Read the heads that have moved since that point in the vault's sequence."""
-        return await self._checked(await self._ledger.changes(after, limit))
+        """Read the heads that have moved since that point in the vault's sequence.
+
+        Behind a fence, the page is filled with visible ones alone, so that it shows no gap.
+        """
+        if not self._vault.fence:
+            return await self._checked(await self._ledger.changes(after, limit))
+        page, size = list[StoredRevision](), 0
+        while found := await self._checked(await self._ledger.changes(after, _SIFTED_AT_ONCE)):
+            for past in found:
+                if past.content:
+                    page.append(past)
+                    size += len(past.content.body)
+                if len(page) == limit or size > PAGE_BYTES:
+                    return page
+            after = found[-1].stamp.sequence
+        return page
 
     async def history(
         self, head: Revision, before: int | None, limit: int
@@ -75,13 +93,15 @@ class RevisionReader:
         return sorted(ids, key=last.__contains__)
 
     async def _checked(self, found: Iterable[StoredRevision]) -> list[StoredRevision]:
-        holders = {"": True}
-        return [
+        is_unfenced = not self._vault.fence
+        holders = {"": is_unfenced}
+        checked = [
             past
-            if not past.content or await self._sees(past.content, holders)
+            if (await self._sees(past.content, holders) if past.content else is_unfenced)
             else StoredRevision(past.stamp, None, hidden=True)
             for past in found
         ]
+        return await self._vault.without_outside_ids(checked)
 
     async def _sees(self, content: Content, holders: dict[str, bool]) -> bool:
         if not content.shelf:

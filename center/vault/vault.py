@@ -11,14 +11,15 @@ from sqlalchemy import ColumnElement
 from center.access import audit
 from center.access.caller import Caller
 from center.access.chain import Event
+from center.access.fence import Fence
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from center.store.tables import revisions
 from center.store.vaults import find_vault
-from center.vault import duplicates, writing
+from center.vault import duplicates, fencing, writing
 from center.vault.content import MAX_BODY_BYTES, Content
 from center.vault.labels import Selection
-from center.vault.ledger import Ledger, Place
+from center.vault.ledger import PAGE_BYTES, Ledger, Place
 from center.vault.protection import check_change
 from center.vault.revision import Revision, RevisionStamp, StoredRevision, damaged
 from center.vault.storage import VaultStorage
@@ -26,6 +27,9 @@ from center.vault.writing import Draft
 
 MAX_DATA_BYTES = 1024 * 1024
 MAX_BYTES_AT_ONCE = 192 * 1024 * 1024
+_SIFTED_AT_ONCE = 200
+_MARKER_DIGITS = 14
+Found = TypeVar("Found", Revision, StoredRevision)
 Service = TypeVar("Service")
 
 
@@ -50,6 +54,7 @@ class Vault:
         """For this package. tests/center/vault/test_door.py names the other users, and why."""
         self.storage = VaultStorage(ledger.sql, ledger.vault, ledger.keys)
         self.caller = caller
+        self.fence = caller.fence
         self.now = now
         self.events: list[AssetEvent] = []
         self.has_erased = False
@@ -68,16 +73,25 @@ class Vault:
                 "{doing} needs {missing} rights.", doing=doing, missing=missing.describe()
             )
 
+    def require_unfenced(self, doing: str) -> None:
+        if self.fence:
+            raise Forbidden(
+                "{doing} concerns the whole vault, and this caller is limited to {fence}.",
+                doing=doing,
+                fence=str(self.fence),
+            )
+
     def sees(self, content: Content) -> bool:
         """Say whether the caller may know of this content. Every read and write asks this."""
-        return content.is_ordinary or (self.may(Right.SECRETS) and not content.shelf)
+        is_cleared = content.is_ordinary or (self.may(Right.SECRETS) and not content.shelf)
+        return is_cleared and fencing.is_inside(self.fence, content)
 
     @property
     def sees_everything(self) -> bool:
         """Whether no asset is hidden from the caller. It decides where there is no content to ask
         `sees` about: erased and damaged revisions, and reports on the whole vault.
         """
-        return self.may(Right.SECRETS)
+        return self.may(Right.SECRETS) and not self.fence
 
     def whole_ledger(self) -> Ledger:
         """Give the unchecked ledger to a caller who sees everything, and refuse any other."""
@@ -89,7 +103,8 @@ class Vault:
         self, asset: str, expected_revision: str | None = None, *, or_deleted: bool = False
     ) -> Revision:
         found = await self.unchecked_ledger.head(asset)
-        if found and (found.damaged or not (found.content or found.stamp.deleted)):
+        is_damaged = found and (found.damaged or not (found.content or found.stamp.deleted))
+        if is_damaged and not self.fence:  # Nobody can tell which project it was in.
             raise damaged(asset)
         heads = self.visible([found] if found else [], or_deleted=or_deleted)
         if not heads:
@@ -98,40 +113,73 @@ class Vault:
             raise Conflict(
                 "{asset} has changed since that revision. Read it again, then retry.", asset=asset
             )
-        return heads[0]
+        return (await self.without_outside_ids(heads))[0]
 
     async def heads(self, ids: Sequence[str]) -> list[Revision]:
         """Read assets in the order given, each once, without the missing, hidden or damaged."""
         found = await self.unchecked_ledger.heads(ids, MAX_BYTES_AT_ONCE)
-        return self.visible(found[asset] for asset in dict.fromkeys(ids) if asset in found)
+        heads = self.visible(found[asset] for asset in dict.fromkeys(ids) if asset in found)
+        return await self.without_outside_ids(heads)
 
     async def newest(
         self, wanted: Selection, limit: int, before: Place | None = None
     ) -> tuple[list[Revision], Place | None]:
+        if self.fence:
+            return await self._newest_inside(self.fence, wanted, limit, before)
         ordinary = not self.may(Right.SECRETS)
         heads, after = await self.unchecked_ledger.newest(
             wanted, ordinary=ordinary, before=before, limit=limit
         )
         return self.visible(heads, or_deleted=wanted.deleted), after
 
+    def marker(self, stamp: RevisionStamp) -> int:
+        """Give the number that stands for a revision in a cursor.
+
+        Behind a fence it comes from the random id: sequences would count what others wrote.
+        """
+        return int(stamp.id[:_MARKER_DIGITS], 16) if self.fence else stamp.sequence
+
+    async def sequence_at(self, marker: int) -> int:
+        """Turn a `marker` back into a sequence. Zero is the start of the vault."""
+        if not (self.fence and marker):
+            return marker
+        named = revisions.c.id.startswith(f"{marker:0{_MARKER_DIGITS}x}")
+        for stamp in await self.unchecked_ledger.stamps(named):
+            return stamp.sequence
+        raise Invalid("That cursor is not one that this caller was given. Start again.")
+
+    async def without_outside_ids(self, found: list[Found]) -> list[Found]:
+        """Leave out links and other ids that lead beyond the caller's fence."""
+        if not self.fence:
+            return found
+        contents = [each.content for each in found if each.content]
+        outside = await fencing.ids_outside(self.fence, self.unchecked_ledger, contents)
+        return [
+            type(each)(each.stamp, fencing.without_ids(each.content, outside))
+            if each.content
+            else each
+            for each in found
+        ]
+
     async def find_duplicate(self, content: Content) -> Revision | None:
         """Find a current asset with the same text. One about another date is another fact."""
+        content = fencing.placed(self.fence, content)
         for alike in self.visible(await self.unchecked_ledger.with_same_text(content)):
             held = alike.content
             same_date = held.date == content.date or not (held.date and content.date)
             if held.private == content.private and same_date and not held.is_outdated(self.now):
-                return alike
+                return (await self.without_outside_ids([alike]))[0]
         return None
 
     async def revision(self, head: Revision, revision_id: str) -> Revision:
         """Read one revision of an asset. It is visible only if both it and the head are."""
         which = (revisions.c.asset == head.stamp.asset, revisions.c.id == revision_id)
         found = await self.unchecked_ledger.past(*which)
-        if found and found[0].damaged:
+        if found and found[0].damaged and not self.fence:
             raise damaged(head.stamp.asset)
         if found and not found[0].content and self.sees_everything:
             raise NotFound("That revision has been erased for good.")
-        for revision in self.visible(found, or_deleted=True):
+        for revision in await self.without_outside_ids(self.visible(found, or_deleted=True)):
             return revision
         raise NotFound("{asset} has no such revision.", asset=head.stamp.asset)
 
@@ -197,13 +245,15 @@ class Vault:
         """Write each draft after the head beside it. Dates and links are taken as they are."""
         if not changes:
             return []
+        if self.fence:
+            changes = [(await self._kept_inside(self.fence, *each), each[1]) for each in changes]
         drafts = [self._checked(draft, head) for draft, head in changes]
         saved = await writing.append(self.unchecked_ledger, drafts, self.caller.author, self.now)
         for revision, (_, head) in zip(saved, changes, strict=True):
             if not revision.content.shelf:
                 name = "updated" if head and not head.stamp.deleted else "created"
                 self.announce("deleted" if revision.stamp.deleted else name, revision)
-        return saved
+        return await self.without_outside_ids(saved)
 
     async def erase(self, which: ColumnElement[bool]) -> int:
         self.require(Right.ALLOW_ALL, "Erasing")
@@ -229,6 +279,49 @@ class Vault:
             object=asset,
         )
         await audit.append(sql, self.now, event, self.caller.principal)
+
+    async def check_changeable(self, content: Content) -> None:
+        """Refuse a fenced caller's change to what all projects share, or to a record of it."""
+        if self.fence and content.shelf:
+            holders = await self.heads([content.holder])
+            fencing.check_changeable(self.fence, holders[0].content if holders else None)
+        else:
+            fencing.check_changeable(self.fence, content)
+
+    async def _kept_inside(self, fence: Fence, draft: Draft, head: Revision | None) -> Draft:
+        content, ledger = fencing.placed(fence, draft.content), self.unchecked_ledger
+        await self.check_changeable(head.content if head else content)
+        if head and (stored := await ledger.head(head.stamp.asset)) and stored.content:
+            outside = await fencing.ids_outside(fence, ledger, [stored.content])
+            content = fencing.with_ids_kept(content, stored.content, outside)
+        return replace(draft, content=content)
+
+    async def _newest_inside(
+        self, fence: Fence, wanted: Selection, limit: int, before: Place | None
+    ) -> tuple[list[Revision], Place | None]:
+        """Read on until the page is full, so that neither it nor its cursor shows a gap."""
+        place = (before[0], await self.sequence_at(before[1])) if before else None
+        page, size = list[Revision](), 0
+        while True:
+            heads, place = await self.unchecked_ledger.newest(
+                wanted,
+                ordinary=not self.may(Right.SECRETS),
+                before=place,
+                limit=_SIFTED_AT_ONCE,
+                projects=() if fence.general else fence.projects,
+            )
+            shown = self.visible(heads, or_deleted=wanted.deleted)
+            for head in await self.without_outside_ids(shown):
+                if wanted.linked and not head.content.links:
+                    continue
+                if len(page) == limit or size > PAGE_BYTES:
+                    last = page[-1].content
+                    time = last.text_time if wanted.by_text_time else last.updated_at
+                    return page, (time, self.marker(page[-1].stamp))
+                page.append(head)
+                size += len(head.content.body)
+            if place is None:
+                return page, None
 
     def _checked(self, draft: Draft, head: Revision | None) -> Draft:
         content = draft.content

@@ -4,6 +4,7 @@ from operator import itemgetter
 
 import click
 
+from center.access.fence import asked_for, from_column
 from gateway.cli.output import show, show_rows
 from gateway.cli.running import existing_oauth_state, oauth_settings, runs
 
@@ -13,6 +14,7 @@ _COLUMNS = (
     "client_id",
     "target_name",
     "scope",
+    "projects",
     "created_at",
     "last_used_at",
     "assistant",
@@ -32,7 +34,7 @@ async def list_connections(ended_too: bool) -> None:
     async with existing_oauth_state(oauth_settings()) as oauth:
         assistants, now = await oauth.assistants.everyones(), time.time()
     rows = [
-        asdict(each) | {"assistant": assistant.id, "live": each.is_live(now)}
+        asdict(each) | {"assistant": assistant.id, "live": each.is_live(now)} | _reach(each.fence)
         for assistant in assistants
         for each in assistant.connections
     ]
@@ -41,6 +43,11 @@ async def list_connections(ended_too: bool) -> None:
         show_rows(rows, (*_COLUMNS, "live", "revoked_at"))
     else:
         show_rows([row for row in rows if row["live"]], _COLUMNS)
+
+
+def _reach(stored: str | None) -> dict[str, object]:
+    fence = from_column(stored)
+    return {"projects": fence and fence.projects, "general": not fence or fence.general}
 
 
 @connections.command()
@@ -67,15 +74,27 @@ async def revoke(connection_id: str, whole: bool) -> None:
 
 @connections.command()
 @click.argument("connection_id")
-@click.option(
-    "--scope", "kept", multiple=True, required=True, help="One to keep, such as memory:read."
-)
+@click.option("--scope", "kept", multiple=True, help="One to keep, such as memory:read.")
+@click.option("--project", "projects", multiple=True, help="A project to keep. Repeatable.")
+@click.option("--general", is_flag=True, help="With --project, keep reading what is in no project.")
 @runs
-async def narrow(connection_id: str, kept: tuple[str, ...]) -> None:
-    """Take all other scopes from a connection's assistant, wherever it is connected."""
+async def narrow(
+    connection_id: str, kept: tuple[str, ...], projects: tuple[str, ...] = (), general: bool = False
+) -> None:
+    """Take all other scopes or projects from a connection's assistant, wherever it is connected."""
+    from gateway.identity.fences import fence_in
     from oauth.assistants import with_connection
 
+    if not (kept or projects):
+        raise click.UsageError("Give a --scope or a --project to keep.")
+    fence = asked_for(projects or None, general or None)
     async with existing_oauth_state(oauth_settings()) as oauth:
         assistant = with_connection(await oauth.assistants.everyones(), connection_id)
-        await oauth.assistants.narrow(assistant, kept)
-    show({"narrowed": assistant.id, "scope": " ".join(kept)})
+        done: dict[str, object] = {"narrowed": assistant.id}
+        if fence:
+            await fence_in(oauth.assistants, assistant, fence)
+            done |= {"projects": fence.projects, "general": fence.general}
+        if kept:
+            await oauth.assistants.narrow(assistant, kept)
+            done["scope"] = " ".join(kept)
+    show(done)

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from center.access.caller import Author, Caller
+from center.access.fence import Fence, covers, from_column
 from center.access.principal import Principal
 from center.center import Center
 from center.errors import Invalid, NotFound
 from center.store import vaults
+from gateway.identity.fences import NO_PROJECTS_THERE
 from gateway.identity.people import AGENTMEMORY, MEMBER_SUBJECT, member_subject, owners_vault
 from gateway.mcp.scopes import rights_of
 from oauth.connections import Connection, revocation
@@ -94,6 +96,26 @@ class Targets:
         held = (await self._consenting(person)).scope.rights
         return [scope for scope in asked if rights_of([scope]) in held]
 
+    async def own_fence(self, person: Person) -> Fence | None:
+        """Give the person's own fence, which binds all their connections."""
+        return (await self._consenting(person)).fence if is_member(person.subject) else None
+
+    async def check_fence(self, person: Person, choice: str, fence: Fence | None) -> None:
+        if fence and choice == AGENTMEMORY.id:
+            raise BadChoice(NO_PROJECTS_THERE)
+        if fence and not covers(own := await self.own_fence(person), fence):
+            raise BadChoice("Your own access is limited to {fence}.", fence=str(own))
+
+    async def reader(self, person: Person, choice: str | None) -> Caller | None:
+        """Return the person as a caller in one of their `choices`, if that vault exists yet."""
+        if is_member(person.subject):
+            return Caller.of(await self._consenting(person))
+        if self.center is None or choice not in [each.id for each in await self.choices(person)]:
+            return None
+        is_vault = choice and choice != AGENTMEMORY.id
+        vault = await vaults.find_vault(self.center.store, str(choice)) if is_vault else None
+        return Caller.of(Principal.owner(person.subject, vault)) if vault else None
+
     async def stands(self, subject: str) -> bool:
         return not is_member(subject) or await self._member(subject) is not None
 
@@ -106,7 +128,7 @@ class Targets:
                 return None
             subject, rights = member.subject, rights & member.scope.rights
         author = Author(subject, connection.id, client=connection.client_name)
-        return Caller(author, connection.target, rights, member)
+        return Caller(author, connection.target, rights, member, from_column(connection.fence))
 
     async def revoke_orphans(self, oauth: Database, now: int) -> None:
         """Mark as revoked the connections of members who left, which no longer work anyway."""

@@ -1,16 +1,19 @@
 """/authorize and /consent. The request travels with the browser, and is checked at every step."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import quote, urlsplit
 
 from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
+from center.access.fence import from_column, to_column
+from gateway.identity.fences import widest
 from gateway.identity.people import AGENTMEMORY
 from gateway.identity.targets import is_member
 from gateway.services import Services
 from gateway.web.pages import AnyRequest, Cookies, form_value, form_values, page, see_other
+from gateway.web.project_choice import ProjectChoice, commonest_projects
 from gateway.web.sign_in import sign_in_url
 from oauth import scopes
 from oauth.assistants import Assistant
@@ -39,6 +42,7 @@ class _Answer:
     target: str | None
     """Empty for a new vault, and None if nothing is selected."""
     new_vault: str = ""
+    projects: ProjectChoice = field(default_factory=ProjectChoice)
 
 
 def scopes_by_target(connections: Sequence[Connection]) -> dict[Target, list[str]]:
@@ -80,7 +84,8 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
         is_same = live and latest.client_id == question.client.id
         ticked = [scope for scope in latest.scope.split() if is_same or scope in _USUAL]
         target = await services.targets.choice_of(question.person, latest.target)
-        return _Answer(ticked, target if live else target or first)
+        projects = ProjectChoice.of(from_column(latest.fence))
+        return _Answer(ticked, target if live else target or first, projects=projects)
 
     async def ask(
         question: ConsentRequest, query: str, answer: _Answer | None = None, error: str = ""
@@ -89,6 +94,9 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
         known = await services.oauth.assistants.of_client(question.client, subject)
         redirect = urlsplit(question.redirect_uri)
         is_web = redirect.scheme in ("http", "https")
+        answer = answer or await suggested(question, known)
+        reader = await services.targets.reader(question.person, answer.target)
+        center = services.center
         return page(
             "consent",
             400 if error else 200,
@@ -98,7 +106,11 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
             redirect_host=redirect.hostname if is_web else f"{redirect.scheme}://{redirect.netloc}",
             on_device=stays_on_device(question.redirect_uri),
             permissions=[(scope, *PERMISSIONS[scope]) for scope in question.scopes],
-            answer=answer or await suggested(question, known),
+            answer=answer,
+            has_vaults=center is not None,
+            known_projects=await commonest_projects(center, reader) if center and reader else [],
+            own_fence=await services.targets.own_fence(question.person),
+            held_fence=widest(known.live(services.clock()) if known else []),
             held=scopes_by_target(known.live(services.clock()) if known else []),
             names=PERMISSIONS,
             is_member=is_member(subject),
@@ -137,11 +149,16 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
         ticked = await form_values(request, "scope")
         target = (await form_value(request, "target")).strip()
         new_vault = (await form_value(request, "new_vault")).strip()
+        projects = await ProjectChoice.sent(request)
         try:
+            fence, choice = projects.fence(), target or new_vault
+            await services.targets.check_fence(question.person, choice, fence)
             if not target:
                 await services.targets.check_new(question.person, new_vault)
-            return _onward(await authorization.allow(question, ticked, target or new_vault), query)
+            reply = await authorization.allow(question, ticked, choice, to_column(fence))
+            return _onward(reply, query)
         except BadChoice as error:
-            return await ask(question, query, _Answer(ticked, target, new_vault), str(error))
+            answer = _Answer(ticked, target, new_vault, projects)
+            return await ask(question, query, answer, str(error))
 
     return [authorize, show, decide]

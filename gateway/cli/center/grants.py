@@ -6,7 +6,7 @@ from gateway.cli.center.connection import Connection, connects
 from gateway.cli.center.replies import show_bearer, show_list
 from gateway.cli.output import show
 
-COLUMNS = ("id", "vault", "grantee", "scope", "issued_by", "expires_at")
+COLUMNS = ("id", "vault", "grantee", "scope", "projects", "issued_by", "expires_at")
 
 
 @click.group()
@@ -28,6 +28,8 @@ def list_grants(center: Connection, vault: str | None) -> None:
 @options.scope
 @options.write
 @options.minutes
+@options.projects
+@options.general
 @click.option("--grantee", help="The member that it acts as. [default: yourself]")
 @connects("either")
 def issue(
@@ -37,9 +39,13 @@ def issue(
     write: bool,
     minutes: int,
     grantee: str | None,
+    projects: tuple[str, ...] = (),
+    general: bool | None = None,
 ) -> None:
     """Issue a grant and print its token, once. The scope defaults to read."""
-    show_bearer(center.open().issue_grant(NewGrant(vault, scope, write, minutes, grantee)))
+    terms = (vault, scope, write, minutes, grantee)
+    wanted = NewGrant(*terms, projects=projects or None, general=general)
+    show_bearer(center.open().issue_grant(wanted))
 
 
 @grant.command()

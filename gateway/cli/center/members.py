@@ -1,4 +1,5 @@
 import click
+from msgspec import UNSET
 
 from center.access.members import MemberChange, NewMember
 from gateway.cli.center import options
@@ -6,7 +7,7 @@ from gateway.cli.center.connection import Connection, connects
 from gateway.cli.center.replies import show_bearer, show_list
 from gateway.cli.output import show
 
-COLUMNS = ("id", "vault", "scope", "role")
+COLUMNS = ("id", "vault", "scope", "role", "projects")
 
 _id = click.option("--id", "member_id", required=True, help="The member's name.")
 _role = click.option("--role", help="reader, editor, admin or owner. It caps the scope.")
@@ -31,6 +32,8 @@ def list_members(center: Connection) -> None:
 @options.scope
 @options.write
 @_role
+@options.projects
+@options.general
 @connects("operator")
 def add(
     center: Connection,
@@ -39,12 +42,15 @@ def add(
     scope: str | None,
     write: bool,
     role: str | None,
+    projects: tuple[str, ...] = (),
+    general: bool | None = None,
 ) -> None:
     """Add a member and print its token, once.
 
     The scope defaults to read, and the role to the lowest that allows the scope.
     """
-    show_bearer(center.open().add_member(NewMember(vault, scope, write, role, id=member_id)))
+    wanted = NewMember(vault, scope, write, role, projects or UNSET, general, id=member_id)
+    show_bearer(center.open().add_member(wanted))
 
 
 @member.command("set")
@@ -53,6 +59,9 @@ def add(
 @options.scope
 @options.write
 @_role
+@options.projects
+@options.general
+@click.option("--all-projects", is_flag=True, help="Lift its limit to projects.")
 @connects("operator")
 def set_member(
     center: Connection,
@@ -61,9 +70,16 @@ def set_member(
     scope: str | None,
     write: bool,
     role: str | None,
+    projects: tuple[str, ...] = (),
+    general: bool | None = None,
+    all_projects: bool = False,
 ) -> None:
     """Change a member, and revoke the grants issued by or to it."""
-    show(center.open().set_member(member_id, MemberChange(vault, scope, write, role)))
+    if all_projects and projects:
+        raise click.UsageError("Give --project or --all-projects, not both.")
+    reach = None if all_projects else projects or UNSET
+    change = MemberChange(vault, scope, write, role, reach, general)
+    show(center.open().set_member(member_id, change))
 
 
 @member.command()

@@ -8,6 +8,14 @@ scope = click.option(
     "--scope", help="read, write, read_write, read_write_delete or allow_all, or an alias."
 )
 write = click.option("--write", is_flag=True, help="Without --scope, means read_write.")
+projects = click.option(
+    "--project", "projects", multiple=True, help="Limit it to this project. Repeatable."
+)
+general = click.option(
+    "--general/--no-general",
+    default=None,
+    help="With projects: whether it also reads what belongs to no project.",
+)
 minutes = click.option(
     "--minutes",
     type=click.IntRange(1, 60),

@@ -14,7 +14,17 @@ from gateway.cli.center.replies import show_bearer, show_list, show_reply
 from gateway.cli.invocation import advise, runnable
 from gateway.cli.output import printable
 
-_COLUMNS = ("id", "status", "claimed", "requester", "vault", "scope", "minutes", "reason")
+_COLUMNS = (
+    "id",
+    "status",
+    "claimed",
+    "requester",
+    "vault",
+    "scope",
+    "projects",
+    "minutes",
+    "reason",
+)
 _POLL_SECONDS = 2
 
 _id = click.argument("request_id")
@@ -40,6 +50,8 @@ def list_requests(center: Connection, vault: str | None, status: str | None) -> 
 @options.scope
 @options.write
 @options.minutes
+@options.projects
+@options.general
 @click.option("--reason", default="", help="Kept in the audit log as plain text: no secrets.")
 @click.option(
     "--approver", "approvers", multiple=True, help="Repeatable. [default: any admin or owner]"
@@ -63,6 +75,8 @@ def create(
     approvers: tuple[str, ...],
     wait: bool,
     timeout: int,
+    projects: tuple[str, ...] = (),
+    general: bool | None = None,
 ) -> None:
     """Ask for a grant."""
     client = center.open()
@@ -71,7 +85,8 @@ def create(
             "Only a member can claim, so --wait needs a member's token in {variable}.",
             variable=TOKEN,
         )
-    asked = client.create_request(NewRequest(vault, scope, write, minutes, reason, approvers))
+    terms = (vault, scope, write, minutes, reason, approvers)
+    asked = client.create_request(NewRequest(*terms, projects=projects or None, general=general))
     if not wait:
         show_reply(asked)
         return

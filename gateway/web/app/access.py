@@ -111,5 +111,5 @@ async def _entries_before(ctx: Context, before: int) -> tuple[list[Entry], int |
 
 
 def _tab(ctx: Context, name: str, **values: object) -> Reply:
-    tabs = _MANAGERS_TABS if ctx.principal.role.manages_access else ()
+    tabs = _MANAGERS_TABS if ctx.principal.manages_vault else ()
     return ctx.page(f"access/{name}", tabs=tabs, **values)

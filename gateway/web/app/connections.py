@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from center.errors import Forbidden, Invalid, NotFound, Unavailable
 from center.history.activity import Activity, Writes
+from gateway.identity.fences import fence_in, widest
 from gateway.identity.people import AGENTMEMORY
 from gateway.web.app.assistants import caller_in, oauth_assistants, own_assistant, own_assistants
 from gateway.web.app.context import Context, Reply
 from gateway.web.app.section import Section
 from gateway.web.app.undo import pages as undo_pages
 from gateway.web.consent import PERMISSIONS, scopes_by_target
+from gateway.web.project_choice import ProjectChoice, commonest_projects
 from oauth.assistants import Assistant
 from oauth.errors import BadChoice, UnknownRecord
 
@@ -42,6 +44,7 @@ async def browse(ctx: Context) -> Reply:
         now=now,
         charts={assistant.id: _chart(assistant, activity) for assistant in theirs},
         scopes_by_target=scopes_by_target,
+        widest=widest,
         permissions=PERMISSIONS,
         agentmemory=AGENTMEMORY.id,
     )
@@ -52,6 +55,30 @@ async def narrow(ctx: Context) -> Reply:
     assistant = await own_assistant(ctx)
     try:
         await oauth_assistants(ctx).narrow(assistant, await ctx.fields("scope"))
+    except (BadChoice, UnknownRecord) as error:
+        raise Invalid("{reason}", reason=error) from error
+    return ctx.redirect(ctx.url(section.path), "Saved. It applies from the assistant's next call.")
+
+
+@section.get("/app/connections/{id:str}/projects")
+async def choose_projects(ctx: Context) -> Reply:
+    assistant = await own_assistant(ctx)
+    live = assistant.live(ctx.web.clock())
+    if not live:
+        raise NotFound("This assistant has no live connection.")
+    held = widest(live)
+    known = await commonest_projects(ctx.center, await caller_in(ctx, live[0].target))
+    choice = ProjectChoice.of(held)
+    return ctx.page("projects_of", assistant=assistant, held=held, known=known, choice=choice)
+
+
+@section.post("/app/connections/{id:str}/projects")
+async def limit_to_projects(ctx: Context) -> Reply:
+    assistant = await own_assistant(ctx)
+    try:
+        if (fence := (await ProjectChoice.sent(ctx.request)).fence()) is None:
+            raise Invalid("Choose the projects that it keeps.")
+        await fence_in(oauth_assistants(ctx), assistant, fence)
     except (BadChoice, UnknownRecord) as error:
         raise Invalid("{reason}", reason=error) from error
     return ctx.redirect(ctx.url(section.path), "Saved. It applies from the assistant's next call.")

@@ -9,7 +9,7 @@ from gateway.web.app.context import Context
 
 async def needing_rotation(ctx: Context) -> set[str]:
     """Only an admin or an owner is told."""
-    if not ctx.principal.role.manages_access:
+    if not ctx.principal.manages_vault:
         return set()
     return {
         each.card for each in (await ctx.center.sealed.needing_rotation(ctx.principal, None)).cards
