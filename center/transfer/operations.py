@@ -15,7 +15,6 @@ from center.transfer.merging import asset_of, merged, own_head
 from center.transfer.parts import import_part, list_archive, part_of
 from center.transfer.record import CONTENT_FIELDS, MAX_BATCH, Outcome, Record
 from center.vault.content import Line
-from center.vault.fencing import placed
 from center.vault.listing import PageSize
 from center.vault.operation import Operation
 from center.vault.protection import check_change
@@ -188,7 +187,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
             private=self.private or current.content.private,
         )
         if vault.fence and (draft or content != current.content):
-            content = placed(vault.fence, content)
+            content = await vault.placed(content)
             await vault.check_changeable(head.content if head else content)
         if not vault.sees(content):
             raise Forbidden("This caller can write only ordinary memories and cards.")

@@ -12,14 +12,12 @@ from center.access.caller import Caller
 from center.access.fence import Fence, tightest
 from center.errors import CenterError, Forbidden
 from center.ports import Sql
+from center.projects.registry import renamed
 from center.store.erasure import Erasure
 from center.store.store import Store, storage_failures
 from center.vault.ledger import Ledger
 from center.vault.operation import Operation, Result
-from center.vault.storage import VaultStorage
 from center.vault.vault import AssetEvent, Vault
-
-FollowRenames = Callable[[VaultStorage, Sequence[str]], Awaitable[Iterable[str]]]
 
 
 class Dispatcher:
@@ -36,8 +34,6 @@ class Dispatcher:
         self._services = {type(service): service for service in services}
         self.listeners: list[Callable[[str, Sequence[AssetEvent]], None]] = []
         """Each is told a vault's id and what happened in it. It must neither wait nor raise."""
-        self.follow_renames: FollowRenames | None = None
-        """Gives the names that projects have now, so that a fence outlasts a rename."""
 
     async def run(self, caller: Caller, operation: Operation[Result]) -> Result:
         """Check the caller, then run the operation. A write is committed when this returns."""
@@ -91,10 +87,10 @@ class Dispatcher:
 
     async def _fence_now(self, ledger: Ledger, caller: Caller) -> Fence | None:
         """Combine the caller's fence with their principal's. One may be older than a rename."""
-        combined = None
-        for fence in dict.fromkeys((caller.fence, caller.principal and caller.principal.fence)):
-            if fence and fence.projects and self.follow_renames:
-                names = await self.follow_renames(ledger, fence.projects)
+        combined, principals = None, caller.principal.fence if caller.principal else None
+        for fence in dict.fromkeys((caller.fence, principals)):
+            if fence:
+                names = await renamed(ledger, fence.projects)
                 fence = Fence(tuple(dict.fromkeys(names)), fence.general)
             combined = tightest(combined, fence)
         return combined

@@ -14,6 +14,7 @@ from center.access.chain import Event
 from center.access.fence import Fence
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from center.projects.registry import ProjectNames
 from center.store.tables import revisions
 from center.store.vaults import find_vault
 from center.vault import duplicates, fencing, writing
@@ -55,6 +56,7 @@ class Vault:
         self.storage = VaultStorage(ledger.sql, ledger.vault, ledger.keys)
         self.caller = caller
         self.fence = caller.fence
+        self.projects = ProjectNames(self.storage, self.sees)
         self.now = now
         self.events: list[AssetEvent] = []
         self.has_erased = False
@@ -163,8 +165,11 @@ class Vault:
 
     async def find_duplicate(self, content: Content) -> Revision | None:
         """Find a current asset with the same text. One about another date is another fact."""
-        content = fencing.placed(self.fence, content)
-        for alike in self.visible(await self.unchecked_ledger.with_same_text(content)):
+        placed = await self.placed(content)
+        found = await self.unchecked_ledger.with_same_text(placed)
+        if content.project and placed is not content:  # An earlier release stored it as given.
+            found += await self.unchecked_ledger.with_same_text(content)
+        for alike in self.visible(found):
             held = alike.content
             same_date = held.date == content.date or not (held.date and content.date)
             if held.private == content.private and same_date and not held.is_outdated(self.now):
@@ -245,9 +250,7 @@ class Vault:
         """Write each draft after the head beside it. Dates and links are taken as they are."""
         if not changes:
             return []
-        if self.fence:
-            changes = [(await self._kept_inside(self.fence, *each), each[1]) for each in changes]
-        drafts = [self._checked(draft, head) for draft, head in changes]
+        drafts = [self._checked(await self._in_place(*each), each[1]) for each in changes]
         saved = await writing.append(self.unchecked_ledger, drafts, self.caller.author, self.now)
         for revision, (_, head) in zip(saved, changes, strict=True):
             if not revision.content.shelf:
@@ -280,6 +283,10 @@ class Vault:
         )
         await audit.append(sql, self.now, event, self.caller.principal)
 
+    async def placed(self, content: Content) -> Content:
+        """Put content under its project's one name, and inside the caller's fence."""
+        return fencing.placed(self.fence, await self.projects.placed(content))
+
     async def check_changeable(self, content: Content) -> None:
         """Refuse a fenced caller's change to what all projects share, or to a record of it."""
         if self.fence and content.shelf:
@@ -288,10 +295,12 @@ class Vault:
         else:
             fencing.check_changeable(self.fence, content)
 
-    async def _kept_inside(self, fence: Fence, draft: Draft, head: Revision | None) -> Draft:
-        content, ledger = fencing.placed(fence, draft.content), self.unchecked_ledger
-        await self.check_changeable(head.content if head else content)
-        if head and (stored := await ledger.head(head.stamp.asset)) and stored.content:
+    async def _in_place(self, draft: Draft, head: Revision | None) -> Draft:
+        if head:
+            await self.check_changeable(head.content)
+        content, fence, ledger = await self.placed(draft.content), self.fence, self.unchecked_ledger
+        await self.check_changeable(content)
+        if fence and head and (stored := await ledger.head(head.stamp.asset)) and stored.content:
             outside = await fencing.ids_outside(fence, ledger, [stored.content])
             content = fencing.with_ids_kept(content, stored.content, outside)
         return replace(draft, content=content)

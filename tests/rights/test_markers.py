@@ -5,10 +5,11 @@ import logging
 import random
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 from center.errors import CenterError
 from center.history.reading import ArchiveHistory
-from tests.support.doors import DOORS, open_house
+from tests.support.doors import DOORS, fenced_visitors, open_house, within
 from tests.support.samples import SAMPLES, SECRET, filled, perform
 from tests.support.vaults import encoded
 
@@ -48,7 +49,8 @@ async def plant(owner):
     """Return the planted assets, by the operation that makes their like."""
 
     async def make(op, **fields):
-        return (await perform(owner, op, fields))["asset"]
+        by = replace(owner, caller=replace(owner.caller, fence=None))
+        return (await perform(by if op == "type_create" else owner, op, fields))["asset"]
 
     text, hidden = f"green tea {PRIVATE}", {"title": f"tea {TITLE}", "private": True}
     fields = {"body": text, "notes": text, "tags": [PRIVATE], "project": PRIVATE, "pinned": True}
@@ -164,3 +166,27 @@ async def test_no_marker_is_seen_where_it_must_not_be(tmp_path, caplog):
     # The search would have found them, and the requests did reach the vault.
     assert seen == {SECRET, PRIVATE, TITLE}
     assert outcomes["done"] > STEPS / 3 and outcomes["failed"] > STEPS / 10
+
+
+async def test_no_marker_crosses_a_fence(tmp_path):
+    async with open_house(tmp_path) as house:
+        owner, visitors = house.owner, await fenced_visitors(house, "shop")
+        planted = await plant(within(owner, PRIVATE))
+        text = f"green tea {PRIVATE} {TITLE}"
+        ordinary = await owner.save(text, project=PRIVATE, tags=(TITLE,), pinned=True)
+        moved = await owner.save(text, project=PRIVATE)
+        await owner.save("green tea", moved, project="shop", links=(ordinary,))
+        replaced = await owner.save("old green tea", project="shop")
+        await perform(owner, "put", {"asset": ordinary, "content": {}, "supersedes": [replaced]})
+        # A secret that has no project may be any project's.
+        loose = await perform(owner, "credential_set", {"title": TITLE, "secret": SECRET})
+        planted["put"] += [ordinary, *[moved, replaced] * 4]
+        planted["credential_set"].append(loose["asset"])
+        chance, outcomes = Chance(SEED, within(owner, PRIVATE), planted), Counter()
+        for door in DOORS:
+            request = await chance.request(door)
+            reply = await visitors[door.transport == "mcp"].knock(door, request)
+            assert not markers_in(reply.text), (str(door), reply)
+            assert ordinary not in reply.text or ordinary in repr(request), (str(door), reply)
+            outcomes[reply.outcome] += 1
+    assert min(outcomes["done"], outcomes["failed"]) > len(DOORS) / 5

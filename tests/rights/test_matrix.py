@@ -10,11 +10,17 @@ from center.api.memories import memory_routes
 from center.operations import OPERATIONS
 from center.store.tables import metadata
 from mcp_tools.vault.backend import CATALOGUE
-from tests.support.doors import DOORS, Door, open_house
+from tests.support.doors import DOORS, Door, fenced_visitors, open_house, within
 from tests.support.samples import ROUTE_SAMPLES, SAMPLES, SECRET, Made, filled, perform
 
 # They skip an id that they do not find, or take no id of an asset.
 ANSWER_A_STRANGER = {"read_many", "memory_smart_search", "hook_set", "webhook_disallow"}
+# They concern every project at once.
+REFUSED_BEHIND_A_FENCE = {
+    *("verify", "archive_audit", "activity", "purge", "type_create", "type_update", "type_delete"),
+    *("hook_list", "hook_set", "hook_delete", "hook_fire"),
+    *("webhook_list", "webhook_allow", "webhook_disallow"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +84,39 @@ async def test_a_door_opens_for_exactly_those_who_hold_its_rights(house, door):
             request = await request_for(house, door)
         reply = await visitor.knock(door, request)
         assert reply.outcome == "done", (visitor.rights, reply.text)
+
+
+@pytest.fixture(scope="module")
+async def fenced(house):
+    return await fenced_visitors(house, "shop")
+
+
+async def request_in(house, door, project):
+    def make(op, fields):
+        is_shared = op in REFUSED_BEHIND_A_FENCE
+        return perform(house.owner if is_shared else within(house.owner, project), op, fields)
+
+    return await filled(door.sample, make)
+
+
+@pytest.mark.parametrize("door", DOORS, ids=str)
+async def test_behind_a_fence_a_door_opens_only_on_its_own_project(house, fenced, door):
+    visitor = fenced[door.transport == "mcp" and door.needs != "a"]
+    if door.op in REFUSED_BEHIND_A_FENCE:
+        request, before = await request_in(house, door, "shop"), await state(house)
+        reply = await visitor.knock(door, request)
+        assert reply.outcome != "done" and "limited to shop" in reply.text, reply.text
+        assert await state(house) == before
+        return
+    reply = await visitor.knock(door, await request_in(house, door, "shop"))
+    assert reply.outcome == "done", reply.text
+    # A type belongs to no project.
+    if Made.__name__ in repr(door.sample) and door.op not in ("type_show", "card_create"):
+        request, before = await request_in(house, door, "therapy"), await state(house)
+        reply = await visitor.knock(door, request)
+        assert reply.outcome != "done" or door.op in ANSWER_A_STRANGER, reply.text
+        assert "green tea" not in reply.text and "therapy" not in reply.text
+        assert await state(house) == before
 
 
 async def try_from_another_vault(house, door, request):

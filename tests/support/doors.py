@@ -2,15 +2,16 @@
 
 import re
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unittest.mock import patch
 
+from center.access.fence import Fence
 from gateway.runtime.outbound import GuardedClient
 from mcp_tools.vault.backend import CATALOGUE
 from tests.support.api import ACCESS, ADMIN, bearer
 from tests.support.center import user_of
 from tests.support.samples import ROUTE_SAMPLES, SAMPLES, TOOL_SAMPLES
-from tests.support.site import Assistant, open_site
+from tests.support.site import Assistant, open_site, query_of
 from tests.support.vaults import as_owner
 
 BEARERS = {
@@ -106,6 +107,25 @@ class House:
     """Stands in for every webhook, so that nothing leaves this process."""
 
 
+def within(user, *projects, general=False):
+    return replace(user, caller=replace(user.caller, fence=Fence.of(projects, general)))
+
+
+async def fenced_visitors(house, project):
+    """A member and a connection with every right, in one project and the general memories."""
+    site, reach = house.site, {"projects": [project], "general": True}
+    scopes, client = list(_OAUTH.values()), await site.register()
+    page = await site.browser.open(client.authorization_url(scope=" ".join(scopes)))
+    answer = {"scope": scopes, "target": "default", "reach": "some", "more_projects": project}
+    back = await site.browser.submit(page, "/consent", decision="allow", **answer)
+    await client.redeem(query_of(back.headers["location"])["code"])
+    access = await site.services.access_tokens.authenticate(client.access_token)
+    return [
+        await _member(site, f"in-{project}", "allow_all", "default", **reach),
+        Visitor("rwds", client, {"connection": access.connection.id}),
+    ]
+
+
 @asynccontextmanager
 async def open_house(folder):
     variables = ACCESS | {"ALLOWED_TOOLS": ",".join(CATALOGUE), "MCP_RATE_LIMIT": "0"}
@@ -119,8 +139,8 @@ async def open_house(folder):
             )
 
 
-async def _member(site, name, scope, vault):
-    member = {"id": name, "scope": scope, "vault": vault}
+async def _member(site, name, scope, vault, **more):
+    member = {"id": name, "scope": scope, "vault": vault, **more}
     token = (await site.http.post("/v1/members", headers=bearer(ADMIN), json=member)).json()[
         "token"
     ]
