@@ -54,6 +54,7 @@ class ProtectSecret(Operation[Protected], tag="protect_secret", frozen=True):
             title.replace(self.secret, "…")[:1024],
             kind="credential",
             form=MOVED_LITERAL,
+            project=head.content.project if vault.fence else "",
             allowed_hosts=self.allowed_hosts or head.content.allowed_hosts,
         )
         ref = (await vault.save(new, data=self.secret.encode())).stamp.asset

@@ -41,10 +41,14 @@ async def with_secrets(
             if (cleared := named.pop(field, None)) and delete_cleared:
                 await vault.delete_credentials([cleared])
         elif found := await credentials(vault, [named[field]] if field in named else []):
-            await vault.save(found[0].content, found[0], secret.encode())
+            held = found[0].content
+            # A new secret must not stay behind in a project that its card has left.
+            moved = structs.replace(held, project=held.project and card.project)
+            await vault.save(moved, found[0], secret.encode())
         else:
             title = f"{card.title[:800]}: {field}"
             new = Content(title, kind="credential", allowed_hosts=card.allowed_hosts)
+            new = structs.replace(new, project=card.project) if vault.fence else new
             named[field] = (await vault.save(new, data=secret.encode())).stamp.asset
             refs.append(named[field])
     if len(refs) > _MAX_SECRETS:

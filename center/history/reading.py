@@ -117,6 +117,9 @@ class Diff(Operation[Difference], tag="diff", frozen=True):
         head = await vault.head(self.asset, or_deleted=True)
         new = await _or_head(vault, head, self.new)
         old_id = self.old or next(iter(new.stamp.parents), None)
+        if vault.fence and old_id and not self.old:  # It may have been moved in from outside.
+            parent = (await RevisionReader(vault).chosen([head], [old_id])).get(self.asset)
+            old_id = old_id if parent and parent.content else None
         old = await vault.revision(head, old_id) if old_id else None
         before = structs.asdict(old.content if old else Content(kind=new.content.kind))
         before["deleted"] = bool(old and old.stamp.deleted)

@@ -15,6 +15,7 @@ _COLUMNS = (
     "target_name",
     "scope",
     "projects",
+    "general",
     "created_at",
     "last_used_at",
     "assistant",

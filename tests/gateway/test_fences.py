@@ -127,3 +127,15 @@ async def test_a_request_keeps_its_fence_and_needs_an_approver_who_has_that_much
     await call(house, ADMIN, f"POST {path}/approve")
     grant = await call(house, asker, f"POST {path}/claim")
     assert await projects_of(house, grant["token"]) == {"shop"}
+
+
+async def test_a_fenced_members_pages_open_and_name_no_other_project(house):
+    moved = await house.owner.save("therapy notes", project="therapy")
+    await house.owner.save("ship it", moved, project="shop")
+    token = (await member(house, "allow_all", projects=["shop"], general=True))["token"]
+    browser = house.site.new_browser()
+    await browser.submit(await browser.open("/sign-in/token"), token=token)
+    pages = ("", "review", "cards", "graph", "trash", "secrets", "access", "connections")
+    for path in (*pages, f"memories/{moved}", f"memories/{moved}/history"):
+        page = await browser.open(f"/app/{path}")
+        assert page.status_code == 200 and "therapy" not in page.text, path

@@ -78,7 +78,7 @@ async def plant(owner):
     )
     template = await make("workflow_template_card", steps=[text], **hidden)
     profiles = [op for op, (_, sample) in SAMPLES.items() if SECRET in repr(sample)]
-    holders = [await make(op, **SAMPLES[op][1]) for op in profiles]
+    holders = [await make(op, **SAMPLES[op][1]) for op in profiles if op != "move_secrets"]
     return {
         "put": notes,
         "persona_card": [persona],

@@ -144,3 +144,11 @@ async def test_a_pasted_secret_is_stored_out_of_reach_of_every_fence(owner):
     await perform(fenced, "move_secrets", {"write": write, "secrets": {"key": "hunter2hunter2"}})
     assert len((await owner.run(List(kind="credential"))).assets) == 1
     assert (await fenced.run(List(kind="credential"))).assets == []
+
+
+async def test_a_cards_new_secret_leaves_the_project_that_the_card_left(owner):
+    fenced = within(owner, "shop", "blog")
+    card = await perform(fenced, "token_card", {"title": "CI", "token": "one", "project": "shop"})
+    assert len((await fenced.run(List(kind="credential"))).assets) == 1
+    await perform(owner, "token_card", {"asset": card["asset"], "token": "two", "project": "home"})
+    assert (await fenced.run(List())).assets == []
