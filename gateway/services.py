@@ -158,10 +158,10 @@ async def open_services(
 
 
 async def _is_connection_live(oauth: OAuthState, clock: Clock, _subject: str, wanted: str) -> bool:
-    """Check a connection without updating its time of last use."""
+    """Say whether a connection's hooks still stand: it is live, and has no fence."""
     found = select(tables.connections).where(tables.connections.c.id == wanted)
     row = (await oauth.database.execute(found)).mappings().first()
-    return row is not None and Connection(**row).is_live(clock())
+    return row is not None and not row["fence"] and Connection(**row).is_live(clock())
 
 
 def _check_allowlist(settings: Settings) -> None:

@@ -64,7 +64,7 @@ class Review(Operation[Pairs], tag="review", frozen=True):
                     break
             is_full = len(found) == self.limit or characters > _MOST_CHARACTERS
             if is_full and head is not heads[-1]:
-                after = head.content.text_time, head.stamp.sequence
+                after = head.content.text_time, vault.marker(head.stamp)
                 break
         found.sort(key=lambda scored: -scored[0])
         return Pairs([pair for _, pair in found], cursor_of(after))
