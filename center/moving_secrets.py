@@ -54,6 +54,8 @@ class MoveSecrets(Operation[Carried], tag="move_secrets", frozen=True):
     async def run(self, vault: Vault) -> Carried:
         write = self._write()
         vault.require(write.needs, f"`{write.op()}`")
+        if write.spans_projects:
+            vault.require_unfenced(f"`{write.op()}`")
         result = await write.run(vault)
         if not getattr(write, "dry_run", False):
             await self._store(vault, _written_by(result, vault))
@@ -70,7 +72,7 @@ class MoveSecrets(Operation[Carried], tag="move_secrets", frozen=True):
 
     async def _store(self, vault: Vault, sources: list[str]) -> None:
         """Append a revision even for a known secret, or a list's cursor would confirm a guess."""
-        caller = replace(vault.caller, rights=vault.caller.rights | Right.SECRETS)
+        caller = replace(vault.caller, rights=vault.caller.rights | Right.SECRETS, fence=None)
         keeper = Vault(vault.unchecked_ledger, caller, vault.now, {})
         # Not the memory's words, which would outlive its erasure here. The link says where from.
         origin = f", saved {datetime.fromtimestamp(vault.now, UTC):%Y-%m-%d %H:%M} UTC"

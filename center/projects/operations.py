@@ -68,6 +68,7 @@ class ProjectAlias(Operation[Alias], tag="project_alias", frozen=True):
     """Make a name, a folder or a git URL mean a project, on saving and in every filter."""
 
     needs = _MANAGING
+    spans_projects = True
     project: Name
     alias: Name
 
@@ -91,6 +92,7 @@ class ProjectUnalias(Operation[Alias], tag="project_unalias", frozen=True):
     """Remove an alias. A fence that still has it as a project's former name loses that project."""
 
     needs = _MANAGING
+    spans_projects = True
     destructive = True
     alias: Name
 
@@ -106,6 +108,7 @@ class ProjectRename(Operation[ProjectChange], tag="project_rename", frozen=True)
     """Give a project a name that is not in use. The old one becomes an alias, and fences follow."""
 
     needs = _MANAGING
+    spans_projects = True
     destructive = True
     project: Name
     to: Name
@@ -121,6 +124,7 @@ class ProjectMerge(Operation[ProjectChange], tag="project_merge", frozen=True):
     """
 
     needs = _MANAGING
+    spans_projects = True
     destructive = True
     project: Name
     into: Name
@@ -134,6 +138,7 @@ class ProjectTakeBack(Operation[ProjectChange], tag="project_take_back", frozen=
     """Take a rename or a merge back. Edits made since are kept, and a repeat moves nothing."""
 
     needs = _MANAGING
+    spans_projects = True
     destructive = True
     change: Id
 

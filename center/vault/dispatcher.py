@@ -2,14 +2,17 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, cast
 
 from msgspec import structs
 
 from center.access.bearers import Bearers
 from center.access.caller import Caller
+from center.access.fence import Fence, tightest
 from center.errors import CenterError, Forbidden
 from center.ports import Sql
+from center.projects.registry import renamed
 from center.store.erasure import Erasure
 from center.store.store import Store, storage_failures
 from center.vault.ledger import Ledger
@@ -74,6 +77,20 @@ class Dispatcher:
         if caller.principal:
             await self._bearers.recheck(sql, caller.principal)
         ledger = Ledger(sql, caller.vault, await self._store.vault_keys(sql, caller.vault))
+        if caller.fence or (caller.principal and caller.principal.fence):
+            caller = replace(caller, fence=await self._fence_now(ledger, caller))
         vault = Vault(ledger, caller, self._store.now(), self._services)
         vault.require(operation.needs, f"`{operation.op()}`")
+        if operation.spans_projects:
+            vault.require_unfenced(f"`{operation.op()}`")
         return vault
+
+    async def _fence_now(self, ledger: Ledger, caller: Caller) -> Fence | None:
+        """Combine the caller's fence with their principal's. One may be older than a rename."""
+        combined, principals = None, caller.principal.fence if caller.principal else None
+        for fence in dict.fromkeys((caller.fence, principals)):
+            if fence:
+                names = await renamed(ledger, fence.projects)
+                fence = Fence(tuple(dict.fromkeys(names)), fence.general)
+            combined = tightest(combined, fence)
+        return combined

@@ -154,7 +154,7 @@ class List(Operation[Listing], tag="list", frozen=True):
         if len(heads) > self.limit:
             last = heads[self.limit - 1]
             time = last.content.text_time if self.by_text_time else last.content.updated_at
-            place = time, last.stamp.sequence
+            place = time, vault.marker(last.stamp)
         return heads[: self.limit], place
 
 
