@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-import click
 import platformdirs
 
 from gateway.errors import BadSettings
@@ -53,6 +52,8 @@ def variables(*, quietly: bool = False) -> dict[str, str]:
 
 def _say_which_quickstart() -> None:
     """Once for each command, and only where there is another that the user might mean."""
+    import click  # Not at the top, since a hook has no time for it.
+
     used, context = quickstart_folder(), click.get_current_context(silent=True)
     known = dict.fromkeys([_folder_in(_previous_pointer()), default_quickstart_folder()])
     others = [str(each) for each in known if each != used and (each / ".env").is_file()]
