@@ -18,6 +18,7 @@ from gateway.web.health import health_routes
 from gateway.web.oauth_routes import oauth_routes
 from gateway.web.pages import Cookies, page_routes
 from gateway.wiring.center_app import browser_routes, center_routes
+from gateway.wiring.transfer_route import transfer_routes
 from oauth.keying import derive_key
 
 __all__ = ["BadSettings", "CannotStart", "open_app"]
@@ -63,6 +64,7 @@ def create_app(services: Services) -> ASGIApp:
     pages = consent_handlers(services, cookies)
     routes = [
         mcp,
+        *transfer_routes(services),
         health_routes(services.is_ready, services.clock),
         oauth_routes(services),
         page_routes(pages, cookies, derive_key(settings.auth_secret, "csrf")),

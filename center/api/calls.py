@@ -44,12 +44,16 @@ def decode_request(body: bytes, shape: type[wire.Shape]) -> wire.Shape:
     return wire.decode(body, shape)
 
 
+def bearer_of(connection: Connection) -> str:
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")
+    return token.strip()
+
+
 def bearer_guard(authenticate: Callable[[str], Awaitable[Principal]]) -> Guard:
     async def guard(connection: Connection, _: BaseRouteHandler) -> None:
-        scheme, _space, token = connection.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not token.strip():
-            raise Unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")
-        connection.scope["user"] = await authenticate(token.strip())
+        connection.scope["user"] = await authenticate(bearer_of(connection))
 
     return guard
 

@@ -165,10 +165,10 @@ class CenterClient:
                 reason=in_words(error),
             ) from error
 
-    def run(self, operation: "Operation[Reply]") -> Reply:
+    def run(self, operation: "Operation[Reply]", *, route: str = "/v1/rpc") -> Reply:
         """Run a vault operation, and return the result type that it declares."""
         result: type[Reply] = _declared_result(type(operation))
-        return self.call("POST", "/v1/rpc", result, body=operation)
+        return self.call("POST", route, result, body=operation)
 
     def rpc(self, request: Mapping[str, object]) -> Any:
         """Run a vault operation given as plain JSON, and return plain JSON."""

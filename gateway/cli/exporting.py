@@ -13,6 +13,7 @@ from center.transfer.operations import STAYS_BEHIND, Export
 from center.transfer.record import Record
 from center.transfer.sources import jsonl, own_markdown
 from gateway.cli.center.connection import Connection, connects
+from gateway.cli.login_transfer import LoginClient, open_for_transfer
 from gateway.cli.output import show
 from gateway.cli.progress import progress_bar
 from gateway.cli.running import reporting_errors
@@ -32,10 +33,11 @@ from gateway.cli.running import reporting_errors
 def export(center: Connection, path: Path, format: str) -> None:
     """Write the vault's current content to PATH, unencrypted.
 
-    History, hooks, chats and credentials stay behind.
+    History, hooks, chats and credentials stay behind. Without a token it uses `memories login`,
+    and then private notes and files stay behind too.
     """
     _check_free(path, format)
-    client, ids, left = center.open(), set[str | None](), Counter[str]()
+    client, ids, left = open_for_transfer(center), set[str | None](), Counter[str]()
 
     def records() -> Iterator[Record]:
         cursor = None
@@ -61,7 +63,8 @@ def export(center: Connection, path: Path, format: str) -> None:
         _check_free(path, format)
         draft.rename(path.resolve())
     report = {"path": str(path), "format": format, "exported": len(ids), "left_behind": dict(left)}
-    show(report | {"note": f"{STAYS_BEHIND} The export is not encrypted."})
+    also = " So do private notes and files." if isinstance(client, LoginClient) else ""
+    show(report | {"note": f"{STAYS_BEHIND}{also} The export is not encrypted."})
 
 
 def _check_free(path: Path, format: str) -> None:

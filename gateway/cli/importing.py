@@ -5,12 +5,14 @@ from pathlib import Path
 
 import click
 
-from center.errors import CenterError
+from center.errors import CenterError, Forbidden, Unavailable
 from center.transfer.batches import ImportRun
 from center.transfer.operations import Import
 from center.transfer.sources.detection import FORMATS, read_path
 from center.transfer.sources.reading import Remark
 from gateway.cli.center.connection import Connection, connects
+from gateway.cli.login_transfer import LoginClient, open_for_transfer
+from gateway.cli.memory_http import ServerError
 from gateway.cli.output import printable, show
 from gateway.cli.progress import progress_bar
 from gateway.cli.running import reporting_errors
@@ -42,8 +44,11 @@ def import_(
     """Bring in a folder of notes, a list, or another memory's export.
 
     Repeating an import adds nothing, and revises what has changed in the source.
+    Without a token it uses `memories login`, which cannot bring in private notes or files.
     """
-    client = center.open()
+    client = open_for_transfer(center)
+    if private and isinstance(client, LoginClient):
+        raise Forbidden("A login cannot import as private. Use the web app, or a member's token.")
     client.run(Import((), dry_run=True, project=project))  # Any refusal comes before a long read.
     with progress_bar("Reading") as (bar, task):
         run = ImportRun(str(path), read_path(path, format, name), dry_run)
@@ -52,8 +57,9 @@ def import_(
             for request in run.requests(project, private):
                 run.add(request, client.run(request))
                 bar.update(task, completed=run.done)
-        except CenterError as error:
-            raise type(error)(
+        except (CenterError, ServerError) as error:
+            kind = type(error) if isinstance(error, CenterError) else Unavailable
+            raise kind(
                 "{path}: stopped after {done:,} of {total:,} items. {reason}\n"
                 "Run it again to carry on.",
                 path=path,

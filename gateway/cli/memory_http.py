@@ -1,6 +1,8 @@
 """One POST to a server, with the standard library, since a hook has no time to import httpx."""
 
 import json
+import os
+import ssl
 from http.client import HTTPException
 from typing import Any, NamedTuple
 from urllib import request
@@ -44,7 +46,7 @@ def _post(url: str, body: str, headers: dict[str, str], timeout: float) -> Reply
     # Some firewalls refuse urllib's own user agent.
     headers = headers | {"accept": "application/json", "user-agent": "memories"}
     try:
-        sent = request.Request(url, body.encode(), headers)
+        sent = request.Request(url, body.encode(), headers)  # noqa: S310 (see `_opener`)
         with _opener(url).open(sent, timeout=timeout) as response:
             status, raw = response.status, response.read()
     except (OSError, HTTPException, ValueError) as error:
@@ -64,13 +66,7 @@ def _opener(url: str) -> request.OpenerDirector:
     parts, opener = urlsplit(url), request.OpenerDirector()
     is_local = parts.hostname in LOOPBACK_HOSTS
     if parts.scheme == "https":
-        import ssl
-
-        import truststore
-
-        opener.add_handler(
-            request.HTTPSHandler(context=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
-        )
+        opener.add_handler(request.HTTPSHandler(context=_trust()))
     elif parts.scheme == "http" and is_local:
         opener.add_handler(request.HTTPHandler())
     else:
@@ -78,3 +74,12 @@ def _opener(url: str) -> request.OpenerDirector:
     if not is_local:
         opener.add_handler(request.ProxyHandler())
     return opener
+
+
+def _trust() -> ssl.SSLContext:
+    """Trust the environment's certificate authorities, else the system's, as CenterClient does."""
+    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
+        return ssl.create_default_context()
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -29,6 +29,8 @@ class Server:
         reply = post_json(url, message, timeout, bearer)
         if reply.status == 401 and isinstance(access, LoginFile):
             reply = post_json(url, message, timeout, access.bearer(self.url, timeout, bearer))
+        if reply.body.get("error") == "insufficient_scope" and isinstance(access, LoginFile):
+            raise ServerError(f"{reply.reason} Run `memories login {self.url}`, and allow that.")
         match reply.body.get("result"):
             case {"isError": True, "content": [{"text": str(reason)}, *_]}:
                 raise ServerError(reason)
