@@ -58,8 +58,8 @@ def _saved(reply: Json, project: str) -> Iterable[str]:
     if similar := reply.get("similar"):
         yield "If it makes one of these untrue, save it again with --supersedes ID:"
         yield from map(_indented, similar)
-    elif hint := reply.get("hint"):
-        yield hint
+    elif reply.get("hint"):  # Its own words tell a model which tool to call.
+        yield "It is outdated, so `recall` leaves it out without --include-outdated."
 
 
 @click.command()

@@ -126,6 +126,8 @@ def test_save_recall_context_and_forget_in_a_checkout(person, monkeypatch):
     assert "PostgreSQL" in context and "MySQL" not in context
     assert "0" * 32 in person.refused("forget", new["id"], "0" * 32)
     assert person.recalled("*") == []
+    person.ok("save", "Commit messages are imperative", "--project", "")
+    assert person.recalled("commit message style") == ["Commit messages are imperative"]
     assert "empty" in person.refused("save", " ")
     assert "UTF-8" in person.refused("save", "-", typed=b"\xff")
 
