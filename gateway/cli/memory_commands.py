@@ -1,6 +1,7 @@
 """`memories save`, `recall`, `context` and `forget`: the tools that an assistant has."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -58,8 +59,9 @@ def _saved(reply: Json, project: str) -> Iterable[str]:
     if similar := reply.get("similar"):
         yield "If it makes one of these untrue, save it again with --supersedes ID:"
         yield from map(_indented, similar)
-    elif reply.get("hint"):  # Its own words tell a model which tool to call.
-        yield "It is outdated, so `recall` leaves it out without --include-outdated."
+    # The hint is written for a model, and a person has no use for the tools that it names.
+    sentences = re.split(r"(?<=\.) ", reply.get("hint", ""))
+    yield from (each for each in sentences if each and "memory_update" not in each)
 
 
 @click.command()

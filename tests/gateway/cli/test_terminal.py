@@ -139,6 +139,13 @@ def test_a_terminal_gets_lines_in_which_text_stays_text(person):
     assert saved in shown and "Tea \\x1b[2J is green\r\n    and hot" in shown
 
 
+def test_a_terminal_is_told_of_a_close_project_but_of_no_tool(person):
+    person.login()
+    person.ok("save", "Amounts are in cents", "--project", "ledgerly")
+    shown = on_a_terminal("save", "Routes are versioned", "--project", "ledgerly-api")
+    assert 'close to ["ledgerly"]' in shown and "memory_update" not in shown
+
+
 def test_which_server_is_used(person):
     url = person.served.url
     assert "memories login URL" in person.refused("recall", "tea")
