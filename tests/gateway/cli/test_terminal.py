@@ -121,7 +121,7 @@ def test_save_recall_context_and_forget_in_a_checkout(person, monkeypatch):
     assert (again["memory"]["id"], again["superseded"]) == (new["id"], [old["id"]])
     assert person.recalled("*") == ["We use PostgreSQL"]
     assert person.recalled("*", "--tag", "db", "--include-outdated") == ["We use SQLite"]
-    assert person.recalled("MySQL", "--project", "") == ["Payroll uses MySQL"]
+    assert person.recalled("payroll", "--project", "") == ["Payroll uses MySQL"]
     context = json.dumps(person.ok("context"))
     assert "PostgreSQL" in context and "MySQL" not in context
     assert "0" * 32 in person.refused("forget", new["id"], "0" * 32)
