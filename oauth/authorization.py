@@ -65,7 +65,10 @@ class Authorization:
             return None
         if person is None:
             return None
-        offered = await self.targets.grantable(person, str(form.scope).split())
+        asked = str(form.scope).split()
+        if not redirects.is_loopback(str(grant.redirect_uri)):
+            asked = [scope for scope in asked if scope != scopes.TRANSFER]
+        offered = await self.targets.grantable(person, asked)
         return ConsentRequest(person, client, str(grant.redirect_uri), offered, grant)
 
     def deny(self, question: ConsentRequest) -> Reply:

@@ -4,6 +4,8 @@ READ = "memory:read"
 WRITE = "memory:write"
 DELETE = "memory:delete"
 SECRETS = "memory:secrets"
+TRANSFER = "memory:transfer"
+"""For `memories login`. No metadata lists it, since clients ask for all that is listed."""
 BASIC = (READ, WRITE, DELETE)
 _ALIASES = {"mcp:tools": (READ, WRITE)}
 

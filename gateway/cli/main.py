@@ -17,6 +17,12 @@ _SECTIONS = {
         "migrate": ("migrate", "Move from SQLite to PostgreSQL."),
     },
     "Using a server": {
+        "save": ("memory_commands", "Save a memory."),
+        "recall": ("memory_commands", "Search your memories."),
+        "context": ("memory_commands", "Show what an assistant is told as a chat starts."),
+        "forget": ("memory_commands", "Move memories to the trash."),
+        "login": ("login", "Sign in to a server through the browser."),
+        "logout": ("login", "End that login."),
         "import": ("importing", "Bring in notes, a list, or another memory's export."),
         "export": ("exporting", "Write a vault's content to a file or a folder."),
         "center": ("center", "Manage members, grants, requests and the audit log."),

@@ -27,6 +27,7 @@ PERMISSIONS = {
     scopes.WRITE: ("Save", "Add memories, and change those it can read."),
     scopes.DELETE: ("Forget", "Remove memories."),
     scopes.SECRETS: ("Secrets", "Reach private notes, files and credentials too."),
+    scopes.TRANSFER: ("Import and export", "Read and save in bulk. No private notes or files."),
 }
 _USUAL = (scopes.READ, scopes.WRITE)
 

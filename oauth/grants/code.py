@@ -64,7 +64,7 @@ class CodeRequest(AuthorizationCodeGrant[Client, Connection, Code]):
         self.request.check_resource()
 
     def resolve_scope(self, scope: str | None) -> str:
-        return " ".join(scopes.offered(scope, self.server.issuer.scopes))
+        return " ".join(scopes.offered(scope, (*self.server.issuer.scopes, scopes.TRANSFER)))
 
     def generate_authorization_code(self) -> str:
         return new_credential()
