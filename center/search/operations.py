@@ -34,10 +34,10 @@ class Hit(Asset, frozen=True, kw_only=True):
     """A later result that looks like a new version of this one. Both may be true."""
 
 
-class Hits(msgspec.Struct, frozen=True):
+class Hits(msgspec.Struct, frozen=True, omit_defaults=True):
     results: list[Hit]
     weak: bool = False
-    """Nothing matches well, so the vault probably has no answer."""
+    """There are results, but none matches well, so the vault probably has no answer."""
 
 
 class Search(Operation[Hits], tag="search", frozen=True):
@@ -89,7 +89,7 @@ class Search(Operation[Hits], tag="search", frozen=True):
                 possibly_outdated_by=result.possibly_outdated_by,
             )
             hits.append(hit)
-        return Hits(hits, found.weak)
+        return Hits(hits, found.weak and bool(hits))
 
 
 class Passage(msgspec.Struct, frozen=True):
