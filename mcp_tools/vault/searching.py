@@ -101,7 +101,9 @@ class Searching(Filtered, frozen=True, kw_only=True):
                 include_general=self.include_general,
             )
         )
-        return [_matched(hit, assistant.now, snippets) for hit in hits.results], hits.weak
+        return [
+            _matched(hit, assistant.now, snippets) for hit in hits.results
+        ], hits.weak or not hits.results
 
     async def _newest(self, assistant: Assistant, about: str) -> list[Memory]:
         wanted = structs.replace(
