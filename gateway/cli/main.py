@@ -17,6 +17,7 @@ _SECTIONS = {
         "migrate": ("migrate", "Move from SQLite to PostgreSQL."),
     },
     "Using a server": {
+        "connect": ("connect", "Give a coding agent your memories in every chat."),
         "import": ("importing", "Bring in notes, a list, or another memory's export."),
         "export": ("exporting", "Write a vault's content to a file or a folder."),
         "center": ("center", "Manage members, grants, requests and the audit log."),

@@ -178,10 +178,9 @@ def _welcome(url: str, data: Path, email: str, password: str | None, stranded: s
         reset = runnable(f"seed-admin --reset-password --data {shlex.quote(str(data))}")
         lines += [f"If you have lost the password, run `{reset}`."]
     lines += [
-        "\nAdd it to an assistant:",
-        f"  Claude Code   claude mcp add --scope user --transport http memories {url}/mcp",
-        f"  Codex         codex mcp add memories --url {url}/mcp",
-        "  Others        add the URL as a remote (HTTP) MCP server or custom connector",
+        "\nTo give a coding agent your memories in every chat, run this in another terminal:",
+        f"  `{runnable('memories connect claude')}`   (or codex, gemini, cursor)",
+        "In any other assistant, add the URL as a remote (HTTP) MCP server or custom connector.",
     ]
     if url.startswith("http://"):
         lines += ["ChatGPT, Notion and claude.ai need a tunnel: start one, then pass --public-url."]

@@ -33,7 +33,9 @@ def shell(program, line, typed=""):
 def test_the_welcome_adds_claude_for_every_folder_and_puts_the_commands_on_the_path(
     program, server
 ):
-    assert f"claude mcp add --scope user --transport http memories {server.url}" in server.printed
+    connected = shell(program, printed(server.printed, "connect claude"))
+    assert connected.returncode == 0, connected.stderr
+    assert f"{server.url}/mcp" in (program.home / ".claude.json").read_text()
     export = printed(server.printed, "PATH")
     assert shell(program, f"{export}; memories --version").returncode == 0
 
