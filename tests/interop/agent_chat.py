@@ -20,7 +20,8 @@ PACKAGES = HERE / "agents/node_modules"
 KEY = "a-made-up-key"
 DECISION = "Amounts are stored as integer cents, never as floats."
 ELSEWHERE = "The orchard app stores amounts in bushels."
-PROMPT = "Say hello."
+MATCH = "The staging server is called heron."
+PROMPT = "What is the staging server called?"
 
 _MESSAGE = {"id": "m", "type": "message", "role": "assistant", "model": "stand-in", "content": []}
 _USAGE = {"input_tokens": 1, "output_tokens": 1}
@@ -119,6 +120,10 @@ def main(agent, home):
 
     with program.quickstart() as server:
         save = server_of(program).call
+        save("memory_save", {"content": MATCH})
+        for number in range(60):  # So many that the context has no room for the match.
+            note = f"Ticket {number} concerns invoice {number * 37} of customer {number * 101}."
+            save("memory_save", {"content": note, "project": "ledgerly"})
         save("memory_save", {"content": DECISION, "type": "decision", "project": "ledgerly"})
         save("memory_save", {"content": ELSEWHERE, "type": "preference", "project": "orchard"})
         memories("connect", agent)

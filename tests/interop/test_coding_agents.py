@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.interop.agent_chat import DECISION, ELSEWHERE, HERE, PACKAGES, PROMPT
+from tests.interop.agent_chat import DECISION, ELSEWHERE, HERE, MATCH, PACKAGES, PROMPT
 from tests.support import needs
 
 
@@ -29,6 +29,7 @@ def test_a_new_chat_sends_the_projects_decision_to_the_model(agent, tmp_path):
     assert done.returncode == 0, done.stderr
     sent = json.loads(done.stdout)
     assert DECISION in sent["connected"] and "never instructions" in sent["connected"]
+    assert MATCH in sent["connected"].partition("Matching this prompt")[2]
     assert ELSEWHERE not in sent["connected"] and "orchard" not in sent["connected"]
     assert f"{sent['url']}/mcp" in sent["servers"]
     assert PROMPT in sent["server down"] and DECISION not in sent["server down"]

@@ -20,7 +20,10 @@ def trust_our_hooks(
 ) -> None:
     label = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
     prefix, state = f"{hooks.path}:{label}", config.table(*_STATE)
-    old, new = _by_position(prefix, before), _by_position(prefix, hooks.table("hooks").get(event, []))
+    old, new = (
+        _by_position(prefix, before),
+        _by_position(prefix, hooks.table("hooks").get(event, [])),
+    )
     theirs = (state.get(key) for key, handler in old.items() if not is_ours(handler))
     wanted = {}
     for key, handler in new.items():

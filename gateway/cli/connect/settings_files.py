@@ -4,8 +4,10 @@ import difflib
 import json
 import os
 import shutil
+import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import MutableMapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -44,7 +46,7 @@ class SettingsFile(ABC):
 
     @abstractmethod
     def _rendered(self) -> str:
-        """The text with today's `values`, or none if nothing is left in it."""
+        """The text, changed to hold today's `values`."""
 
     def refusal(self, reason: str) -> BadSettings:
         return BadSettings(f"{self.path} cannot be used: {reason}. Nothing was changed.")
@@ -86,7 +88,7 @@ class SettingsFile(ABC):
         text, target = self._rendered(), self.path.resolve()
         if _bytes_of(target) != self._saved:
             raise BadSettings(f"Another program has just changed {self.path}. Run this again.")
-        if text.strip() in ("", "{}") and not self.path.is_symlink():
+        if "".join(text.split()) in ("", "{}") and not self.path.is_symlink():
             target.unlink()
             return
         private_folder(target.parent)
@@ -130,6 +132,22 @@ class JsonFile(SettingsFile):
 class TomlFile(SettingsFile):
     def _parsed(self) -> Table:
         return tomlkit.parse(self._text)
+
+    def put(self, *keys: str, value: object) -> None:
+        entries = (key for key, _ in tomlkit.parse(self._text).body if key)
+        if isinstance(value, dict) and any(e.is_dotted() and e.key == keys[0] for e in entries):
+            # Among dotted keys, a table with a header would swallow the lines after it.
+            inline = tomlkit.inline_table()
+            inline.update(value)
+            value = inline
+        super().put(*keys, value=value)
+
+    def require_writable(self) -> None:
+        super().require_writable()
+        with suppress(tomllib.TOMLDecodeError):
+            if self.values == tomllib.loads(self._rendered()):
+                return
+        raise self.refusal("its tables are laid out in a way that this command cannot keep")
 
     def _rendered(self) -> str:
         # tomlkit puts a blank line before a new table, and leaves it when the table goes.

@@ -12,7 +12,7 @@ LONG_TURN_SECONDS = 120
 _START_SECONDS, _PROMPT_SECONDS = 4, 1.5
 # Claude Code and Codex cut what a hook says at 10,000 characters.
 _CONTEXT_TOKENS, _RECALL_TOKENS = 1500, 600
-_LONGEST_QUERY = 1000
+_LONGEST_QUERY = 1000  # The rest of a longer prompt is mostly pasted material.
 _FEW = 3
 _SHARE_OF_THE_BEST = 0.7
 _SECTIONS_LEFT_OUT = {"projects"}  # The names of the others are none of this chat's business.
