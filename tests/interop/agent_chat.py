@@ -21,7 +21,7 @@ KEY = "a-made-up-key"
 DECISION = "Amounts are stored as integer cents, never as floats."
 ELSEWHERE = "The orchard app stores amounts in bushels."
 MATCH = "The staging server is called heron."
-PROMPT = "What is the staging server called?"
+PROMPT = "Which staging server is called heron?"
 
 _MESSAGE = {"id": "m", "type": "message", "role": "assistant", "model": "stand-in", "content": []}
 _USAGE = {"input_tokens": 1, "output_tokens": 1}
@@ -59,6 +59,7 @@ class Model(BaseHTTPRequestHandler):
         if not events:
             return self.send_error(404)
         self.server.received.append(body)
+        self.take_a_long_time()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
@@ -66,6 +67,12 @@ class Model(BaseHTTPRequestHandler):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         return None
+
+    def take_a_long_time(self):
+        """Move the turn's start back, instead of waiting."""
+        for file in self.server.chats.glob("*"):
+            has_context, started, given = json.loads(file.read_text())
+            file.write_text(json.dumps([has_context, started and 1, given]))
 
 
 def invocation(agent, url):
@@ -89,6 +96,7 @@ def main(agent, home):
     remote = ["remote", "add", "origin", "git@example.com:me/ledgerly.git"]
     subprocess.run(["git", "-C", program.cwd, *remote], check=True)
     model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
+    model.chats = program.home / ".cache/memories/chats"
     Thread(target=model.serve_forever, daemon=True).start()
     command, variables = invocation(agent, f"http://127.0.0.1:{model.server_port}")
     if agent == "gemini":  # What its first start asks for.
@@ -120,13 +128,11 @@ def main(agent, home):
 
     with program.quickstart() as server:
         save = server_of(program).call
-        save("memory_save", {"content": MATCH})
-        for number in range(60):  # So many that the context has no room for the match.
-            note = f"Ticket {number} concerns invoice {number * 37} of customer {number * 101}."
-            save("memory_save", {"content": note, "project": "ledgerly"})
+        # Too long for the context to give whole, so a prompt that matches it gives it again.
+        save("memory_save", {"content": MATCH + " We rent machines by the month." * 250})
         save("memory_save", {"content": DECISION, "type": "decision", "project": "ledgerly"})
         save("memory_save", {"content": ELSEWHERE, "type": "preference", "project": "orchard"})
-        memories("connect", agent)
+        memories("connect", agent, "--ask-to-save")
         sent = {"url": server.url, "connected": chat(), "servers": run(command[0], "mcp", "list")}
     sent["server down"] = chat()
     print(json.dumps(sent))

@@ -32,4 +32,6 @@ def test_a_new_chat_sends_the_projects_decision_to_the_model(agent, tmp_path):
     assert MATCH in sent["connected"].partition("Matching this prompt")[2]
     assert ELSEWHERE not in sent["connected"] and "orchard" not in sent["connected"]
     assert f"{sent['url']}/mcp" in sent["servers"]
+    assert "Before you finish" in sent["connected"].splitlines()[-1]
+    assert "Before you finish" not in sent["server down"]
     assert PROMPT in sent["server down"] and DECISION not in sent["server down"]

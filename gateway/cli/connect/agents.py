@@ -34,7 +34,7 @@ class Agent:
 def _claude(setup: Setup | None) -> list[SettingsFile]:
     servers = JsonFile(_folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json")
     hooks = JsonFile(_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json")
-    _register(servers, "mcpServers", setup and {"type": "http", "url": setup.url})
+    _register(servers, "mcpServers", {"type": "http", "url": setup.url} if setup else None)
     for event, command in _commands("claude", setup).items():
         place(hooks, event, _group(command, _TIMEOUT_SECONDS))
     return [servers, hooks]
@@ -43,7 +43,7 @@ def _claude(setup: Setup | None) -> list[SettingsFile]:
 def _codex(setup: Setup | None) -> list[SettingsFile]:
     folder = _folder("CODEX_HOME", Path.home() / ".codex")
     config, hooks = TomlFile(folder / "config.toml"), JsonFile(folder / "hooks.json")
-    _register(config, "mcp_servers", setup and {"url": setup.url})
+    _register(config, "mcp_servers", {"url": setup.url} if setup else None)
     for event, command in _commands("codex", setup).items():
         before = hooks.table("hooks").get(event, [])
         place(hooks, event, _group(command, _TIMEOUT_SECONDS))
@@ -54,7 +54,7 @@ def _codex(setup: Setup | None) -> list[SettingsFile]:
 def _gemini(setup: Setup | None) -> list[SettingsFile]:
     path = _folder("GEMINI_CLI_HOME", Path.home()) / ".gemini/settings.json"
     settings = JsonFile(path, comments=True)
-    _register(settings, "mcpServers", setup and {"type": "http", "url": setup.url})
+    _register(settings, "mcpServers", {"type": "http", "url": setup.url} if setup else None)
     for event, command in _commands("gemini", setup).items():
         group = _group(command, _TIMEOUT_SECONDS * 1000)
         if group and event == "PreCompress":
@@ -66,7 +66,7 @@ def _gemini(setup: Setup | None) -> list[SettingsFile]:
 def _cursor(setup: Setup | None) -> list[SettingsFile]:
     folder = Path.home() / ".cursor"
     servers, hooks = (JsonFile(folder / name, comments=True) for name in ("mcp.json", "hooks.json"))
-    _register(servers, "mcpServers", setup and {"url": setup.url})
+    _register(servers, "mcpServers", {"url": setup.url} if setup else None)
     if setup:
         hooks.values.setdefault("version", 1)
     for event, command in _commands("cursor", setup).items():

@@ -24,14 +24,14 @@ def trust_our_hooks(
         _by_position(prefix, before),
         _by_position(prefix, hooks.table("hooks").get(event, [])),
     )
-    theirs = (state.get(key) for key, handler in old.items() if not is_ours(handler))
+    theirs = (state.get(key, {}) for key, handler in old.items() if not is_ours(handler))
     wanted = {}
     for key, handler in new.items():
         if is_ours(handler):
             kept = state.get(key, {}) if is_ours(old.get(key)) else {}  # It may be switched off.
             wanted[key] = {**kept, "trusted_hash": _hash(label, handler)}
         else:
-            wanted[key] = next(theirs) or {}
+            wanted[key] = next(theirs)
     for key in old | new:
         if record := wanted.get(key):
             config.put(*_STATE, key, value=dict(record))

@@ -46,7 +46,8 @@ class _Text:
         return self._text if old == new else self._step(start, end, old, new)
 
     def _step(self, start: int, end: int, old: object, new: Any) -> str:
-        if type(old) is not type(new) or not isinstance(old, dict | list):
+        is_alike = type(old) is type(new)
+        if not is_alike or not isinstance(old, dict | list):
             return self._text[:start] + self._dumped(new, self._indent(start)) + self._text[end:]
         members = self._members(start, end)
         wanted = new if isinstance(old, dict) else dict(enumerate(new))

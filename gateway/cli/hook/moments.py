@@ -1,6 +1,7 @@
 """What a coding agent's model is told at each moment of a chat."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,7 @@ _CONTEXT_TOKENS, _RECALL_TOKENS = 1500, 600
 _LONGEST_QUERY = 1000  # The rest of a longer prompt is mostly pasted material.
 _FEW = 3
 _SHARE_OF_THE_BEST = 0.7
+_CUT = re.compile(r"\S+ \S+ \[[^\]]*\bcut\]")  # A prompt that matches it may give the rest.
 _SECTIONS_LEFT_OUT = {"projects"}  # The names of the others are none of this chat's business.
 
 _FRAME = """<memories>
@@ -75,7 +77,8 @@ class Chat:
         for name, section in self._server.call("memory_context", wanted, seconds).items():
             if isinstance(section, list) and section and name not in _SECTIONS_LEFT_OUT:
                 lines += [f"{name.capitalize()}:", *map(_quoted, section)]
-                self._notes.given += [line.partition(" ")[0] for line in section]
+                whole = (line for line in section if not _CUT.match(line))
+                self._notes.given += [line.partition(" ")[0] for line in whole]
         self._notes.has_context = True
         return lines
 
