@@ -33,7 +33,8 @@ class Event(NamedTuple):
         return cls(
             chat=fields.get("conversation_id") or fields["session_id"],
             folder=Path(fields.get("cwd") or (fields.get("workspace_roots") or ["/"])[0]),
-            prompt=fields.get("prompt", ""),
+            # `gemini -p` puts the context that a chat starts with in front of the prompt.
+            prompt=fields.get("prompt", "").rpartition("</hook_context>")[2],
             may_continue=not prolonged and fields.get("status", "completed") == "completed",
             from_cursor="cursor_version" in fields,
         )
