@@ -23,6 +23,7 @@ _SECTIONS = {
         "forget": ("memory_commands", "Move memories to the trash."),
         "login": ("login", "Sign in to a server through the browser."),
         "logout": ("login", "End that login."),
+        "connect": ("connect", "Give a coding agent your memories in every chat."),
         "import": ("importing", "Bring in notes, a list, or another memory's export."),
         "export": ("exporting", "Write a vault's content to a file or a folder."),
         "center": ("center", "Manage members, grants, requests and the audit log."),
