@@ -1,19 +1,14 @@
 """A fence limits a connection, a member or a grant to some of a vault's projects."""
 
-import re
 from collections.abc import Iterable
 
 import msgspec
 
 from center.errors import Forbidden, Invalid
+from center.projects.names import name_in, project_key
 
 MAX_PROJECTS = 100
 _MAX_NAME = 1024
-
-
-def project_key(name: str) -> str:
-    """Reduce a project's name to a key that ignores case and separators."""
-    return re.sub(r"[\s_\-./\\:]+", "", name.casefold())
 
 
 class Fence(msgspec.Struct, frozen=True):
@@ -25,9 +20,9 @@ class Fence(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, names: Iterable[str], general: bool = False) -> "Fence":
-        """Make a fence from names that a person gave, with each project once."""
+        """Make a fence from the names, paths or git URLs that a person gave."""
         by_key: dict[str, str] = {}
-        for name in map(str.strip, names):
+        for name in (name_in(given.strip()) for given in names):
             if not (project_key(name) and name.isprintable() and len(name) <= _MAX_NAME):
                 raise Invalid("{name!r} is not a project's name.", name=name[:80])
             by_key.setdefault(project_key(name), name)
@@ -37,7 +32,8 @@ class Fence(msgspec.Struct, frozen=True):
 
     def holds(self, project: str) -> bool:
         """Say whether this is one of its projects."""
-        return project_key(project) in map(project_key, self.projects)
+        key = project_key(project)
+        return bool(key) and key in map(project_key, self.projects)
 
     def admits(self, project: str) -> bool:
         """Say whether it reads what is in this project, or with "" what is in none."""

@@ -107,22 +107,23 @@ async def take_back(vault: Vault, move_id: str) -> Move:
         raise Conflict("{name} has since become another project's name.", name=done.project)
 
     ids = held.get(new, [])
+    span = revisions.c.sequence.between(done.after + 1, done.last)
+    moved = {stamp.asset for stamp in await vault.whole_ledger().stamps(span)}
     if done.merged:
-        span = revisions.c.sequence.between(done.after + 1, done.last)
-        moved = {stamp.asset for stamp in await vault.whole_ledger().stamps(span)}
         ids = [asset for asset in ids if asset in moved]
     else:
         for key, alias in aliases.items():
             if key_of(alias.project) == new:
                 aliases[key] = structs.replace(alias, project=done.project)
-        # Fences and assistants may have learnt the new name meanwhile.
-        aliases[new] = Alias(done.to, done.project, done.project)
+        # Assistants may have learnt the new name. A fence on it must not keep the project.
+        aliases[new] = Alias(done.to, done.project)
     for alias in done.replaced:
         if (now := aliases.get(key_of(alias.name))) and key_of(now.project) in (old, new):
             aliases[key_of(alias.name)] = alias
     aliases.pop(old, None)
     await store_aliases(vault, aliases.values())
     await _place(vault, ids, done.project)
+    await _place_trashed(vault, sorted(moved), done)
     await moves(vault).put(structs.replace(done, taken_back=True), move_id)
     return structs.replace(done, count=len(ids), taken_back=True)
 
@@ -145,4 +146,16 @@ async def _place(vault: Vault, ids: Sequence[str], project: str) -> None:
                 await vault.save_all([(Draft(content, data=await vault.bytes_of(head)), head)])
             else:
                 changes.append((Draft(content), head))
+        await vault.save_all(changes)
+
+
+async def _place_trashed(vault: Vault, ids: Sequence[str], done: Move) -> None:
+    """Return what was deleted since the move, or the other project's trash would show it."""
+    for start in range(0, len(ids), _PAGE):
+        found = await RevisionReader(vault).heads(ids[start : start + _PAGE])
+        changes = [
+            (Draft(structs.replace(head.content, project=done.project), deleted=True), head)
+            for head in vault.visible(found.values(), or_deleted=True)
+            if head.stamp.deleted and key_of(head.content.project) == key_of(done.to)
+        ]
         await vault.save_all(changes)

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from urllib.parse import unquote
 
-from center.vault.content import project_key
-
 _URL = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?:[^/]*@|[^/:]*:[^@]*@)?(?P<rest>[^?#]*)", re.IGNORECASE
 )
@@ -17,6 +15,11 @@ _FORGES = ("github.com", "bitbucket.org", "codeberg.org")
 """Their addresses are host/owner/repository, and then a page of it."""
 _ALIKE = 0.8
 _SUGGESTED = 3
+
+
+def project_key(name: str) -> str:
+    """Reduce a project's name to a key that ignores case and separators."""
+    return re.sub(r"[\s_\-./\\:]+", "", name.casefold())
 
 
 def steps_of(given: str) -> list[str]:

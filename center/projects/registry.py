@@ -48,7 +48,7 @@ async def stored_aliases(storage: VaultStorage) -> dict[str, Alias]:
 async def renamed(storage: VaultStorage, names: Iterable[str]) -> tuple[str, ...]:
     """Give each project's name of today. Merges are not followed, or a fence would widen."""
     aliases = await stored_aliases(storage)
-    found = ((name, aliases.get(key_of(name))) for name in map(name_in, names))
+    found = ((name, aliases.get(key_of(name))) for name in names)
     return tuple((alias and alias.renamed_to) or name for name, alias in found)
 
 
@@ -59,12 +59,23 @@ class ProjectNames:
         self._storage = storage
         self._sees = sees
         self._aliases: dict[str, Alias] | None = None
+        self._hidden: set[str] = set()
 
     async def aliases(self) -> dict[str, Alias]:
         if self._aliases is None:
-            stored = (await stored_aliases(self._storage)).items()
-            self._aliases = {k: a for k, a in stored if self._sees(Content(project=a.project))}
+            stored = await stored_aliases(self._storage)
+            self._aliases = {
+                key: each
+                for key, each in stored.items()
+                if self._sees(Content(project=each.project))
+            }
+            self._hidden = stored.keys() - self._aliases.keys()
         return self._aliases
+
+    async def leads_outside(self, name: str) -> bool:
+        """Say whether others would find what is saved under this name in a hidden project."""
+        await self.aliases()
+        return key_of(name) in self._hidden
 
     def forget(self) -> None:
         """Read the aliases again when next asked, since they have changed."""

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from center.access.caller import Author
-from center.access.fence import project_key as project_key
 from center.errors import Invalid
+from center.projects.names import project_key as project_key
 from center.vault import file_bodies
 
 MAX_BODY_BYTES = 16 * 1024 * 1024

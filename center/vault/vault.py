@@ -285,7 +285,13 @@ class Vault:
 
     async def placed(self, content: Content) -> Content:
         """Put content under its project's one name, and inside the caller's fence."""
-        return fencing.placed(self.fence, await self.projects.placed(content))
+        content = fencing.placed(self.fence, await self.projects.placed(content))
+        if self.fence and await self.projects.leads_outside(content.project):
+            raise Forbidden(
+                "{name} is now another project's alias. Ask the vault's owner for that project.",
+                name=content.project,
+            )
+        return content
 
     async def check_changeable(self, content: Content) -> None:
         """Refuse a fenced caller's change to what all projects share, or to a record of it."""

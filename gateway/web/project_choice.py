@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from center.access.caller import Caller
-from center.access.fence import Fence, project_key
+from center.access.fence import Fence
 from center.center import Center
 from center.errors import Forbidden, Invalid, NotFound, Unavailable
+from center.projects.names import project_key
 from center.search.operations import Facets
 from gateway.web.pages import AnyRequest, form_value, form_values
 from oauth.errors import BadChoice

@@ -5,7 +5,8 @@ import secrets
 import msgspec
 import pytest
 
-from center.errors import Conflict, Forbidden, NotFound
+from center.access.fence import Fence, covers
+from center.errors import Conflict, Forbidden, Invalid, NotFound
 from center.history.reading import ArchiveHistory
 from center.history.restoring import Reapply
 from center.projects.names import close_to, name_in, without_credentials
@@ -28,6 +29,7 @@ from center.vault.listing import List
 from center.vault.vault import Vault
 from mcp_tools.vault.backend import VaultTools
 from tests.support.center import user_of
+from tests.support.doors import within
 from tests.support.vaults import as_owner, encoded, inside
 
 pytest_plugins = ["tests.support.postgres", "tests.support.vaults"]
@@ -160,7 +162,7 @@ async def test_fences_follow_renames_but_not_merges(owner):
     for done in (third, second, first):
         await owner.run(ProjectTakeBack(done.change))
     assert await counts(owner) == {"a": 1, "c": 1}
-    assert await fence("a", "b", "c", "d") == ("a", "a", "c", "c")
+    assert await fence("a", "b", "c", "d") == ("a", "b", "c", "d")
 
 
 async def test_what_returns_from_the_trash_joins_its_renamed_project(owner):
@@ -240,3 +242,40 @@ async def test_a_projects_context_has_its_old_decisions_and_nothing_of_another(a
     assert "Money is in cents" in context["decisions"][0]
     assert "Short commit subjects" in context["preferences"][0]
     assert (len(context["recent"]), context["projects"]) == (10, ["ledgerly"])
+
+
+async def test_a_name_that_was_tried_and_taken_back_opens_no_fence(owner):
+    await owner.save("tea diary", project="therapy")
+    done = await owner.run(ProjectRename("therapy", "work"))
+    await owner.run(ProjectTakeBack(done.change))
+    assert not (await within(owner, "work").run(List())).assets
+
+
+async def test_a_fence_on_a_merged_name_cannot_save_into_the_other_project(owner):
+    await owner.save("tea", project="old")
+    await owner.save("more tea", project="main")
+    await owner.run(ProjectMerge("old", "main"))
+    with pytest.raises(Forbidden, match="old is now another project's alias"):
+        await within(owner, "old").save("planted")
+
+
+async def test_taking_a_merge_back_empties_the_other_projects_trash_of_it(owner):
+    gone = await owner.save("tea diary", project="therapy")
+    await owner.save("tea prices", project="shop")
+    done = await owner.run(ProjectMerge("therapy", "shop"))
+    await owner.run(Delete(gone))
+    await owner.run(ProjectTakeBack(done.change))
+    assert not (await within(owner, "shop").run(List(deleted=True))).assets
+    assert [each.project for each in (await owner.run(List(deleted=True))).assets] == ["therapy"]
+
+
+async def test_a_path_in_a_fence_is_its_last_folder_from_the_start(owner):
+    assert Fence.of([PATH, URL]) == Fence(("ledgerly",))
+    assert not covers(Fence.of(["homework"]), Fence.of(["/home/work"]))
+    with pytest.raises(Invalid, match="is not a project's name"):
+        Fence.of(["/homework/_"])
+    await owner.save("tea")
+    await owner.save("more tea", project="shop")
+    await owner.run(ProjectRename("shop", "_"))
+    with pytest.raises(Forbidden):
+        await within(owner, "shop").save("general tea")
