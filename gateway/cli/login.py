@@ -68,7 +68,8 @@ def logout() -> None:
         return click.echo("You are not logged in.")
     _revoke(current)
     logins.remove(_TIMEOUT)
-    return click.echo(f"Logged out of {current.url}.")
+    click.echo(f"Logged out of {current.url}.")
+    return click.echo("If you have a quickstart, commands and hooks now use all of its vault.")
 
 
 def _check_issuer(url: str) -> None:

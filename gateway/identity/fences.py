@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from functools import partial
 
 from center.access.fence import Fence, covers, from_column, to_column
+from center.messages import message_key
 from gateway.identity.people import AGENTMEMORY
 from oauth.assistants import Assistant, Assistants
 from oauth.connections import Connection
 from oauth.errors import BadChoice
 
-NO_PROJECTS_THERE = "An AgentMemory server cannot be limited to projects. Choose a vault."
+NO_PROJECTS_THERE = message_key(
+    "An AgentMemory server cannot be limited to projects. Choose a vault."
+)
 
 
 def widest(connections: Iterable[Connection]) -> Fence | None:

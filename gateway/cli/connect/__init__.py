@@ -32,7 +32,7 @@ def connect(agent: str, ask_to_save: bool, dry_run: bool, remove: bool) -> None:
             click.echo(printable(file.difference().expandtabs(4)))
         else:
             file.write()
-            click.echo(printable(f"Changed {file.path}"))
+            click.echo(printable(f"{'Changed' if file.path.exists() else 'Deleted'} {file.path}"))
     if dry_run or not changed:
         click.echo("This was a dry run." if changed else "There is nothing to change.")
     elif server:
@@ -53,6 +53,10 @@ def _mcp_url(server: Server) -> str:
 
 def _say_what_follows(agent: str) -> None:
     click.echo(f"Each new chat in {AGENTS[agent].name} now starts with its project's memories.")
+    click.echo(
+        "Memories of no project go to its model too. To keep them out, put them in a project, or\n"
+        "run `memories login` and allow only some projects."
+    )
     if agent == "codex":
         click.echo("These hooks, and no others, are marked as trusted. /hooks in Codex lists them.")
     click.echo(f"To let it save and search too, sign it in once: {AGENTS[agent].sign_in}.")

@@ -17,6 +17,8 @@ _LONGEST_QUERY = 1000  # The rest of a longer prompt is mostly pasted material.
 _FEW = 3
 _SHARE_OF_THE_BEST = 0.7
 _CUT = re.compile(r"\S+ \S+ \[[^\]]*\bcut\]")  # A prompt that matches it may give the rest.
+_WORD_START = re.compile(r"(?=([\u3040-\u9fff\uac00-\ud7af]{2}))|\b(\w{4})")
+"""Four letters, or two characters of a script that has no spaces."""
 _SECTIONS_LEFT_OUT = {"projects"}  # The names of the others are none of this chat's business.
 
 _FRAME = """<memories>
@@ -86,7 +88,7 @@ class Chat:
         if not (query := self._event.prompt.strip()[:_LONGEST_QUERY]):
             return []
         found = self._recall(query)
-        scored = [each for each in found if each.get("score")]
+        scored = [each for each in found if each.get("score") and _belongs(each, query)]
         bar = _SHARE_OF_THE_BEST * max((each["score"] for each in scored), default=0)
         new = [m for m in scored if m["score"] >= bar and m["id"] not in self._notes.given]
         self._notes.given += [each["id"] for each in new]
@@ -107,6 +109,13 @@ class Chat:
         self._notes.save()  # Only now is it sure that the model gets them.
         text = "\n".join(lines)
         return text and _FRAME.format(project=_quoted(self._project), lines=text)
+
+
+def _belongs(memory: Any, prompt: str) -> bool:
+    """General memories hold a person's private life: "fix the test" must not send a blood test."""
+    texts = prompt, f"{memory['title']} {memory['content']}"
+    asked, held = (set(_WORD_START.findall(text.casefold())) for text in texts)
+    return bool(memory.get("project")) or len(asked & held) > 1
 
 
 def _line(memory: Any) -> str:
