@@ -30,10 +30,9 @@ def shell(program, line, typed=""):
     )
 
 
-def test_the_welcome_adds_claude_for_every_folder_and_puts_the_commands_on_the_path(
-    program, server
-):
-    connected = shell(program, printed(server.printed, "connect claude"))
+def test_the_welcome_adds_claude_for_every_folder_and_puts_the_commands_on_the_path(program):
+    with program.quickstart() as server:
+        connected = shell(program, printed(server.printed, "connect claude"))
     assert connected.returncode == 0, connected.stderr
     assert f"{server.url}/mcp" in (program.home / ".claude.json").read_text()
     export = printed(server.printed, "PATH")

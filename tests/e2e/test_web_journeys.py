@@ -291,7 +291,7 @@ def test_a_stranger_registers_by_email_and_connects_an_assistant(served, visit, 
     page.goto(relay.link_for(ada))
     page.get_by_label("Choose a password").fill(PASSWORD)
     press(page, "Create account")
-    expect(page.get_by_role("radio")).to_have_count(1)
+    expect(page.locator("[type=radio][name=target]")).to_have_count(1)
     allow(served, page, callback, assistant)
 
     save(served, assistant, title="Tea", content="Ada likes it green.")
