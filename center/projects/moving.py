@@ -49,10 +49,12 @@ async def live_heads(vault: Vault) -> AsyncIterator[Revision]:
                 yield head
 
 
-async def assets_by_project(vault: Vault) -> dict[str, list[str]]:
+async def assets_by_project(vault: Vault, *, ordinary: bool = False) -> dict[str, list[str]]:
     """List the ids in each project, under its latest spelling."""
     ids, names = defaultdict(list), {}
     async for head in live_heads(vault):
+        if ordinary and not head.content.is_ordinary:
+            continue
         name = await vault.projects.resolve(head.content.project)
         names[key_of(name)] = name
         ids[key_of(name)].append(head.stamp.asset)

@@ -43,14 +43,14 @@ class Projects(msgspec.Struct, frozen=True):
 
 
 class ProjectList(Operation[Projects], tag="project_list", frozen=True):
-    """List the projects by name, with their aliases and how many assets each has. A caller who
-    sees the whole vault also gets the latest renames and merges, the newest first.
+    """List the projects by name, with their aliases and how many ordinary assets each has. A
+    caller who sees the whole vault also gets the latest renames and merges, newest first.
     """
 
     needs = Right.READ
 
     async def run(self, vault: Vault) -> Projects:
-        held = await moving.assets_by_project(vault)
+        held = await moving.assets_by_project(vault, ordinary=True)
         found = {key_of(name): Project(name, len(ids), []) for name, ids in held.items()}
         for alias in (await vault.projects.aliases()).values():
             project = found.setdefault(key_of(alias.project), Project(alias.project, 0, []))

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from center.search.model import Encoded
+from center.search.encoded import Encoded
 
 # Each question is answered by its own statement, and has nothing to do with the others.
 _PROBES = {
@@ -59,7 +57,7 @@ class Calibration:
 
     @classmethod
     def measure(
-        cls, as_query: Callable[[str], "Encoded"], as_note: Callable[[str], "Encoded"]
+        cls, as_query: Callable[[str], Encoded], as_note: Callable[[str], Encoded]
     ) -> "Calibration":
         queries, notes = list(map(as_query, _PROBES)), list(map(as_note, _PROBES.values()))
         vectors = np.array([note.whole for note in notes])

@@ -3,13 +3,14 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from center.search.calibration import Calibration
+from center.search.encoded import Encoded as Encoded
 from center.search.english import STOP_WORDS
 from center.search.languages import ENGLISH, language_of
 from center.search.profile import Profile
@@ -23,22 +24,6 @@ import onnxruntime
 onnxruntime.disable_telemetry_events()  # For a program that imported it before we did.
 
 _LARGEST_ENGLISH_VOCABULARY = 60_000
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """Unit vectors: one for the whole text, and one for each of its tokens."""
-
-    whole: NDArray[np.float32]
-    tokens: NDArray[np.float16]
-    words: list[str | None]
-    """The word that each token is part of. The model's own markers have none."""
-
-    def closest_tokens(self, other: "Encoded") -> NDArray[np.float32]:
-        """For each of its tokens, the cosine with the closest of the other's."""
-        cosines = self.tokens.astype(np.float32) @ other.tokens.astype(np.float32).T
-        closest: NDArray[np.float32] = cosines.max(axis=1)
-        return closest
 
 
 class Model:

@@ -45,12 +45,17 @@ def may_show(visitor, door, reply):
     return {TITLE, PRIVATE} if door.op in OPEN_PRIVATE else {TITLE}
 
 
+def unfenced(user):
+    return replace(user, caller=replace(user.caller, fence=None))
+
+
 async def plant(owner):
     """Return the planted assets, by the operation that makes their like."""
 
     async def make(op, **fields):
-        by = replace(owner, caller=replace(owner.caller, fence=None))
-        return (await perform(by if op == "type_create" else owner, op, fields))["asset"]
+        return (await perform(unfenced(owner) if op == "type_create" else owner, op, fields))[
+            "asset"
+        ]
 
     text, hidden = f"green tea {PRIVATE}", {"title": f"tea {TITLE}", "private": True}
     fields = {"body": text, "notes": text, "tags": [PRIVATE], "project": PRIVATE, "pinned": True}
@@ -121,6 +126,8 @@ class Chance:
         return request
 
     async def _make(self, op, fields):
+        if op.startswith("project_"):  # Only a caller with the whole vault can make these.
+            return await perform(unfenced(self.owner), op, fields)
         if op not in self.planted or (self.random.random() < 0.1 and fields):
             with suppress(CenterError):
                 return await perform(self.owner, op, fields)

@@ -135,4 +135,5 @@ async def test_every_default_tool_works_over_the_socket(standalone, tmp_path):
         assert "Oolong" in await call(name)
     for name in ("memory_get", "memory_history", "fetch"):
         assert "Oolong" in await call(name, id=saved["id"])
+    assert json.loads(await call("memory_review"))
     assert called == set(TOOLS)
