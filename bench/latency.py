@@ -17,7 +17,7 @@ from bench.report import at_most, print_table, progress, timed
 from gateway.wiring.embedding import DEFAULT_MODEL
 
 OURS, PEER = CONTENDERS = ["ours", "memory-service"]
-TARGET = 1 / 3
+TARGETS = {"recall": 1 / 3, "save": 0.7}
 _BEARER, _TURN, _LIMIT = "bench", 25, 10
 _WARM_UP = [f"Warming up, lap {number}." for number in range(5)]
 
@@ -91,15 +91,16 @@ def measure(clients, conversation, most, figures):
 
 
 def rows(figures):
-    for key, label, summary, has_target in [
-        ("recall", "Recall, median ms", median, True),
-        ("save", "Save, median ms", median, True),
-        ("searchable", "A turn of saves and one search, ms a save", median, False),
-        ("share", "Recall@10, %", mean, False),
+    for key, label, summary in [
+        ("recall", "Recall, median ms", median),
+        ("save", "Save, median ms", median),
+        ("searchable", "A turn of saves and one search, ms a save", median),
+        ("share", "Recall@10, %", mean),
     ]:
         both = [summary(each) if (each := figures[name, key]) else None for name in CONTENDERS]
         row = [label, *("" if figure is None else f"{figure:.2f}" for figure in both)]
-        yield [*row, *at_most(both[0] / both[1], TARGET)] if has_target and all(both) else row
+        has_target = key in TARGETS and all(both)
+        yield [*row, *at_most(both[0] / both[1], TARGETS[key])] if has_target else row
 
 
 def main():

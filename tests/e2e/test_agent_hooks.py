@@ -16,6 +16,8 @@ from gateway.cli.memory_server import Server, ServerError
 from tests.support.agents import server_of
 from tests.support.program import Program, free_port
 
+pytestmark = pytest.mark.slow
+
 DECISION = "Amounts are stored as integer cents."
 
 

@@ -11,6 +11,8 @@ import pytest
 from tests.support import needs
 from tests.support.program import PASSWORD, Program
 
+pytestmark = pytest.mark.slow
+
 
 def printed(text, word):
     [command] = [each for each in re.findall(r"`([^`]+)`", text) if word in each]

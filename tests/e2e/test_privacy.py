@@ -15,6 +15,8 @@ from tests.support import needs
 from tests.support.program import Program
 from tests.support.sdk import Assistant, call, recall
 
+pytestmark = pytest.mark.slow
+
 CHECKOUT = Path(__file__).parents[2]
 CALLS = "openat,?mkdir,mkdirat,connect,sendto,sendmsg,sendmmsg"
 

@@ -11,6 +11,8 @@ from tests.support.program import Program
 from tests.support.remote import reach
 from tests.support.site import query_of
 
+pytestmark = pytest.mark.slow
+
 FORGED = {
     "host": "forged.test",
     "x-forwarded-host": "forged.test",

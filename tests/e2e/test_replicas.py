@@ -18,6 +18,8 @@ from tests.support.remote import reach
 from tests.support.sdk import HANDSHAKE, MODERN, Assistant, call, recall
 from tests.support.site import query_of
 
+pytestmark = pytest.mark.slow
+
 
 @dataclass
 class Deployment:

@@ -4,8 +4,12 @@ import re
 from contextlib import closing
 from sqlite3 import connect
 
+import pytest
+
 from tests.support.program import EMAIL, PASSWORD, SEEDING
 from tests.support.sdk import Assistant, call, recall
+
+pytestmark = pytest.mark.slow
 
 
 def owners(program):

@@ -15,6 +15,8 @@ from tests.support.browser import form_on
 from tests.support.clock import MINUTE
 from tests.support.site import EMAIL, PASSWORD, REDIRECT, Assistant
 
+pytestmark = pytest.mark.slow
+
 WAVE = 70
 PADDING = {f"unknown{number}": "member" for number in range(50)}
 """It makes a request that stays in memory stand out from the noise."""

@@ -20,6 +20,8 @@ from tests.support.pgbouncer import DROPPING, SESSION, TRANSACTION, pgbouncer
 from tests.support.postgres import in_postgres, new_database
 from tests.support.site import Assistant, open_site
 
+pytestmark = pytest.mark.slow
+
 MODES = {"session": SESSION, "transaction": TRANSACTION, "dropping": DROPPING}
 PLACES = "SELECT DISTINCT schemaname FROM pg_tables WHERE schemaname !~ '^(pg_|information_)'"
 

@@ -7,6 +7,8 @@ import pytest
 from tests.support.program import free_port
 from tests.support.remote import reach
 
+pytestmark = pytest.mark.slow
+
 SUITE = "node_modules/.bin/conformance"
 NO_FIXTURE_TOOL = "Not testable: server does not list the diagnostic tool"
 # For each scenario, exactly the checks that cannot pass, with the suite's own reason.

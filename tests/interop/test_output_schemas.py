@@ -15,6 +15,8 @@ from tests.support.api import ACCESS, ADMIN, bearer
 from tests.support.samples import SAMPLES, TOOL_SAMPLES, filled
 from tests.support.served_site import serve_site
 
+pytestmark = pytest.mark.slow
+
 EVERY_SAMPLE = {f"vault_{op}": row for op, row in SAMPLES.items()} | TOOL_SAMPLES
 
 
