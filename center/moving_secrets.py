@@ -53,9 +53,7 @@ class MoveSecrets(Operation[Carried], tag="move_secrets", frozen=True):
 
     async def run(self, vault: Vault) -> Carried:
         write = self._write()
-        vault.require(write.needs, f"`{write.op()}`")
-        if write.spans_projects:
-            vault.require_unfenced(f"`{write.op()}`")
+        write.check_caller(vault)
         result = await write.run(vault)
         if not getattr(write, "dry_run", False):
             await self._store(vault, _written_by(result, vault))

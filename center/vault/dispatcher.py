@@ -80,9 +80,7 @@ class Dispatcher:
         if caller.fence or (caller.principal and caller.principal.fence):
             caller = replace(caller, fence=await self._fence_now(ledger, caller))
         vault = Vault(ledger, caller, self._store.now(), self._services)
-        vault.require(operation.needs, f"`{operation.op()}`")
-        if operation.spans_projects:
-            vault.require_unfenced(f"`{operation.op()}`")
+        operation.check_caller(vault)
         return vault
 
     async def _fence_now(self, ledger: Ledger, caller: Caller) -> Fence | None:

@@ -36,6 +36,12 @@ class Operation(
         """Say whether it runs in a transaction. Outside one, the database refuses to write."""
         return cls.audited or bool(cls.needs & (Right.WRITE | Right.DELETE | Right.ALLOW_ALL))
 
+    def check_caller(self, vault: Vault) -> None:
+        """Refuse a caller who lacks its rights, or whose fence it would cross."""
+        vault.require(self.needs, f"`{self.op()}`")
+        if self.spans_projects:
+            vault.require_unfenced(f"`{self.op()}`")
+
     @abstractmethod
     async def run(self, vault: Vault) -> Result: ...
 
