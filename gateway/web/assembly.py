@@ -17,6 +17,7 @@ from gateway.patches.multipart_forms import make_multipart_safe
 from gateway.patches.request_caches import forget_parsed_requests
 from gateway.runtime.cors import Cors
 from gateway.runtime.edge import Edge
+from gateway.web import language
 from gateway.web.failures import respond_to_failure
 
 _WEB = Path(__file__).parent
@@ -26,12 +27,20 @@ def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
     make_multipart_safe()
     app = Litestar(
         [*routes, _static_files()],
-        template_config=TemplateConfig(JinjaTemplateEngine, _WEB / "templates"),
+        template_config=TemplateConfig(
+            JinjaTemplateEngine, _WEB / "templates", engine_callback=_add_translation
+        ),
         exception_handlers={Exception: respond_to_failure},
         openapi_config=None,
         logging_config=None,
     )
     return Edge(forget_parsed_requests(app), cors)
+
+
+def _add_translation(templates: JinjaTemplateEngine) -> None:
+    templates.engine.globals.update(
+        _=language._, ngettext=language.ngettext, translated=language.translated
+    )
 
 
 def _static_files() -> Router:

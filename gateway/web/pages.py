@@ -16,6 +16,7 @@ from center.api.failures import refusal_for
 from center.errors import CenterError
 from gateway.patches.csrf import AsciiOnlyCsrf
 from gateway.web.form_limit import limit_encoded_forms
+from gateway.web.language import translated
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -67,7 +68,7 @@ def page(
 def refused(name: str, error: CenterError, **context: Any) -> Template:
     """The same form again, saying what was wrong."""
     refusal = refusal_for(error)
-    return page(name, refusal.status, refusal.headers, error=str(error), **context)
+    return page(name, refusal.status, refusal.headers, error=translated(error), **context)
 
 
 def see_other(location: str, *cookies: Cookie) -> Redirect:

@@ -20,6 +20,7 @@ from gateway.identity.people import People, Visitor
 from gateway.web import pages
 from gateway.web.app import wording
 from gateway.web.app.navigation import NavigationEntry
+from gateway.web.language import translated
 from gateway.web.pages import AnyRequest, Cookies
 
 if TYPE_CHECKING:
@@ -139,7 +140,7 @@ class Context:
 
     def refusal(self, name: str, error: CenterError, /, **values: object) -> Reply:
         """A form again, with what the person typed and why it was refused."""
-        return self.page(name, status_of(error), error=str(error), **values)
+        return self.page(name, status_of(error), error=translated(error), **values)
 
     async def edit_refusal(
         self, name: str, error: CenterError, head: str, /, **values: object

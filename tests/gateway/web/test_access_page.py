@@ -4,7 +4,7 @@ import pytest
 
 from center.access.grants import NewGrant
 from center.access.requests import NewRequest
-from gateway.web.app import access
+from gateway.web.app import audit
 from tests.support.visitors import ESCAPED, HOSTILE, owner_of
 
 PAGE = "/app/access"
@@ -63,7 +63,7 @@ async def test_the_audit_log_pages_back_through_each_of_the_vaults_entries(
     center, join, monkeypatch
 ):
     for name, value in {"_AUDIT_PAGE": 2, "_AUDIT_STRIDE": 3, "_AUDIT_STRIDES": 2}.items():
-        monkeypatch.setattr(access, name, value)
+        monkeypatch.setattr(audit, name, value)
     admin, stranger = await join("rwd"), await join("rwd", "another")
     for issuer in [admin] * 4 + [stranger] * 7 + [admin, stranger, admin]:
         await center.grants.issue(issuer.principal, NewGrant())
