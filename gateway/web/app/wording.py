@@ -43,6 +43,10 @@ def moment(time: float) -> datetime:
     return datetime.fromtimestamp(time, UTC)
 
 
+def exact(time: float) -> str:
+    return f"{moment(time):%Y-%m-%d %H:%M UTC}"
+
+
 def relative(time: float, now: float) -> str:
     apart = abs(int(now - time))
     if apart >= _RECENT_SECONDS:
