@@ -22,7 +22,7 @@ RULES := kingfisher-secret-scanner
 SKIP_UNBUILT += $$($(UV) sync --frozen --dry-run --no-dev --extra secrets \
 	--no-build-package $(RULES) >/dev/null 2>&1 || echo --no-install-package $(RULES))
 
-.PHONY: run test test-slow test-postgresql lint docs screenshot
+.PHONY: run test test-slow test-postgresql lint docs catalogues screenshot
 
 run: .venv/.runtime
 	$(BIN)/memories quickstart $(ARGS)
@@ -50,6 +50,9 @@ lint: .venv/.development
 
 docs: .venv/.development
 	$(BIN)/python scripts/generate_docs.py
+
+catalogues: .venv/.development
+	$(BIN)/python -m scripts.catalogues
 
 screenshot: .venv/.development
 	$(BIN)/python -m scripts.screenshot

@@ -29,6 +29,11 @@ STATUSES: dict[type[CenterError], int] = {
     errors.LimitReached: 429,
     errors.Unavailable: 503,
 }
+_STATUSES_IN_WORDS = {
+    HTTPStatus.BAD_REQUEST: Phrase("Bad Request."),
+    HTTPStatus.NOT_FOUND: Phrase("Not Found."),
+    HTTPStatus.METHOD_NOT_ALLOWED: Phrase("Method Not Allowed."),
+}
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -61,7 +66,7 @@ def refusal_for(error: Exception) -> Refusal:
             return refusal_for(errors.Invalid("The body ended early."))
         case HTTPException() if error.status_code < 500:
             status = HTTPStatus(error.status_code)
-            phrase = Phrase("{status}.", status=status.phrase)
+            phrase = _STATUSES_IN_WORDS.get(status) or Phrase("{status}.", status=status.phrase)
             return Refusal(status, status.name.lower(), phrase, error.headers or {})
         case _:
             refusal = Refusal(500, "server_error", Phrase("Something went wrong on the server."))

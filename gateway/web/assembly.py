@@ -19,6 +19,8 @@ from gateway.runtime.cors import Cors
 from gateway.runtime.edge import Edge
 from gateway.web import language
 from gateway.web.failures import respond_to_failure
+from gateway.web.preferences import switch_language, switch_url, with_preferences
+from gateway.web.zone import current_zone
 
 _WEB = Path(__file__).parent
 
@@ -26,7 +28,7 @@ _WEB = Path(__file__).parent
 def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
     make_multipart_safe()
     app = Litestar(
-        [*routes, _static_files()],
+        [*routes, switch_language, _static_files()],
         template_config=TemplateConfig(
             JinjaTemplateEngine, _WEB / "templates", engine_callback=_add_translation
         ),
@@ -34,12 +36,18 @@ def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
         openapi_config=None,
         logging_config=None,
     )
-    return Edge(forget_parsed_requests(app), cors)
+    return Edge(forget_parsed_requests(with_preferences(app)), cors)
 
 
 def _add_translation(templates: JinjaTemplateEngine) -> None:
     templates.engine.globals.update(
-        _=language._, ngettext=language.ngettext, translated=language.translated
+        _=language._,
+        ngettext=language.ngettext,
+        translated=language.translated,
+        current_language=language.current_language,
+        current_zone=current_zone,
+        LANGUAGES=language.LANGUAGES,
+        switch_url=switch_url,
     )
 
 

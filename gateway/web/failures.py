@@ -12,25 +12,34 @@ from sqlalchemy.exc import DBAPIError
 from center.api import failures as center_failures
 from center.api.failures import Refusal, refusal_for
 from center.errors import Forbidden, Invalid, LimitReached, Locked, Unauthenticated, Unavailable
+from center.messages import Phrase
+from gateway.web.language import _, translated
 from gateway.web.pages import AnyRequest, page, see_other
 from gateway.web.sign_in import sign_in_url
 from oauth.errors import BadAuthorization, RateLimited
 
 _OAUTH_CODES = {429: "rate_limited", 500: "server_error", 503: "temporarily_unavailable"}
+_DID_NOT_WORK, _NOTHING_HERE = Phrase("That did not work"), Phrase("Nothing here")
 _HEADLINES = {
-    401: "You are signed out",
-    403: "That is not allowed",
-    404: "Nothing here",
-    413: "That is too large",
-    503: "Not available just now",
+    401: Phrase("You are signed out"),
+    403: Phrase("That is not allowed"),
+    404: _NOTHING_HERE,
+    413: Phrase("That is too large"),
+    503: Phrase("Not available just now"),
 }
 _NOT_A_PAGE = {
     401: (
-        "This address is for assistants",
-        "Add it to your assistant as an MCP server. The assistant will bring you back to sign in.",
+        Phrase("This address is for assistants"),
+        Phrase(
+            "Add it to your assistant as an MCP server. "
+            "The assistant will bring you back to sign in."
+        ),
     ),
-    404: ("Nothing here", "There is no page at this address. Check it for a typing mistake."),
-    405: ("Nothing here", "This address is for programs and forms. It has no page to show."),
+    404: (
+        _NOTHING_HERE,
+        Phrase("There is no page at this address. Check it for a typing mistake."),
+    ),
+    405: (_NOTHING_HERE, Phrase("This address is for programs and forms. It has no page to show.")),
 }
 
 
@@ -75,10 +84,12 @@ def respond_to_failure(request: AnyRequest, error: Exception) -> Response[Any]:
     if area == ["app"] and has_pages:
         response = _app_page(request, error, failure)
     elif cookies:
-        response = page("problem", failure.status, failure.headers, message=str(failure.message))
+        response = page(
+            "problem", failure.status, failure.headers, message=translated(failure.message)
+        )
     elif area == ["app"] or wants_a_page(request.method, request.headers):
-        usual = "That did not work", str(failure.message)
-        headline, message = _NOT_A_PAGE.get(failure.status, usual)
+        usual = _DID_NOT_WORK, failure.message
+        headline, message = map(translated, _NOT_A_PAGE.get(failure.status, usual))
         words = {"headline": headline, "message": message, "has_pages": has_pages}
         response = page("lost", failure.status, failure.headers, **words)
     else:
@@ -94,11 +105,13 @@ def respond_to_failure(request: AnyRequest, error: Exception) -> Response[Any]:
 def _app_page(request: AnyRequest, error: Exception, failure: Refusal) -> Response[Any]:
     status = failure.status
     words = {
-        "headline": _HEADLINES.get(status, "That did not work"),
-        "message": str(failure.message),
+        "headline": translated(_HEADLINES.get(status, _DID_NOT_WORK)),
+        "message": translated(failure.message),
     }
     if isinstance(error, HTTPException) and status == 413:
-        words["message"] = "That is more than this form takes. A note or a file is at most 16 MiB."
+        words["message"] = _(
+            "That is more than this form takes. A note or a file is at most 16 MiB."
+        )
     if isinstance(error, Unauthenticated):
         if request.method == "GET" and "hx-request" not in request.headers:
             query = request.scope["query_string"].decode("latin-1")

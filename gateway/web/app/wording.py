@@ -1,35 +1,41 @@
 """Times, sizes, kinds and names, as people say them."""
 
-import calendar
 import re
-from datetime import UTC, datetime
+from datetime import datetime
+
+from babel.dates import format_date
 
 from center.access.principal import OPERATOR_ID
+from center.messages import message_key
+from gateway.web.language import _, current_language, ngettext
+from gateway.web.zone import current_zone
 
-_SPANS = ((86400, "day"), (3600, "hour"), (60, "minute"))
-_RECENT_SECONDS = 14 * 86400
+_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_RECENT_SECONDS = 14 * _DAY
+# Patterns of Unicode's CLDR, by how many parts of the date are known.
+_DATE_PATTERNS = {1: message_key("y"), 2: message_key("MMM y"), 3: message_key("d MMM y")}
 _KINDS = {
-    "memory": "Memory",
-    "card": "Card",
-    "file": "File",
-    "credential": "Secret",
-    "login": "Login",
-    "token": "Token",
-    "otp": "One-time code",
-    "account": "Account",
-    "env": "Environment",
-    "brain": "Hub",
-    "persona": "Persona",
-    "workflow": "Workflow",
-    "workflow_template": "Workflow template",
+    "memory": message_key("Memory"),
+    "card": message_key("Card"),
+    "file": message_key("File"),
+    "credential": message_key("Secret"),
+    "login": message_key("Login"),
+    "token": message_key("Token"),
+    "otp": message_key("One-time code"),
+    "account": message_key("Account"),
+    "env": message_key("Environment"),
+    "brain": message_key("Hub"),
+    "persona": message_key("Persona"),
+    "workflow": message_key("Workflow"),
+    "workflow_template": message_key("Workflow template"),
 }
-_PEOPLE = (("owner:", "The owner"), ("g.", "A token's bearer"))
+_PEOPLE = (("owner:", message_key("The owner")), ("g.", message_key("A token's bearer")))
 _SCOPES = {
-    "read": "Read",
-    "write": "Write only",
-    "read_write": "Read and write",
-    "read_write_delete": "Read, write and delete",
-    "allow_all": "Everything",
+    "read": message_key("Read"),
+    "write": message_key("Write only"),
+    "read_write": message_key("Read and write"),
+    "read_write_delete": message_key("Read, write and delete"),
+    "allow_all": message_key("Everything"),
 }
 _MARKS = re.compile(r"(?m)^ *(#+|[-*>]|```.*|[-|:]{3,})( |$)|\*\*|`")
 _LINK = re.compile(r"!?\[([^]\n]*)]\([^)\n]*\)")
@@ -40,50 +46,60 @@ def count(number: int, noun: str) -> str:
 
 
 def moment(time: float) -> datetime:
-    return datetime.fromtimestamp(time, UTC)
+    return datetime.fromtimestamp(time, current_zone())
 
 
 def exact(time: float) -> str:
-    return f"{moment(time):%Y-%m-%d %H:%M UTC}"
+    return f"{moment(time):%Y-%m-%d %H:%M %Z}"
 
 
 def relative(time: float, now: float) -> str:
     apart = abs(int(now - time))
     if apart >= _RECENT_SECONDS:
-        return f"{moment(time).day} {moment(time):%b %Y}"
-    for seconds, unit in _SPANS:
-        if apart >= seconds:
-            span = count(apart // seconds, unit)
-            return f"{span} ago" if time < now else f"in {span}"
-    return "just now"
+        return about(moment(time).date().isoformat())
+    if apart < _MINUTE:
+        return _("just now")
+    return _("{span} ago", span=span(apart)) if time < now else _("in {span}", span=span(apart))
+
+
+def span(seconds: int) -> str:
+    """Say a length of time in its largest whole unit."""
+    if seconds >= _DAY:
+        return ngettext("{count} day", "{count} days", seconds // _DAY)
+    if seconds >= _HOUR:
+        return ngettext("{count} hour", "{count} hours", seconds // _HOUR)
+    return ngettext("{count} minute", "{count} minutes", seconds // _MINUTE)
 
 
 def about(date: str) -> str:
-    """A day, a month or a year, from its ISO form."""
-    year, *rest = map(int, date.split("-"))
-    month = [calendar.month_abbr[rest[0]]] if rest else []
-    return " ".join(map(str, [*rest[1:], *month, year]))
+    """Say a day, a month or a year, from its ISO form."""
+    parts = [int(part) for part in date.split("-")]
+    year, month, day = [*parts, 1, 1][:3]
+    first_day = datetime(year, month, day, tzinfo=current_zone())
+    return format_date(
+        first_day, _(_DATE_PATTERNS[len(parts)]), current_language().replace("-", "_")
+    )
 
 
 def size(length: int) -> str:
     for unit, name in ((1024**2, "MiB"), (1024, "KiB")):
         if length >= unit:
             return f"{length / unit:.1f}".removesuffix(".0") + f" {name}"
-    return count(length, "byte")
+    return ngettext("{count} byte", "{count} bytes", length)
 
 
 def kind(kind: str, form: str) -> str:
-    return _KINDS.get(form) or _KINDS[kind]
+    return _(_KINDS.get(form) or _KINDS[kind])
 
 
 def person(subject: str) -> str:
     if subject == OPERATOR_ID:
-        return "The operator"
-    return next((name for start, name in _PEOPLE if subject.startswith(start)), subject)
+        return _("The operator")
+    return next((_(name) for start, name in _PEOPLE if subject.startswith(start)), subject)
 
 
 def scope(name: str) -> str:
-    return _SCOPES[name]
+    return _(_SCOPES[name])
 
 
 def excerpt(markdown: str) -> str:
