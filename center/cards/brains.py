@@ -5,19 +5,15 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, structs
 
-from center import wire
 from center.access.rights import Right
-from center.cards.structure import Updating, card_of, rendered
+from center.cards.structure import Updating, card_of
 from center.vault.content import Id, Notes
+from center.vault.generated_text import BRAIN, structure_of, with_data
 from center.vault.listing import Summary
 from center.vault.operation import Operation, Written
 from center.vault.vault import Vault
 
-FORM = "brain"
-
-
-class _Brain(msgspec.Struct, frozen=True):
-    abstract: str = ""
+FORM = BRAIN
 
 
 class BrainCard(Updating, tag="brain_card", frozen=True):
@@ -29,11 +25,10 @@ class BrainCard(Updating, tag="brain_card", frozen=True):
 
     async def run(self, vault: Vault) -> Written:
         card, head = await self.start(vault, FORM)
-        old = wire.convert(card.data, _Brain).abstract
-        new = old if self.abstract is None else self.abstract
+        abstract = structure_of(card).abstract if self.abstract is None else self.abstract
         links = card.links if self.links is None else tuple(dict.fromkeys(self.links))
-        card = structs.replace(card, data={"abstract": new}, links=links)
-        return Written.of(await vault.save(rendered(card, old, new), head))
+        card = with_data(structs.replace(card, links=links), abstract=abstract)
+        return Written.of(await vault.save(card, head))
 
 
 class Resolved(msgspec.Struct, frozen=True):
@@ -59,5 +54,5 @@ class BrainResolve(Operation[Resolved], tag="brain_resolve", frozen=True):
             for link in card.links
             for linked in await vault.heads([link])
         ]
-        abstract = wire.convert(card.data, _Brain).abstract
+        abstract = structure_of(card).abstract
         return Resolved(self.asset, head.stamp.id, card.title, abstract, links)

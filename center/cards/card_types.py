@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, structs
 
 from center.access.rights import Right
+from center.cards.renaming import rename_fields
 from center.credentials.storing import Name
 from center.errors import Conflict, Invalid, NotFound
 from center.vault.content import Id, Line
@@ -124,7 +125,8 @@ class TypeCreate(Operation[Written], tag="type_create", frozen=True):
 
 class TypeUpdate(Operation[Written], tag="type_update", frozen=True):
     """Rename a type or replace its fields. Cards keep their values, and while a card uses the
-    type, a field's kind cannot change.
+    type, a field's kind cannot change. `renamed` maps old names to names in `fields`, and moves
+    the cards' values to them. That needs read, and access to secrets.
     """
 
     needs = Right.WRITE
@@ -135,17 +137,31 @@ class TypeUpdate(Operation[Written], tag="type_update", frozen=True):
     fields: FieldList | None = None
     description: Line | None = None
     expected_revision: Id | None = None
+    renamed: Annotated[dict[Name, Name], Meta(max_length=MAX_FIELDS)] | None = None
 
     async def run(self, vault: Vault) -> Written:
         record = await _changeable(vault, self.type, self.expected_revision)
         old = record.value
         description = old.description if self.description is None else self.description
         new = CardType(self.name or old.name, self.fields or old.fields, description)
-        kinds = {field.name: field.kind for field in old.fields}
+        renamed = self.renamed or {}
+        _check_renamed(renamed, old, new)
+        kinds = {field.name: field.kind for field in old.fields if field.name not in renamed}
+        kinds |= {renamed[field.name]: field.kind for field in old.fields if field.name in renamed}
         changes_kind = any(kinds.get(field.name, field.kind) != field.kind for field in new.fields)
         if changes_kind and await is_type_in_use(vault, record.revision.stamp.asset):
             raise Conflict("A field's kind cannot change while cards use the type. Add a field.")
-        return await _save(vault, new, record.revision.stamp.asset)
+        written = await _save(vault, new, record.revision.stamp.asset)
+        if renamed:
+            await rename_fields(vault, written.asset, renamed)
+        return written
+
+
+def _check_renamed(renamed: dict[str, str], old: CardType, new: CardType) -> None:
+    before, after = ({field.name for field in each.fields} for each in (old, new))
+    targets = set(renamed.values())
+    if not (renamed.keys() <= before and targets <= after and len(targets) == len(renamed)):
+        raise Invalid("`renamed` maps fields that the type has, each to another one of `fields`.")
 
 
 class TypeDelete(Operation[Written], tag="type_delete", frozen=True):

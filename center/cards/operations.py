@@ -1,4 +1,4 @@
-from center.cards import brains, card_types, typed, workflows
+from center.cards import brains, card_types, typed, updating, workflows
 
 OPERATIONS = (
     card_types.TypeList,
@@ -9,6 +9,7 @@ OPERATIONS = (
     typed.CardCreate,
     typed.CardField,
     typed.CardFields,
+    updating.CardUpdate,
     brains.BrainCard,
     brains.BrainResolve,
     workflows.WorkflowTemplateCard,

@@ -1,4 +1,4 @@
-"""What structured cards share: finding one, and keeping its body in step with its data."""
+"""What structured cards share: finding one, and the fields that each takes."""
 
 from msgspec import structs
 
@@ -15,16 +15,6 @@ async def card_of(vault: Vault, form: str, asset: str, expected: str | None = No
     if (content.kind, content.form) != ("card", form) or content.e2e or content.protected:
         raise Invalid("{asset} is not a {form} card.", asset=asset, form=form.replace("_", " "))
     return head
-
-
-def rendered(card: Content, old: str, new: str) -> Content:
-    """Replace a card's generated text with the new one, unless someone has edited it."""
-    before, found, after = f"\n{card.body}\n".partition(f"\n{old}\n")
-    if old and found:
-        return structs.replace(card, body=f"{before}\n{new}\n{after}"[1:-1])
-    if new == old:
-        return card
-    return structs.replace(card, body="\n\n".join(part for part in (card.body, new) if part))
 
 
 class Saving(Operation[Written], frozen=True, kw_only=True):

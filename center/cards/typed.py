@@ -1,40 +1,27 @@
 """Cards whose values are checked against a type."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta, structs
+from msgspec import Meta
 
-from center import wire
 from center.access.rights import Right
-from center.cards.card_types import MAX_FIELDS, CardType, Field, FieldKind, find_type, shelf_of
-from center.cards.structure import Saving, card_of, rendered
+from center.cards.card_types import MAX_FIELDS, Field, FieldKind, find_type, shelf_of
+from center.cards.structure import Saving, card_of
 from center.credentials.storing import Hosts, Name, check_url, secrets_of, with_secrets
 from center.errors import Invalid
 from center.vault.content import Content, Id
+from center.vault.generated_text import TYPED, Value, structure_of, with_data
 from center.vault.operation import Operation, Written
 from center.vault.vault import Vault
 
-FORM = "typed"
+FORM = TYPED
 MASK = "********"
 _MAX_NUMBER = 2**53
 
-Value = str | int | float
 Given = Annotated[str, Meta(max_length=65536)] | int | float | None
-
-
-class _Stored(msgspec.Struct, frozen=True):
-    values: dict[str, Value] = {}
-
-
-def _values(card: Content) -> dict[str, Value]:
-    return wire.convert(card.data, _Stored).values
-
-
-def _rendering(card: Content) -> str:
-    return "\n".join(f"{name}: {value}" for name, value in _values(card).items())
 
 
 def _checked(field: Field, value: Value) -> Value:
@@ -59,24 +46,32 @@ def _checked(field: Field, value: Value) -> Value:
     return value
 
 
-async def _filled(
+def _fields_of(card: Content, type_fields: Sequence[Field]) -> dict[str, Field]:
+    """The type's fields, then those that it has lost: a value outlives its field's removal."""
+    fields, secrets = {field.name: field for field in type_fields}, secrets_of(card)
+    for name in (*structure_of(card).values, *secrets):
+        fields.setdefault(name, Field(name, "secret" if name in secrets else "text"))
+    return fields
+
+
+async def filled(
     vault: Vault,
     card: Content,
-    card_type: CardType,
+    type_fields: Sequence[Field],
     given: Mapping[str, Value | None],
     *,
     delete_cleared: bool = False,
 ) -> Content:
-    fields = {field.name: field for field in card_type.fields}
-    old, values, secrets = _rendering(card), dict(_values(card)), dict[str, str | None]()
-    held = secrets_of(card)
+    """Set or clear these fields of a card. Each secret is stored as a credential."""
+    fields, held = _fields_of(card, type_fields), secrets_of(card)
+    values, secrets = dict(structure_of(card).values), dict[str, str | None]()
     for name, value in given.items():
         field = fields.get(name)
         if value is None or value == "":
             if field and field.required:
-                # A caller that cannot read learns no field's name.
-                which = f"`{name}`" if vault.may(Right.READ) else "a required field"
-                raise Invalid("The type needs a value for {which}.", which=which)
+                if not vault.may(Right.READ):  # Such a caller learns no field's name.
+                    raise Invalid("The type needs a value for a required field.")
+                raise Invalid("The type needs a value for `{name}`.", name=name)
             values.pop(name, None)
             secrets[name] = None
         elif field is None:
@@ -90,8 +85,7 @@ async def _filled(
         else:
             values[name] = _checked(field, value)
     card = await with_secrets(vault, card, secrets, delete_cleared=delete_cleared)
-    card = structs.replace(card, data=card.data | {"values": values})
-    return rendered(card, old, _rendering(card))
+    return with_data(card, values=values)
 
 
 class CardCreate(Saving, tag="card_create", frozen=True):
@@ -116,7 +110,7 @@ class CardCreate(Saving, tag="card_create", frozen=True):
             allowed_hosts=self.allowed_hosts,
         )
         given = dict.fromkeys(field.name for field in record.value.fields) | self.values
-        card = await _filled(vault, self.over(blank), record.value, given)
+        card = await filled(vault, self.over(blank), record.value.fields, given)
         return Written.of(await vault.save(card))
 
 
@@ -140,8 +134,8 @@ class CardField(Operation[Written], tag="card_field", frozen=True):
         head = await card_of(vault, FORM, self.asset, self.expected_revision)
         record = await find_type(vault, head.content.card_type)
         given = {self.field: self.value}
-        card = await _filled(
-            vault, head.content, record.value, given, delete_cleared=self.with_credentials
+        card = await filled(
+            vault, head.content, record.value.fields, given, delete_cleared=self.with_credentials
         )
         return Written.of(await vault.save(card, head))
 
@@ -173,13 +167,11 @@ class CardFields(Operation[TypedCard], tag="card_fields", frozen=True):
         head = await card_of(vault, FORM, self.asset)
         record = await shelf_of(vault).get(head.content.card_type)
         secrets = secrets_of(head.content)
-        values = _values(head.content) | dict.fromkeys(secrets, MASK)
-        fields = {field.name: field for field in record.value.fields} if record else {}
-        for name in values:  # A value outlives its field's removal from the type.
-            fields.setdefault(name, Field(name, "secret" if name in secrets else "text"))
-        filled = [
+        values = structure_of(head.content).values | dict.fromkeys(secrets, MASK)
+        of_type = record.value.fields if record else ()
+        fields = [
             Filled(name, field.kind, field.required, values.get(name), secrets.get(name))
-            for name, field in fields.items()
+            for name, field in _fields_of(head.content, of_type).items()
         ]
         type_name = record.value.name if record else None
-        return TypedCard(self.asset, head.stamp.id, head.content.title, type_name, filled)
+        return TypedCard(self.asset, head.stamp.id, head.content.title, type_name, fields)

@@ -2,49 +2,20 @@
 
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, structs
 
-from center import wire
 from center.access.rights import Right
-from center.cards.structure import Saving, Updating, card_of, rendered
+from center.cards.structure import Saving, Updating, card_of
 from center.errors import Invalid
 from center.vault.content import Content, Id, Line
+from center.vault.generated_text import MAX_STEPS, Step, structure_of, with_data
+from center.vault.generated_text import TEMPLATE as TEMPLATE
+from center.vault.generated_text import WORKFLOW as WORKFLOW
 from center.vault.operation import Operation, Written
 from center.vault.vault import Vault
 
-TEMPLATE, WORKFLOW = "workflow_template", "workflow"
-_MAX_STEPS = 100
-
 Status = Literal["pending", "in_progress", "done", "blocked", "skipped"]
 StepTitle = Annotated[str, Meta(pattern=r"\S", max_length=1024)]
-
-
-class _Step(msgspec.Struct, frozen=True, omit_defaults=True):
-    title: str
-    status: str = ""
-    note: str = ""
-
-
-class _Plan(msgspec.Struct, frozen=True):
-    steps: Annotated[list[_Step], Meta(max_length=_MAX_STEPS)] = []
-
-
-def _steps(card: Content) -> list[_Step]:
-    return wire.convert(card.data, _Plan).steps
-
-
-def _rendering(steps: list[_Step]) -> str:
-    return "\n".join(
-        f"{number}. {step.status and f'[{step.status}] '}{step.title}"
-        + (step.note and f": {step.note}")
-        for number, step in enumerate(steps, 1)
-    )
-
-
-def _with_steps(card: Content, steps: list[_Step]) -> Content:
-    planned = structs.replace(card, data=msgspec.to_builtins(_Plan(steps)))
-    return rendered(planned, _rendering(_steps(card)), _rendering(steps))
 
 
 class WorkflowTemplateCard(Updating, tag="workflow_template_card", frozen=True):
@@ -53,12 +24,12 @@ class WorkflowTemplateCard(Updating, tag="workflow_template_card", frozen=True):
     """
 
     needs = Right.WRITE
-    steps: Annotated[tuple[StepTitle, ...], Meta(min_length=1, max_length=_MAX_STEPS)] | None = None
+    steps: Annotated[tuple[StepTitle, ...], Meta(min_length=1, max_length=MAX_STEPS)] | None = None
 
     async def run(self, vault: Vault) -> Written:
         card, head = await self.start(vault, TEMPLATE)
         if self.steps:
-            card = _with_steps(card, [_Step(title) for title in self.steps])
+            card = with_data(card, steps=[Step(title) for title in self.steps])
         elif not head:
             raise Invalid("A new template needs `steps`.")
         return Written.of(await vault.save(card, head))
@@ -83,8 +54,8 @@ class WorkflowCard(Saving, tag="workflow_card", frozen=True):
         )
         # A copy must not show assistants what its template hides from them.
         card = structs.replace(card, private=card.private or not source.is_ordinary)
-        steps = [_Step(step.title, "pending") for step in _steps(source)]
-        return Written.of(await vault.save(_with_steps(card, steps)))
+        steps = [Step(step.title, "pending") for step in structure_of(source).steps]
+        return Written.of(await vault.save(with_data(card, steps=steps)))
 
 
 class WorkflowStep(Operation[Written], tag="workflow_step", frozen=True):
@@ -93,17 +64,17 @@ class WorkflowStep(Operation[Written], tag="workflow_step", frozen=True):
     needs = Right.WRITE
     destructive = True
     asset: Id
-    step: Annotated[int, Meta(ge=1, le=_MAX_STEPS)]
+    step: Annotated[int, Meta(ge=1, le=MAX_STEPS)]
     status: Status
     note: Line | None = None
     expected_revision: Id | None = None
 
     async def run(self, vault: Vault) -> Written:
         head = await card_of(vault, WORKFLOW, self.asset, self.expected_revision)
-        steps = _steps(head.content)
+        steps = structure_of(head.content).steps
         if self.step > len(steps):
             raise Invalid("The workflow has no step {step}.", step=self.step)
         old = steps[self.step - 1]
         note = old.note if self.note is None else self.note
-        steps[self.step - 1] = _Step(old.title, self.status, note)
-        return Written.of(await vault.save(_with_steps(head.content, steps), head))
+        steps[self.step - 1] = Step(old.title, self.status, note)
+        return Written.of(await vault.save(with_data(head.content, steps=steps), head))

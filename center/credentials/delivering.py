@@ -15,9 +15,18 @@ from center.vault.revision import Revision
 from center.vault.vault import Vault
 
 
+class Holder(msgspec.Struct, frozen=True):
+    asset: str
+    title: str
+    field: str
+    """Empty for a secret that was moved out of its text."""
+
+
 class Shown(Asset, frozen=True, kw_only=True):
     secrets: dict[str, str]
     """A card's credential ids, by the `field` that asks for each."""
+    held_by: Holder | None = None
+    """The card or note that a credential belongs to."""
 
 
 class CredentialShow(Operation[Shown], tag="credential_show", frozen=True):
@@ -31,7 +40,17 @@ class CredentialShow(Operation[Shown], tag="credential_show", frozen=True):
         content = head.content
         if not (content.kind == "credential" or content.protected or content.secret_refs):
             raise Invalid("{asset} holds no secret.", asset=self.asset)
-        return Shown(**msgspec.structs.asdict(Asset.of(head)), secrets=_fields(content))
+        holder = await _holder(vault, self.asset) if content.kind == "credential" else None
+        shown = msgspec.structs.asdict(Asset.of(head))
+        return Shown(**shown, secrets=_fields(content), held_by=holder)
+
+
+async def _holder(vault: Vault, credential: str) -> Holder | None:
+    card = await vault.holder_of(credential)
+    if card is None:
+        return None
+    fields = {ref: field for field, ref in secrets_of(card.content).items()}
+    return Holder(card.stamp.asset, card.content.heading, fields.get(credential, ""))
 
 
 class Copied(msgspec.Struct, frozen=True):

@@ -117,8 +117,27 @@ async def _limit_hosts(vault: Vault, card: Content) -> None:
         await vault.save(structs.replace(head.content, allowed_hosts=card.allowed_hosts), head)
 
 
-class AccountCard(_Profile, tag="account_card", frozen=True):
-    """Save an account at a service, or with `asset` update one. `password` becomes a credential."""
+class _WithOptionalSecret(_Profile, frozen=True, kw_only=True):
+    remove: Annotated[tuple[Line, ...], Meta(max_length=8)] = ()
+    with_credentials: bool = False
+
+    def _deletes_cleared(self) -> bool:
+        return self.with_credentials
+
+    def _secrets(self) -> Mapping[str, str | None]:
+        given = super()._secrets()
+        for name in self.remove:
+            if name not in self.hidden or name == self.required:
+                raise Invalid("`{name}` is not an optional secret of this card.", name=name)
+            if name in given:
+                raise Invalid("Give `{name}` a new value or remove it, not both.", name=name)
+        return {**given, **dict.fromkeys(self.remove)}
+
+
+class AccountCard(_WithOptionalSecret, tag="account_card", frozen=True):
+    """Save an account at a service, or with `asset` update one. `password` becomes a credential.
+    `remove` can name it, and `with_credentials` then deletes that credential too.
+    """
 
     form = "account"
     readable = ("service", "username", "email", "url")
@@ -162,9 +181,10 @@ class TokenCard(_Profile, tag="token_card", frozen=True):
     expires: Line | None = None
 
 
-class LoginCard(_Profile, tag="login_card", frozen=True):
+class LoginCard(_WithOptionalSecret, tag="login_card", frozen=True):
     """Save a site's login, or with `asset` update one. `password` and `otp` (a Base32 seed or an
-    otpauth URI) become credentials.
+    otpauth URI) become credentials. `remove` can name `otp`, and `with_credentials` then deletes
+    its credential too.
     """
 
     form = "login"

@@ -11,6 +11,7 @@ from center.errors import Forbidden, Invalid
 from center.vault import file_bodies
 from center.vault.content import Content, Fields, Id, Ids, Supersedes
 from center.vault.dates import days_of
+from center.vault.generated_text import with_generated_text
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
 from center.vault.superseding import is_replaced_by_any, supersede, with_their_pin
@@ -91,6 +92,8 @@ class Put(Operation[Written], tag="put", frozen=True):
             content, data = await asyncio.to_thread(self.content.over, before)
         else:
             content, data = self.content.over(before)
+        if content.body != before.body:
+            content = with_generated_text(content)
         if self.current or await is_replaced_by_any(vault, before, self.supersedes):
             content = structs.replace(content, superseded_by="", superseded_at=0)
         content = await with_their_pin(vault, content, self.supersedes)

@@ -242,6 +242,11 @@ class Vault:
         ]
         return tuple(ref for card in cards for ref in card.content.secrets_in_use)
 
+    async def holder_of(self, credential: str) -> Revision | None:
+        """Find the live card or note that uses this credential."""
+        cards = self.visible(await self.unchecked_ledger.holders())
+        return next((card for card in cards if credential in card.content.secrets_in_use), None)
+
     async def count_as_saved(self, duplicate: Revision) -> None:
         """Note that the caller saved this too, so that undoing its first writer keeps it."""
         await duplicates.record(self.storage, duplicate.stamp, self.caller.author, self.now)

@@ -4,13 +4,17 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
+from center.cards.updating import CardUpdate
 from center.errors import NotFound
 from center.history.reading import ArchiveHistory, ArchiveRead
 from center.history.restoring import Reapply
 from center.projects.names import without_credentials
 from center.vault.assets import Asset, Delete, Put, Read
 from center.vault.content import Fields, Id
+from center.vault.generated_text import is_structured
+from center.vault.operation import Written
 from mcp_tools.backend import ToolError
+from mcp_tools.vault.card_lines import edited_lines
 from mcp_tools.vault.memory import Format, Memory, MemoryId, start_of
 from mcp_tools.vault.saving import (
     About,
@@ -47,6 +51,10 @@ _CLEARABLE = {
 }
 """Each argument, and the field that it sets."""
 _HINT_BUDGET = 500
+_PUT_BACK = (
+    "This card's text repeats its data, and what you left out of that was put back. To remove or "
+    "change it, use vault_card_update, or ask the user to edit the card in the web app."
+)
 
 
 class MemoryUpdate(Tool, frozen=True):
@@ -78,22 +86,20 @@ class MemoryUpdate(Tool, frozen=True):
         before = await assistant.run(Read(self.id))
         if self.current and fields.expires is UNSET and 0 < before.expires <= assistant.now:
             fields = structs.replace(fields, expires=0)
-        written = await assistant.run(
-            Put(
-                fields,
-                self.id,
-                self.expected_revision,
-                supersedes=self.supersedes,
-                current=self.current,
-            )
-        )
+        written = await self._write(assistant, before, fields)
         after = await assistant.run(ArchiveRead(written.asset, written.revision))
         cleared = [
             name
             for name, field in _CLEARABLE.items()
             if getattr(before, field) and not getattr(after, field)
         ]
-        hints = outdated_hint(after, assistant.now), "" if self.current else _lost(before, cleared)
+        hints = [
+            outdated_hint(after, assistant.now),
+            "" if self.current else _lost(before, cleared),
+        ]
+        if is_structured(after) and self.content:
+            is_added_to = not set(after.body.splitlines()) <= {"", *self.content.splitlines()}
+            hints.append(_PUT_BACK if is_added_to else "")
         return Saved(
             True,
             Receipt(after.id, after.revision)
@@ -101,7 +107,21 @@ class MemoryUpdate(Tool, frozen=True):
             else echo(after, assistant.now),
             superseded=list(dict.fromkeys(self.supersedes)) or UNSET,
             cleared=cleared or UNSET,
-            hint=" ".join(hints).strip() or UNSET,
+            hint=" ".join(filter(None, hints)) or UNSET,
+        )
+
+    async def _write(self, assistant: Assistant, before: Asset, fields: Fields) -> Written:
+        expected = self.expected_revision
+        values, text = edited_lines(before, self.content or "")
+        if self.content and values:
+            card = structs.replace(fields, body=text)
+            update = CardUpdate(self.id, card, {**values}, expected_revision=expected)
+            written = await assistant.run(update)
+            if not (self.supersedes or self.current):
+                return written
+            fields, expected = Fields(), written.revision
+        return await assistant.run(
+            Put(fields, self.id, expected, supersedes=self.supersedes, current=self.current)
         )
 
     def _fields(self) -> Fields:

@@ -13,6 +13,7 @@ import msgspec
 from center.access.caller import Caller
 from center.access.rights import Right
 from center.cards.typed import CardCreate, CardField
+from center.cards.updating import CardUpdate
 from center.credentials.detecting import credentials_in, has_rules, may_hold_credential
 from center.errors import TooLarge
 from center.moving_secrets import MAX_SECRETS, MoveSecrets, may_carry_secrets
@@ -79,6 +80,8 @@ def _may_store_secrets(caller: Caller, operation: Operation[Any]) -> bool:
         return False
     if isinstance(operation, Put) and operation.asset and operation.content.body:
         return bool(_BASE64.fullmatch(operation.content.body))
+    if isinstance(operation, CardUpdate):
+        return bool(operation.values)
     return isinstance(operation, CardCreate | CardField)
 
 
