@@ -20,6 +20,7 @@ from center.devices.sealed import Sealed
 from center.hooks.courier import Courier
 from center.hooks.creators import Creators
 from center.hooks.deliveries import Deliveries
+from center.links.indexes import LinkIndexes
 from center.operations import OPERATIONS
 from center.ports import ConnectionCheck, Poster
 from center.search.embedder import Embedder
@@ -61,11 +62,13 @@ class Center:
         self.locking = Locking(store, bearers)
         self.overview = Overview(store, bearers, self.members, self.grants, AuditLog(store))
         self._indexes = Indexes(store.clock, embedder)
+        self._links = LinkIndexes(store.clock)
         creators = Creators(bearers, is_connection_live)
         courier = Courier(store, creators)
         self.deliveries = Deliveries(courier, poster, store.clock)
-        store.on_lock += [self._indexes.drop_all, self.deliveries.drop_all]
-        services = [self._indexes, creators, courier, self.deliveries, StoredProjects(projects_in)]
+        store.on_lock += [self._indexes.drop_all, self._links.drop_all, self.deliveries.drop_all]
+        projects = StoredProjects(projects_in)
+        services = [self._indexes, self._links, creators, courier, self.deliveries, projects]
         self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), services)
         self.dispatcher.listeners.append(self.deliveries.hear)
         self.embedder = embedder
@@ -104,6 +107,7 @@ class Center:
 
     async def sweep(self) -> None:
         self._indexes.evict_idle()
+        self._links.evict_idle()
         if self.store.erasure_pending:
             await self.store.erase_leftovers()
         if not self.store.restart_required:

@@ -6,6 +6,7 @@ from center.cards import operations as cards
 from center.credentials import operations as credentials
 from center.history import activity, purging, reading, restoring, verifying
 from center.hooks import operations as hooks
+from center.links import operations as links
 from center.memory import review
 from center.memory.remembering import Remember
 from center.moving_secrets import MoveSecrets
@@ -41,6 +42,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     restoring.Redo,
     restoring.UndoList,
     purging.Purge,
+    *links.OPERATIONS,
     *review.OPERATIONS,
     *projects.OPERATIONS,
     *cards.OPERATIONS,

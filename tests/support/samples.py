@@ -44,6 +44,8 @@ SAMPLES = {
     "retrieve": ("r", {"query": "tea"}),
     "facets": ("r", {}),
     "graph": ("r", ON_NOTE),
+    "find_links": ("r", {"names": ["green tea"]}),
+    "link_map": ("r", ON_NOTE),
     "put": ("w", {"content": {"body": "green tea"}}),
     "remember": ("w", {"content": {"body": Unique("green tea ")}}),
     "review": ("r", {}),
