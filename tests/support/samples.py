@@ -84,6 +84,7 @@ SAMPLES = {
     "type_delete": ("d", {"type": TYPE}),
     "card_create": ("w", {"type": TYPE, "values": {"leaf": "green"}}),
     "card_field": ("w", {"asset": Made("card_create"), "field": "leaf", "value": "black"}),
+    "card_update": ("w", {"asset": Made("card_create"), "values": {"leaf": "white"}}),
     "card_fields": ("r", {"asset": Made("card_create")}),
     "brain_card": ("w", {"title": "tea", "abstract": "All of it", "links": [NOTE]}),
     "brain_resolve": ("r", {"asset": Made("brain_card")}),
