@@ -11,6 +11,7 @@ from center.transfer.parts import DELETED, NEWER, TAKEN
 from center.transfer.record import CONTENT_FIELDS, Record
 from center.vault.assets import check_generic_write
 from center.vault.content import MAX_BODY_BYTES, Content, Fields
+from center.vault.generated_text import with_generated_text
 from center.vault.protection import no_weaker
 from center.vault.revision import Revision, StoredRevision
 from center.vault.vault import Vault
@@ -119,7 +120,7 @@ def _content_of(vault: Vault, record: Record, digest: str) -> tuple[Content, byt
     check_generic_write(Content(), content)
     if max(len(content.body.encode()), content.size) > MAX_BODY_BYTES:
         raise TooLarge("A body is at most 16 MiB.")
-    return content, data
+    return with_generated_text(content), data
 
 
 def _check_structure(record: Record) -> None:
