@@ -6,12 +6,14 @@ from center.access.sessions import SESSION_SECONDS
 from center.accounts.accounts import RESET_SECONDS
 from center.accounts.registration import CODE_SECONDS
 from center.store.store import Store
-from center.store.tables import accounts, grants, registrations, sessions
+from center.store.tables import accounts, grants, invitations, registrations, sessions
+from center.team.messages import MAX_HOURS
 
 _LIFETIMES = (
     (sessions, "expiry", SESSION_SECONDS),
     (accounts, "reset_expiry", RESET_SECONDS),
     (registrations, "expiry", CODE_SECONDS),
+    (invitations, "expiry", MAX_HOURS * 3600),
 )
 
 

@@ -1,5 +1,7 @@
 """Members: named, lasting bearers, each bound to one vault."""
 
+from collections.abc import Mapping
+
 from msgspec import structs
 from sqlalchemy import delete, insert, select, update
 
@@ -46,8 +48,6 @@ class Members(AccessService):
         self, change: Change, wanted: NewMember, actor: str | None = None
     ) -> AddedMember:
         _check_id(wanted.id)
-        scope = Scope.parse(wanted.scope, wanted.write)
-        role = _capping_role(scope, wanted.role, scope.default_role)
         same_id = members.c.id == wanted.id
         earlier = (await change.sql.execute(select(members).where(same_id))).first()
         if earlier and earlier.token_hash:
@@ -56,10 +56,10 @@ class Members(AccessService):
         vault = await vaults.ensure_vault(self.store, change.sql, named)
         # The generation survives removal, so a re-created id revives nothing.
         generation = earlier.generation + 1 if earlier else 1
-        member = Member(wanted.id, vault.name, vault.id, scope, role, generation)
-        member = member.behind(wanted.fence_after(None))
+        member = described(wanted, vault, generation)
         token = new_bearer(MEMBER_PREFIX)
         row = _row(member) | {"token_hash": bearer_hash(token), "first_generation": generation}
+        row |= {"invited": False, "password_hash": None}  # However the id's last holder ended.
         await change.sql.execute(
             update(members).where(same_id).values(row) if earlier else insert(members).values(row)
         )
@@ -71,31 +71,35 @@ class Members(AccessService):
         if wanted == MemberChange():
             raise Invalid("Give a vault, a scope, a role or projects to change.")
         async with self.change(by, issues=True) as change:
-            old = await self._existing(change, member_id)
-            changes_scope = wanted.scope is not None or wanted.write
-            scope = Scope.parse(wanted.scope, wanted.write) if changes_scope else old.scope
-            # A role that was only ever the scope's default follows the scope.
-            follows = old.role == old.scope.default_role
-            role = _capping_role(scope, wanted.role, scope.default_role if follows else old.role)
-            named = old.vault_id if wanted.vault is None else wanted.vault
-            vault = await vaults.ensure_vault(self.store, change.sql, named)
-            member = Member(old.id, vault.name, vault.id, scope, role, old.generation + 1)
-            member = member.behind(wanted.fence_after(old.fence))
-            row = _row(member)
-            if vault.id != old.vault_id:
-                await _check_may_move(change, member_id)
-                # A new tenure, so that moving back revives no connection.
-                row["first_generation"] = member.generation
-            await self._supersede(change, "member.set", member, row)
-            return member
+            return await self.alter(change, await self._existing(change, member_id), wanted)
+
+    async def alter(self, change: Change, old: Member, wanted: MemberChange) -> Member:
+        changes_scope = wanted.scope is not None or wanted.write
+        scope = Scope.parse(wanted.scope, wanted.write) if changes_scope else old.scope
+        # A role that was only ever the scope's default follows the scope.
+        follows = old.role == old.scope.default_role
+        role = _capping_role(scope, wanted.role, scope.default_role if follows else old.role)
+        named = old.vault_id if wanted.vault is None else wanted.vault
+        vault = await vaults.ensure_vault(self.store, change.sql, named)
+        member = Member(old.id, vault.name, vault.id, scope, role, old.generation + 1)
+        member = member.behind(wanted.fence_after(old.fence))
+        row = _row(member)
+        if vault.id != old.vault_id:
+            await _check_may_move(change, old.id)
+            # A new tenure, so that moving back revives no connection.
+            row["first_generation"] = member.generation
+        await _supersede(change, "member.set", member, row)
+        return member
 
     async def remove(self, by: Principal, member_id: str) -> Revoked:
         by.require_operator()
         async with self.change(by) as change:
-            member = await self._existing(change, member_id)
-            await _end_sign_in(change, member_id)
-            removed: dict[str, object] = {"token_hash": None, "generation": member.generation + 1}
-            return Revoked(await self._supersede(change, "member.remove", member, removed))
+            return await self.end(change, await self._existing(change, member_id))
+
+    async def end(self, change: Change, member: Member) -> Revoked:
+        await _end_sign_in(change, member.id)
+        removed = {"token_hash": None, "invited": False, "generation": member.generation + 1}
+        return Revoked(await _supersede(change, "member.remove", member, removed))
 
     async def _existing(self, change: Change, member_id: str) -> Member:
         found = await self.bearers.named(change.sql, member_id)
@@ -103,12 +107,31 @@ class Members(AccessService):
             raise NotFound("There is no such member.")
         return Member.of(found)
 
-    async def _supersede(
-        self, change: Change, action: str, member: Member, values: dict[str, object]
-    ) -> list[str]:
-        await change.sql.execute(update(members).where(members.c.id == member.id).values(values))
-        await change.record(_event(action, member))
-        return await revoke_grants(change, involving(member.id), f"{action} {member.id}")
+
+def described(wanted: NewMember, vault: VaultName, generation: int) -> Member:
+    """Check what is wanted, and give the member that it describes."""
+    _check_id(wanted.id)
+    scope = Scope.parse(wanted.scope, wanted.write)
+    role = _capping_role(scope, wanted.role, scope.default_role)
+    member = Member(wanted.id, vault.name, vault.id, scope, role, generation)
+    return member.behind(wanted.fence_after(None))
+
+
+async def rotate(change: Change, old: Member, token_hash: str, *, invited: bool) -> Member:
+    """End a member's token, password, sessions and grants. A new tenure ends its connections."""
+    member = structs.replace(old, generation=old.generation + 1)
+    await _end_sign_in(change, member.id)
+    fresh = {"token_hash": token_hash, "invited": invited, "first_generation": member.generation}
+    await _supersede(change, "member.rotate", member, _row(member) | fresh)
+    return member
+
+
+async def _supersede(
+    change: Change, action: str, member: Member, values: Mapping[str, object]
+) -> list[str]:
+    await change.sql.execute(update(members).where(members.c.id == member.id).values(**values))
+    await change.record(_event(action, member))
+    return await revoke_grants(change, involving(member.id), f"{action} {member.id}")
 
 
 async def _check_may_move(change: Change, member_id: str) -> None:
@@ -119,6 +142,9 @@ async def _check_may_move(change: Change, member_id: str) -> None:
 
 async def _end_sign_in(change: Change, member_id: str) -> None:
     await change.sql.execute(delete(sessions).where(sessions.c.member == member_id))
+    await change.sql.execute(
+        update(members).where(members.c.id == member_id).values(password_hash=None)
+    )
     await change.sql.execute(
         update(accounts)
         .where(accounts.c.member == member_id)

@@ -1,10 +1,12 @@
 """Permission requests: a member asks, an admin decides, and the member claims the grant, once."""
 
 import secrets
+from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import structs
-from sqlalchemy import ColumnElement, delete, func, insert, not_, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, insert, not_, select, update
 
 from center.access.bearers import StoredRow
 from center.access.chain import Event
@@ -20,8 +22,9 @@ from center.access.messages import RequestStatus
 from center.access.principal import OPERATOR, OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Scope
 from center.errors import Conflict, Forbidden, Invalid, LimitReached, NotFound
+from center.messages import message_key
 from center.ports import Sql
-from center.store.tables import devices, requests, vaults
+from center.store.tables import devices, members, requests, vaults
 from center.store.vaults import VaultName
 
 MAX_PENDING_PER_REQUESTER = 20
@@ -39,6 +42,13 @@ _REQUESTS = select(requests, vaults.c.name.label("vault_name")).join(vaults)
 _PENDING = requests.c.status == "pending"
 UNCLAIMED = (requests.c.status == "approved") & requests.c.claimed_grant.is_(None)
 _OPEN = _PENDING | UNCLAIMED
+_TOO_LATE = {
+    "pending": message_key("This request is pending."),
+    "approved": message_key("This request is approved."),
+    "rejected": message_key("This request is rejected."),
+    "cancelled": message_key("This request is cancelled."),
+    "expired": message_key("This request is expired."),
+}
 
 
 def check_may_decide(by: Principal, request: Request, now: int) -> None:
@@ -123,10 +133,30 @@ class Requests(AccessService):
     async def get(self, by: Principal, request_id: str) -> Request:
         await self.sweep()
         await self.bearers.recheck(self.store, by)
-        request = _request(await _load(self.store, request_id))
+        return await self.seen(self.store, by, request_id)
+
+    async def seen(self, sql: Sql, by: Principal, request_id: str) -> Request:
+        """Load a request that the caller made or may decide."""
+        request = _request(await _load(sql, request_id))
         if not self._sees(by, request):
             raise NotFound("There is no such request.")
         return request
+
+    async def waiting_for(self, standings: Sequence[Principal]) -> Counter[str]:
+        """Count, by vault id, the requests that someone can now decide or claim.
+
+        `standings` has their principal in each vault. It is one indexed read, and writes nothing.
+        """
+        now, by_vault = self.store.now(), {by.content_vault().id: by for by in standings}
+        query = _REQUESTS.where(requests.c.vault.in_(by_vault), _OPEN, not_(_overdue(now)))
+        waiting: Counter[str] = Counter()
+        for request in map(_request, await self.store.execute(query)):
+            by = by_vault[request.vault_id]
+            if _is_requester(by, request):
+                waiting[request.vault_id] += request.status == "approved" and not request.device
+            else:
+                waiting[request.vault_id] += request.status == "pending" and self._sees(by, request)
+        return +waiting
 
     async def approve(self, by: Principal, request_id: str) -> Request:
         """Approve a request. This issues no token, since only the requester may see it."""
@@ -146,44 +176,54 @@ class Requests(AccessService):
             return await self.decide(change, by, request_id, "rejected")
 
     async def cancel(self, by: Principal, request_id: str) -> Request:
+        return await self._withdraw(by, request_id, _PENDING)
+
+    async def decline(self, by: Principal, request_id: str) -> Request:
+        """Cancel one's own request after it was approved, instead of claiming it."""
+        return await self._withdraw(by, request_id, UNCLAIMED & requests.c.device.is_(None))
+
+    async def _withdraw(
+        self, by: Principal, request_id: str, only_if: ColumnElement[bool]
+    ) -> Request:
         _check_own_bearer(by)
         await self.sweep()
         async with self.change(by) as change:
             request = _request(await _load(change.sql, request_id))
             if not _is_requester(by, request):
                 raise Forbidden("Only its requester cancels a request.")
-            await _move(change, request, _PENDING, status="cancelled")
+            await _move(change, request, only_if, status="cancelled")
             await change.record(_event("request.cancel", request))
             return structs.replace(request, status="cancelled", changed=change.now)
 
     async def claim(self, by: Principal, request_id: str) -> IssuedGrant:
         await self.sweep()
         async with self.change(by, issues=True) as change:
-            row = await _load(change.sql, request_id)
-            request, vault = _request(row), VaultName(row.vault, row.vault_name)
-            if by.kind != "member" or not _is_requester(by, request):
-                raise Forbidden("Only its requester claims a request, with their member token.")
-            if request.status != "approved" or request.claimed:
-                raise _too_late(request)
-            if by.generation != row.generation:
-                raise Forbidden("Your membership has changed since you asked. Ask again.")
-            approver = await self._approver(change.sql, row, vault)
-            expiry = change.now + request.minutes * 60
-            if request.device:
-                expiry = await _attested_until(change, request.device)
-            expiry = min(expiry, approver.expiry or expiry)
-            terms = (request.scope, expiry, request.id, request.device, request.fence)
-            grant = await create_grant(change, Terms(approver, by, vault, *terms))
-            await _move(change, request, UNCLAIMED, claimed_grant=grant.id)
-            await change.record(_event("request.claim", request, grant=grant.id))
-            return grant
+            return await self.redeem(change, by, request_id)
+
+    async def redeem(self, change: Change, by: Principal, request_id: str) -> IssuedGrant:
+        row = await _load(change.sql, request_id)
+        request, vault = _request(row), VaultName(row.vault, row.vault_name)
+        if by.kind != "member" or not _is_requester(by, request):
+            raise Forbidden("Only its requester claims a request, with their member token.")
+        if by.generation != row.generation and not request.claimed:
+            raise Forbidden("Your membership has changed since you asked. Ask again.")
+        if request.status != "approved" or request.claimed:
+            raise _too_late(request)
+        approver = await self._approver(change.sql, row, vault)
+        expiry = change.now + request.minutes * 60
+        if request.device:
+            expiry = await _attested_until(change, request.device)
+        expiry = min(expiry, approver.expiry or expiry)
+        terms = (request.scope, expiry, request.id, request.device, request.fence)
+        grant = await create_grant(change, Terms(approver, by, vault, *terms))
+        await _move(change, request, UNCLAIMED, claimed_grant=grant.id)
+        await change.record(_event("request.claim", request, grant=grant.id))
+        return grant
 
     async def sweep(self) -> None:
         """End lapsed requests, in its own transaction so that a later refusal cannot undo it."""
         now = self.store.now()
-        overdue = _OPEN & (requests.c.changed <= now - OPEN_SECONDS)
-        unattested = _PENDING & requests.c.device.is_not(None)
-        overdue |= unattested & (requests.c.created <= now - PAIRING_SECONDS)
+        overdue = _overdue(now)
         stale = not_(_OPEN) & (requests.c.changed <= now - RETENTION_SECONDS)
         # Dated by a clock that ran fast, it would stay open until the clock caught up.
         ahead = _OPEN & (requests.c.changed > now + _CLOCK_SKEW)
@@ -249,6 +289,25 @@ class Requests(AccessService):
         return True
 
 
+async def end_outdated_requests(change: Change, why: str | None) -> None:
+    """Cancel the open requests of members who were changed or removed, and so cannot claim them."""
+    has_changed = exists().where(
+        members.c.id == requests.c.requester, members.c.generation != requests.c.generation
+    )
+    # A pairing checks its member at each step, and lapses within minutes.
+    outdated = _REQUESTS.where(_OPEN, requests.c.device.is_(None), has_changed)
+    for row in (await change.sql.execute(outdated)).all():
+        await _move(change, _request(row), _OPEN, status="cancelled")
+        reason = "its requester's membership changed or ended"
+        await change.record(_event("request.cancel", _request(row), SYSTEM_ID, reason))
+
+
+def _overdue(now: int) -> ColumnElement[bool]:
+    unattested = _PENDING & requests.c.device.is_not(None)
+    is_old = _OPEN & (requests.c.changed <= now - OPEN_SECONDS)
+    return is_old | (unattested & (requests.c.created <= now - PAIRING_SECONDS))
+
+
 async def _load(sql: Sql, request_id: str) -> StoredRow:
     query = _REQUESTS.where(requests.c.id == request_id)
     row = (await sql.execute(query)).first() if request_id.isprintable() else None
@@ -276,7 +335,7 @@ async def _move(
 def _too_late(request: Request) -> Conflict:
     if request.claimed:
         return Conflict("This request is claimed already.")
-    return Conflict("This request is {status}.", status=request.status)
+    return Conflict(_TOO_LATE[request.status])
 
 
 async def _check_room(sql: Sql, vault: VaultName, requester: str) -> None:

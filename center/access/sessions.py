@@ -37,9 +37,12 @@ class Standing:
 
     principal: Principal
     tenure: int
-    """Changes when the member is re-created or moved, or an account ends its connections."""
+    """Changes when the member is re-created, moved or rotated, or ends its connections."""
     identity: str | None
     """An account's e-mail address or username."""
+    is_invited: bool = False
+    page_grant: str | None = None
+    """The grant that it last claimed in the web app, which may have ended."""
 
 
 async def open_session(change: Change, member_id: str, vault: str) -> NewSession:
@@ -80,7 +83,10 @@ class Sessions(AccessService):
 
     async def standing(self, member_id: str) -> Standing | None:
         row = (await self.store.execute(_STANDINGS.where(members.c.id == member_id))).first()
-        return Standing(member_principal(row), row.first_generation, row.identity) if row else None
+        if row is None:
+            return None
+        principal = member_principal(row)
+        return Standing(principal, row.first_generation, row.identity, row.invited, row.page_grant)
 
     async def tenures(self) -> list[tuple[str, int]]:
         return [(row.id, row.first_generation) for row in await self.store.execute(MEMBERS)]

@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData()
@@ -179,6 +180,29 @@ members = Table(
     Column("first_generation", BigInteger, nullable=False),
     Column("token_hash", Text, unique=True),
     Column("fence", Text),
+    # Someone who came by an invitation. They have no password while a new link waits for them.
+    Column("invited", Boolean, nullable=False, server_default=false()),
+    Column("password_hash", Text),
+    Column("page_grant", Text),  # The grant that their pages use, for as long as it exists.
+)
+
+# An ended invitation is kept for a while, so that its link can say what became of it.
+invitations = Table(
+    "invitations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("code_hash", Text, nullable=False, unique=True),
+    Column("vault", ForeignKey(vaults.c.id), nullable=False),
+    Column("status", Text, nullable=False),
+    Column("member", Text, nullable=False),
+    Column("generation", BigInteger),  # The member's. A newcomer has none.
+    Column("scope", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("fence", Text),
+    Column("invited_by", Text, nullable=False),
+    Column("inviter_generation", BigInteger, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("expiry", BigInteger, nullable=False),
 )
 
 # A removed account keeps its row, without an identity, so that its vault never becomes the owner's.
