@@ -1,13 +1,15 @@
 """The operations that every asset has."""
 
 import asyncio
+import hashlib
 
 import msgspec
 from msgspec import structs
 
 from center.access.caller import Author
 from center.access.rights import Right
-from center.errors import Forbidden, Invalid
+from center.errors import Conflict, Forbidden, Invalid
+from center.store.tables import revisions
 from center.vault import file_bodies
 from center.vault.content import Content, Fields, Id, Ids, Supersedes
 from center.vault.dates import days_of
@@ -71,7 +73,8 @@ class ReadMany(Operation[Assets], tag="read_many", frozen=True):
 class Put(Operation[Written], tag="put", frozen=True):
     """Create an asset, or with `asset` update one. Fields that are left out keep their values.
     `supersedes` marks other memories as outdated by this one, and needs read. `current` takes
-    such a mark off this one, and so does superseding its own successor.
+    such a mark off this one, and so does superseding its own successor. Creating again with the
+    same `creation_key` writes nothing, and gives the first revision as a `duplicate`.
     """
 
     needs = Right.WRITE
@@ -82,8 +85,12 @@ class Put(Operation[Written], tag="put", frozen=True):
     unless_duplicate: bool = False
     supersedes: Supersedes = ()
     current: bool = False
+    creation_key: Id | None = None
 
     async def run(self, vault: Vault) -> Written:
+        new_id = _id_for(vault, self.creation_key) if self.creation_key and not self.asset else None
+        if new_id and (first := await _already_created(vault, new_id)):
+            return first
         if self.expected_revision and not self.asset:
             raise Invalid("`expected_revision` needs the `asset` to update.")
         head = await vault.head(self.asset, self.expected_revision) if self.asset else None
@@ -111,9 +118,24 @@ class Put(Operation[Written], tag="put", frozen=True):
         if head and self.supersedes and content == before and data is None:
             saved = head
         else:
-            saved = await vault.save(content, head, data)
+            saved = await vault.save(content, head, data, new_id)
         await supersede(vault, saved, self.supersedes)
         return Written.of(saved)
+
+
+def _id_for(vault: Vault, creation_key: str) -> str:
+    """Each writer has keys of its own, so none can find another's assets by one."""
+    return hashlib.sha256(msgspec.json.encode([vault.caller.author, creation_key])).hexdigest()[:20]
+
+
+async def _already_created(vault: Vault, asset: str) -> Written | None:
+    ledger = vault.unchecked_ledger
+    if (head := await ledger.head(asset)) is None:
+        return None
+    if not vault.visible([head]):
+        raise Conflict("This was saved before, and has since been deleted or hidden.")
+    [first] = await ledger.stamps(revisions.c.asset == asset, revisions.c.position == 1)
+    return Written(asset, first.id, duplicate=True)
 
 
 def check_generic_write(before: Content, after: Content) -> None:

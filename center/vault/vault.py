@@ -204,7 +204,11 @@ class Vault:
         ]
 
     async def save(
-        self, content: Content, head: Revision | None = None, data: bytes | None = None
+        self,
+        content: Content,
+        head: Revision | None = None,
+        data: bytes | None = None,
+        new_id: str | None = None,
     ) -> Revision:
         """Write a new revision. A file or credential keeps its bytes unless `data` is given."""
         before = head.content if head else Content(kind=content.kind, created_at=self.now)
@@ -220,7 +224,7 @@ class Vault:
         )
         if head and content.body and content.body == before.body:
             dated = head.credited(dated)
-        return (await self.save_all([(Draft(dated, data=data), head)]))[0]
+        return (await self.save_all([(Draft(dated, data=data, asset=new_id), head)]))[0]
 
     async def delete(self, head: Revision) -> Revision:
         return (await self.save_all([(self.tombstone(head), head)]))[0]
