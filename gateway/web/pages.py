@@ -1,4 +1,4 @@
-"""What every HTML page shares: its headers, its cookies and its CSRF token."""
+"""What every HTML page shares: its headers, its cookies and its forms' tokens."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from center.errors import CenterError
 from gateway.patches.csrf import AsciiOnlyCsrf
 from gateway.web.form_limit import limit_encoded_forms
 from gateway.web.language import translated
+from gateway.web.submissions import Submissions, new_token
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -62,6 +63,7 @@ def page(
     name: str, status: int = 200, headers: Mapping[str, str] | None = None, **context: object
 ) -> Template:
     headers = {**_HEADERS, **(headers or {})}
+    context["new_token"] = new_token
     return Template(f"{name}.html", context=context, status_code=status, headers=headers)
 
 
@@ -93,7 +95,11 @@ def page_routes(
     return Router(
         "/",
         route_handlers=handlers,
-        middleware=[limit_encoded_forms, DefineMiddleware(AsciiOnlyCsrf, config=csrf)],
+        middleware=[
+            limit_encoded_forms,
+            DefineMiddleware(AsciiOnlyCsrf, config=csrf),
+            Submissions(cookies.name("session")).once,
+        ],
         request_max_body_size=_MAX_FORM_BYTES,
         opt={"cookies": cookies},
         include_in_schema=False,

@@ -38,7 +38,8 @@ async def test_an_unknown_user_and_a_wrong_password_get_the_same_page_for_the_sa
     unknown = await sign_in(site.browser, "other@example.com")
     assert len(hashed) == 2
     assert wrong.status_code == unknown.status_code == 401
-    assert wrong.text == unknown.text.replace("other@example.com", EMAIL)
+    tokens = [form_on(page).fields["_submission"][0] for page in (unknown, wrong)]
+    assert wrong.text == unknown.text.replace("other@example.com", EMAIL).replace(*tokens)
     assert not await is_signed_in(site.browser)
 
 

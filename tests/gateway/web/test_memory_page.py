@@ -79,7 +79,8 @@ async def test_history_names_each_writer_compares_and_restores(join):
     restore = f"{path_of(note)}/restore"
     assert "Restored." in (await member.browser.submit(first, restore)).text
     assert (await member.run("read", asset=note.asset)).body == "green tea\nat four"
-    assert (await member.browser.submit(first, restore)).status_code == 409
+    stale = await member.post(restore, old=note.revision, head=note.revision)
+    assert stale.status_code == 409
 
 
 async def test_a_stale_page_deletes_nothing(join):
