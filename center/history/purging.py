@@ -5,10 +5,12 @@ from center.errors import Conflict, NotFound
 from center.store.erasure import Erasure
 from center.store.tables import assets, revisions
 from center.vault import writing
-from center.vault.content import Content, Id
+from center.vault.content import Content, Id, Ids
 from center.vault.operation import Operation
 from center.vault.revision import Revision
 from center.vault.vault import Vault
+
+_BATCH = 10
 
 
 class Purged(Erasure, frozen=True):
@@ -62,3 +64,29 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
         if not head.stamp.deleted and not (head.content and head.content.shelf):
             vault.announce("deleted", Revision(own.stamp, head.content or blank))
         return Purged(self.asset, own.stamp.id, erased)
+
+
+class PurgedMany(Erasure, frozen=True):
+    handled: int
+    """How many of `assets` this call got through. Call again with the rest."""
+    purged: int
+
+
+class PurgeMany(Operation[PurgedMany], tag="purge_many", frozen=True):
+    """Erase for good the first `handled` of `assets`, a card with its credentials. Call it again
+    with the rest. One that is not in the trash is left alone.
+    """
+
+    needs = Purge.needs
+    spans_projects = True
+    destructive = True
+    assets: Ids
+
+    async def run(self, vault: Vault) -> PurgedMany:
+        batch, purged = self.assets[:_BATCH], 0
+        for asset in batch:
+            head = await vault.whole_ledger().head(asset)
+            if head and head.stamp.deleted and (head.content or head.damaged):
+                await Purge(asset, with_credentials=True).run(vault)
+                purged += 1
+        return PurgedMany(len(batch), purged)

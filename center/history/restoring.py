@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, Table
 
 from center.access.rights import Right
 from center.errors import Forbidden, Invalid
-from center.history.reversal import Reversal, Undone, UndoReversal
+from center.history.bulk import Batch
+from center.history.reversal import BatchReversal, Reversal, Undone, UndoReversal
 from center.history.undo_log import PastUndo, UndoLog
 from center.history.versions import restore_credentials, restored
 from center.store.tables import duplicate_saves, revisions
@@ -143,6 +144,27 @@ class Redo(Operation[Undone], tag="redo", frozen=True):
                 await log.add(start, [], len(report.reverted))
             await log.mark_redone(self.undo)
             await duplicates.reinstate(vault.storage, self.undo)
+        return report
+
+
+class TakeBack(Operation[Undone], tag="take_back", frozen=True):
+    """Take back one `batch` of your own `edit_many`, `delete_many` or `restore_many`, as new
+    revisions. What has changed since is left alone, and reported in `conflicts`.
+    """
+
+    needs = Right.READ | Right.WRITE
+    destructive = True
+    batch: Batch
+
+    async def run(self, vault: Vault) -> Undone:
+        start, first = await vault.storage.sequence(), await vault.sequence_at(self.batch.first)
+        in_batch = revisions.c.sequence.between(first, first + self.batch.count - 1)
+        stamps = await vault.unchecked_ledger.stamps(in_batch)
+        written = [stamp for stamp in stamps if stamp.author == vault.caller.author]
+        report = Undone(False, sequence=0 if vault.fence else start)
+        await BatchReversal(vault, written, report).run()
+        if report.reverted or report.kept:
+            await UndoLog(vault).add(start, [], len(report.reverted))
         return report
 
 

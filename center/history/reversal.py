@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -11,6 +11,7 @@ from center.errors import Corrupt, Forbidden, Malformed
 from center.history.lineage import Lineage
 from center.history.undo_log import UndoLog
 from center.history.versions import changes_nothing, restored
+from center.messages import message_key
 from center.store.tables import duplicate_saves
 from center.vault import duplicates
 from center.vault.content import Content
@@ -24,8 +25,8 @@ from center.vault.writing import Draft
 
 _BATCH = 200
 _EXCERPT = 300
-_RECORD = "A card type, or a persona's record"
-_CHANGED_SINCE = "Someone else changed it afterwards."
+_RECORD = message_key("A card type, or a persona's record")
+_CHANGED_SINCE = message_key("Someone else changed it afterwards.")
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -106,7 +107,7 @@ class Reversal:
         if self._theirs.isdisjoint(write.id for write in writes):
             return None
         if self._until is not None and head.sequence > self._until:
-            raise _LeftAlone("It changed after the preview.")
+            raise _LeftAlone(message_key("It changed after the preview."))
         base = next((w for w in writes if w.id not in self._theirs or w in also_saved), None)
         if base is not writes[0]:
             is_there = Lineage(stamps, self._undos.wrote).source(head.id) is base
@@ -114,7 +115,7 @@ class Reversal:
                 return None
             return _Goal(base.id if base else None)
         if writes[0].id in self._theirs:
-            raise _LeftAlone("Someone else saved the same.")
+            raise _LeftAlone(message_key("Someone else saved the same."))
         if self._undos.wrote(head) and head.follows in self._theirs:
             return None  # It has just been taken back as far as it can go.
         # Nothing is amiss if someone has already deleted or restored it by hand.
@@ -180,7 +181,7 @@ class Reversal:
         found = await self._reader.heads(batch)
         ordered = [found[asset] for asset in batch if asset in found]
         self.report.conflicts += [
-            Outcome(past.stamp.asset, "", "It failed its integrity check.")
+            Outcome(past.stamp.asset, "", message_key("It failed its integrity check."))
             for past in ordered
             if past.damaged
         ]
@@ -194,12 +195,14 @@ class Reversal:
             await self._vault.check_changeable(head.content)
             draft = await self._draft(head, base) if goal.revision else self._vault.tombstone(head)
             await self._vault.check_changeable(draft.content)
+            if draft.deleted:
+                self._vault.require(Right.DELETE, "Deleting")
             if await changes_nothing(self._vault, draft, head):
                 # Written all the same, or the writer's revision would stand in the way of the next.
                 self.report.kept.append(_outcome(head, "kept"))
                 return draft
             if draft.deleted and head.stamp.asset in self._credentials_in_use:
-                raise _LeftAlone("An asset that stays refers to this credential.")
+                raise _LeftAlone(message_key("An asset that stays refers to this credential."))
             if head.content.shelf and not head.content.holder:
                 await self._check_type(head, draft)
             check_change(self._vault.caller, head.content, draft.content)
@@ -216,11 +219,11 @@ class Reversal:
             # It might turn a secret field back into text, which an assistant could then read.
             self._vault.require(Right.SECRETS, "Reverting a change to a type")
         if draft.deleted and await is_type_in_use(self._vault, head.stamp.asset, self._deleted):
-            raise _LeftAlone("A card that stays uses this type.")
+            raise _LeftAlone(message_key("A card that stays uses this type."))
 
     async def _draft(self, head: Revision, base: StoredRevision | None) -> Draft:
         if not (base and base.content):
-            raise _LeftAlone("The revision before is erased or unreadable.")
+            raise _LeftAlone(message_key("The revision before is erased or unreadable."))
         return await restored(self._vault, Revision(base.stamp, base.content), head)
 
 
@@ -234,8 +237,28 @@ class UndoReversal(Reversal):
         if current is lineage.source(undone.follows):
             return None
         if current is not lineage.source(undone.id):
-            raise _LeftAlone("It has changed since the undo.")
+            raise _LeftAlone(message_key("It has changed since the undo."))
         return _Goal(undone.follows)
+
+
+class BatchReversal(Reversal):
+    """Takes each asset back to what it was before a bulk change, whose revisions are `written`."""
+
+    def _goal(self, stamps: Sequence[RevisionStamp]) -> _Goal | None:
+        lineage = Lineage(stamps, self._undos.wrote)
+        theirs = [stamp for stamp in stamps if stamp.id in self._theirs]
+        current = lineage.source(stamps[-1].id)
+        if current is lineage.source(theirs[0].follows):
+            return None
+        if current is not lineage.source(theirs[-1].id):
+            raise _LeftAlone(message_key("It has been changed since."))
+        return _Goal(theirs[0].follows)
+
+    async def _draft(self, head: Revision, base: StoredRevision | None) -> Draft:
+        """Taking back a hiding must show the asset again, or be refused by `check_change`."""
+        draft = await super()._draft(head, base)
+        was_private = bool(base and base.content and base.content.private)
+        return replace(draft, content=msgspec.structs.replace(draft.content, private=was_private))
 
 
 def _outcome(head: Revision, action: str, draft: Draft | None = None) -> Outcome:

@@ -33,6 +33,19 @@ async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
     )
 
 
+async def undelete(vault: Vault, tombstone: Revision) -> Revision:
+    """Bring a deleted asset back as it last was, a card with its credentials."""
+    live = [stamp for stamp in await RevisionReader(vault).stamps([tombstone]) if not stamp.deleted]
+    if not live:
+        raise Conflict("No version of it is left to restore.")
+    old = await vault.revision(tombstone, live[-1].id)
+    draft = await restored(vault, old, tombstone)
+    await vault.check_changeable(draft.content)
+    if tombstone.content.secret_refs:
+        await restore_credentials(vault, old, tombstone)
+    return (await vault.save_all([(draft, tombstone)]))[0]
+
+
 async def changes_nothing(vault: Vault, draft: Draft, head: Revision) -> bool:
     if draft.deleted or head.stamp.deleted:
         return draft.deleted == head.stamp.deleted

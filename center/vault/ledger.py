@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 from sqlalchemy import (
+    Column,
     ColumnElement,
     Select,
     bindparam,
@@ -46,6 +47,7 @@ _SMALL = 64 * 1024
 _LENGTH = func.length(revisions.c.sealed)
 _CONTENT = [case((_LENGTH <= _SMALL, revisions.c.sealed)).label("sealed"), _LENGTH.label("length")]
 _IN_VAULT = revisions.c.vault == bindparam("vault")
+_ASSET_IN_VAULT = assets.c.vault == bindparam("vault")
 STAMPS = select(revisions.c.asset, *STAMP_COLUMNS).where(_IN_VAULT)
 _PAST = STAMPS.add_columns(*_CONTENT, false().label("rewound"))
 _later = revisions.alias("later")
@@ -122,28 +124,19 @@ class Ledger(VaultStorage):
         before: Place | None,
         limit: int,
         projects: Sequence[str] = (),
+        offset: int = 0,
     ) -> tuple[list[StoredRevision], Place | None]:
         """A page of heads, and where the next one starts. `projects` spares reading most others."""
-        time = assets.c.written_at if wanted.by_text_time else assets.c.updated_at
-        labels, place, now = wanted.labels(), (time, assets.c.sequence), wanted.current_at
-        either = [assets.c.labels.contains(blinded(self.keys, a)) for a in wanted.alternatives()]
+        time = _time_of(wanted)
+        place = (time, assets.c.sequence)
         named = [label for name in projects for label in Selection(project=name).labels()]
         within = [assets.c.labels.contains(blinded(self.keys, label)) for label in named]
         query = _HEADS.where(
             *([or_(*within)] if within else []),
-            *([or_(*either)] if either else []),
-            assets.c.shelf == "",
-            assets.c.deleted == wanted.deleted,
-            *(assets.c.labels.contains(blinded(self.keys, label)) for label in labels),
-            *([revisions.c.sealed.is_not(None)] if wanted.deleted else []),
-            *([assets.c.ordinary] if ordinary else []),
-            *([assets.c.id.not_in(wanted.excluded)] if wanted.excluded else []),
             *([tuple_(*place) < before] if before else []),
-            *([time >= wanted.since] if wanted.since is not None else []),
-            *([time <= wanted.until] if wanted.until is not None else []),
-            *([not_(assets.c.outdated_at.between(1, now))] if now is not None else []),
-        )
-        rows = await self._rows(query.order_by(*(part.desc() for part in place)).limit(limit + 1))
+            *self._selecting(wanted, ordinary),
+        ).order_by(*(part.desc() for part in place))
+        rows = await self._rows(query.offset(offset or None).limit(limit + 1))
         page = _one_page(rows[:limit])
         heads = [
             head
@@ -153,6 +146,28 @@ class Ledger(VaultStorage):
         if len(page) == len(rows):
             return heads, None
         return heads, (getattr(page[-1], time.name), page[-1].sequence)
+
+    async def count(self, wanted: Selection, *, ordinary: bool) -> int:
+        """Count heads by their stored labels, without opening any."""
+        counted = _HEADS if wanted.deleted else select(assets).where(_ASSET_IN_VAULT)
+        query = counted.with_only_columns(func.count()).where(*self._selecting(wanted, ordinary))
+        return int((await self._rows(query))[0][0])
+
+    def _selecting(self, wanted: Selection, ordinary: bool) -> list[ColumnElement[bool]]:
+        time, now = _time_of(wanted), wanted.current_at
+        either = [assets.c.labels.contains(blinded(self.keys, a)) for a in wanted.alternatives()]
+        return [
+            *([or_(*either)] if either else []),
+            assets.c.shelf == "",
+            assets.c.deleted == wanted.deleted,
+            *(assets.c.labels.contains(blinded(self.keys, label)) for label in wanted.labels()),
+            *([revisions.c.sealed.is_not(None)] if wanted.deleted else []),
+            *([assets.c.ordinary] if ordinary else []),
+            *([assets.c.id.not_in(wanted.excluded)] if wanted.excluded else []),
+            *([time >= wanted.since] if wanted.since is not None else []),
+            *([time <= wanted.until] if wanted.until is not None else []),
+            *([not_(assets.c.outdated_at.between(1, now))] if now is not None else []),
+        ]
 
     async def shelved(
         self, holder: str, shelf: str, after: int, limit: int, *, latest: bool
@@ -215,6 +230,10 @@ class Ledger(VaultStorage):
                 logger.error("%s", error)
                 found.append(StoredRevision(stamp, None, damaged=True))
         return found
+
+
+def _time_of(wanted: Selection) -> Column[int]:
+    return assets.c.written_at if wanted.by_text_time else assets.c.updated_at
 
 
 def _is_id(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Lists of assets, and the links between them."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,7 +10,8 @@ from msgspec import Meta
 
 from center.access.caller import Author
 from center.access.rights import Right
-from center.vault.content import Id, Kind, Line, Lines, Time
+from center.errors import Invalid
+from center.vault.content import Content, Id, Kind, Line, Lines, Time
 from center.vault.labels import Selection
 from center.vault.ledger import PAGE_BYTES, Place
 from center.vault.operation import Operation
@@ -18,6 +20,10 @@ from center.vault.vault import Vault
 
 _MAX_LINKED = 5000
 _SIFTED_AT_ONCE = 500
+_STORED_FILTERS = (
+    *("kind", "form", "category", "tags", "pinned", "writer", "writers"),
+    *("deleted", "since", "until", "by_text_time"),
+)
 
 PageSize = Annotated[int, Meta(ge=1, le=1000)]
 Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,12}-[0-9]{1,18}$")]
@@ -81,9 +87,11 @@ class Summary(msgspec.Struct, frozen=True, omit_defaults=True):
         )
 
 
-class Listing(msgspec.Struct, frozen=True):
+class Listing(msgspec.Struct, frozen=True, omit_defaults=True):
     assets: list[Summary]
     next: str | None
+    total: int | None = None
+    """How many match in all, if an `offset` was given."""
 
 
 def place_of(cursor: str | None) -> Place | None:
@@ -106,7 +114,11 @@ class List(Operation[Listing], tag="list", frozen=True):
     """List assets, the newest first. `deleted` lists the trash; `next` is the next `cursor`.
     `without_held` leaves out the credentials that go with a card: to the trash, or not.
     `by_text_time` orders and filters by when the text was written, and not by the last change.
-    `include_general` adds what is in no project to a `project`.
+    `include_general` adds what is in no project to a `project`. With an `offset` in place of a
+    cursor, the page starts there and `total` counts all. `containing` keeps those that have each
+    of these words in their title, text, tags or project. `text_writers` keeps those whose text one
+    of these connections or subjects wrote, and `unassisted` those that no assistant or grant did.
+    `name_private` gives private memories and cards their first line, tags and project.
     """
 
     needs = Right.READ
@@ -127,35 +139,102 @@ class List(Operation[Listing], tag="list", frozen=True):
     by_text_time: bool = False
     without_outdated: bool = False
     include_general: bool = False
+    offset: Annotated[int, Meta(ge=0, le=10**9)] | None = None
+    containing: Line = ""
+    text_writers: Lines = ()
+    unassisted: bool = False
+    name_private: bool = False
 
     async def run(self, vault: Vault) -> Listing:
-        filters = msgspec.structs.asdict(self)
-        del filters["limit"], filters["cursor"], filters["without_held"]
-        del filters["project"], filters["include_general"]
+        wanted = await self.selection(vault)
+        if self.offset is None:
+            heads, place = await self._page(vault, wanted)
+            return Listing(list(map(self.summary, heads)), cursor_of(place))
+        if self.cursor:
+            raise Invalid("Give a `cursor` or an `offset`, not both.")
+        heads, total = await self._counted_page(vault, wanted, self.offset)
+        return Listing(list(map(self.summary, heads)), None, total)
+
+    def summary(self, head: Revision) -> Summary:
+        summary, content = Summary.of(head), head.content
+        if not (self.name_private and _is_only_private(content)):
+            return summary
+        named = {"title": content.heading, "tags": content.tags, "project": content.project}
+        return msgspec.structs.replace(summary, **named)
+
+    async def selection(self, vault: Vault) -> Selection:
+        """Give the filters that the stored labels can answer. `keeps` applies the others."""
+        filters = {name: getattr(self, name) for name in _STORED_FILTERS}
         if self.project:
             stored = await vault.service(StoredProjects).names(vault)
             spellings = await vault.projects.spellings(self.project, stored)
             filters["projects"] = (*spellings, "") if self.include_general else spellings
-        filters["current_at"] = vault.now if filters.pop("without_outdated") else None
+        filters["current_at"] = vault.now if self.without_outdated else None
         if self.without_held:
             filters["excluded"] = await vault.held_credentials(deleted=self.deleted)
-        heads, place = await self._page(vault, Selection(**filters))
-        return Listing([Summary.of(head) for head in heads], cursor_of(place))
+        return Selection(**filters)
+
+    def keeps(self, head: Revision) -> bool:
+        """Apply the filters that need the opened content."""
+        writer = head.writer
+        if self.unassisted and (writer.connection or writer.grant):
+            return False
+        if self.text_writers and {writer.subject, writer.connection}.isdisjoint(self.text_writers):
+            return False
+        if not self.containing:
+            return True
+        content = head.content
+        # A match must not tell of text that only its own operations may show.
+        body = content.body if content.is_ordinary or _is_only_private(content) else ""
+        text = "\n".join((content.title, content.project, *content.tags, body)).casefold()
+        return all(word in text for word in self.containing.casefold().split())
+
+    def _is_sifted(self, wanted: Selection) -> bool:
+        """Say whether the database gives rows that must still be left out."""
+        by_project = "" in wanted.projects or (wanted.writers and wanted.projects[1:])
+        return bool(by_project or self.containing or self.text_writers or self.unassisted)
+
+    async def _counted_page(
+        self, vault: Vault, wanted: Selection, offset: int
+    ) -> tuple[list[Revision], int]:
+        if not (vault.fence or self._is_sifted(wanted)):
+            ledger, ordinary = vault.unchecked_ledger, not vault.may(Right.SECRETS)
+            found, _ = await ledger.newest(
+                wanted, ordinary=ordinary, before=None, limit=self.limit, offset=offset
+            )
+            total = await ledger.count(wanted, ordinary=ordinary)
+            return vault.visible(found, or_deleted=self.deleted), total
+        page, size, total, place = list[Revision](), 0, 0, None
+        while True:
+            heads, place = await vault.newest(wanted, _SIFTED_AT_ONCE, place)
+            for head in filter(self.keeps, heads):
+                if total >= offset and len(page) < self.limit and size <= PAGE_BYTES:
+                    page.append(head)
+                    size += len(head.content.body)
+                total += 1
+            if place is None:
+                return page, total
+            await asyncio.sleep(0)
 
     async def _page(self, vault: Vault, wanted: Selection) -> tuple[list[Revision], Place | None]:
-        """Read on past other projects' assets, where the database cannot leave those out."""
-        heads, place = await vault.newest(wanted, self.limit, place_of(self.cursor))
-        is_sifted = "" in wanted.projects or bool(wanted.writers and wanted.projects[1:])
-        while is_sifted and place and len(heads) < self.limit:
+        """Read on past unwanted assets, where the database cannot leave those out."""
+        found, place = await vault.newest(wanted, self.limit, place_of(self.cursor))
+        heads = list(filter(self.keeps, found))
+        while self._is_sifted(wanted) and place and len(heads) < self.limit:
             if sum(len(head.content.body) for head in heads) > PAGE_BYTES:
                 break
             more, place = await vault.newest(wanted, _SIFTED_AT_ONCE, place)
-            heads += more
+            heads += filter(self.keeps, more)
         if len(heads) > self.limit:
             last = heads[self.limit - 1]
             time = last.content.text_time if self.by_text_time else last.content.updated_at
             place = time, vault.marker(last.stamp)
         return heads[: self.limit], place
+
+
+def _is_only_private(content: Content) -> bool:
+    """Say whether it is hidden by that choice alone, and not because it holds a secret."""
+    return content.private and msgspec.structs.replace(content, private=False).is_ordinary
 
 
 class Edge(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from center.search.operations import Facets, Hit, Hits, Search
 from center.vault.listing import List, Summary
-from gateway.web.app import editing, history, reading
+from gateway.web.app import editing, history, reading, selection
 from gateway.web.app.assistants import own_assistants
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import PAGE, page_of
@@ -15,6 +15,7 @@ from gateway.web.app.section import Section
 from oauth.assistants import Assistant
 
 _ROUTES = [*reading.pages.routes, *editing.pages.routes, *history.pages.routes]
+_ROUTES += selection.pages.routes
 section = Section(
     "Memories", "/app/", "memories", lambda ctx: ctx.may("read") or ctx.may("write"), routes=_ROUTES
 )
@@ -36,21 +37,21 @@ async def browse(ctx: Context) -> Reply:
     asked["writer"] = whole.id if whole else asked["writer"]
     writers = whole.connection_ids[:_MOST_WRITERS] if whole else [*filter(None, [asked["writer"]])]
     wanted = scope | {"kind": asked["kind"] or None, "writers": writers}
-    older, pinned, hits = None, [], Hits([])
+    listing, pinned, hits = None, [], Hits([])
     if asked["q"]:
         hits = await _search(ctx, asked["q"], checked(List, wanted), bool(asked["outdated"]))
         found = [_summary(hit) for hit in hits.results]
     else:
         listing = await page_of(ctx, **wanted)
-        found, older = listing.assets, listing.next
-        if found and not any(asked.values()) and not ctx.query("cursor"):
+        found = list(listing.assets)
+        if found and not any(asked.values()) and not listing.start:
             pinned = (await ctx.run(_PINNED)).assets
     return ctx.page(
         "memories",
         asked=asked,
         pinned=pinned,
         found=[each for each in found if each not in pinned],
-        older=older,
+        listing=listing,
         is_weak=hits.weak,
         rivals={hit.id: hit.possibly_outdated_by for hit in hits.results},
         seals=await seals_of(ctx, [*pinned, *found]),

@@ -1,12 +1,64 @@
-from center.vault.listing import List, Listing
+"""One page of a list, and its place in the whole. templates/app/rows.html shows it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec import json, structs
+
+from center.vault.listing import List, Listing, Summary
 from gateway.web.app.context import Context, checked
+from gateway.web.app.whereabouts import this_list, url_of
 
 PAGE = 30
 
 
-async def page_of(ctx: Context, **filters: object) -> Listing:
-    """The page that the request's `cursor` names."""
-    place = {"limit": PAGE, "cursor": ctx.query("cursor") or None}
+@dataclass(frozen=True)
+class Page:
+    assets: Sequence[Summary]
+    start: int
+    """How many come before it."""
+    total: int
+    matching: List
+    """Lists them all, for whoever selects more than this page."""
+    address: str
+    """Of this page, as the `from` of a link or form that leads back here."""
+    previous_url: str
+    next_url: str
+
+    @property
+    def encoded_matching(self) -> str:
+        return json.encode(self.matching).decode()
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.assets)
+
+    @property
+    def next(self) -> int | None:
+        return max(self.end, self.start + 1) if self.end < self.total else None
+
+
+async def page_of(ctx: Context, **filters: object) -> Page:
+    """List the page that the request's `start` names. The filters are those of `List`."""
     # A row shows when its text was written, and in the trash when it was deleted.
-    filters["by_text_time"] = not filters.get("deleted")
-    return await ctx.run(checked(List, place | filters))
+    shown = {"by_text_time": not filters.get("deleted"), "name_private": True}
+    return (await paged(ctx, checked(List, filters | shown)))[0]
+
+
+async def paged(ctx: Context, matching: List) -> tuple[Page, Listing]:
+    """Run a listing for one page. Past its end, as after a deletion, that is the last page."""
+    start = checked(List, {"offset": _whole_number(ctx.query("start") or "0")}).offset or 0
+    listing = await ctx.run(structs.replace(matching, limit=PAGE, offset=start))
+    if start and start >= (total := listing.total or 0):
+        start = max(total - 1, 0) // PAGE * PAGE
+        listing = await ctx.run(structs.replace(matching, limit=PAGE, offset=start))
+    total, end = listing.total or 0, start + max(len(listing.assets), 1)
+    previous = url_of(ctx, this_list(ctx, start=max(start - PAGE, 0))) if start else ""
+    onward = url_of(ctx, this_list(ctx, start=end)) if end < total else ""
+    here = this_list(ctx, start=start)
+    return Page(listing.assets, start, total, matching, here, previous, onward), listing
+
+
+def _whole_number(text: str) -> int | str:
+    """Anything else is left for `checked` to refuse."""
+    return int(text) if text.isdecimal() and len(text) < 10 else text

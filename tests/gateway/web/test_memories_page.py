@@ -64,7 +64,7 @@ async def test_a_pinned_memory_comes_first_and_once(join):
 
 async def test_a_bad_query_is_refused_by_name_and_a_hostile_one_stays_text(join):
     member = await join()
-    for query in ("cursor=x", "kind=poem", "tag=" + "x" * 2000, "q=" + "x" * 5000):
+    for query in ("start=x", "start=-1", "kind=poem", "tag=" + "x" * 2000, "q=" + "x" * 5000):
         assert (await member.get(f"/app/?{query}")).status_code == 400, query
     asked = dict.fromkeys(("q", "tag", "project", "writer"), HOSTILE)
     page = await member.browser.http.get("/app/", params=asked)

@@ -1,0 +1,141 @@
+"""One change to many assets, and taking it back.
+
+Each call commits one bounded batch, so that other writers get their turns, and says how far it got.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType, structs
+
+from center.access.rights import Right
+from center.errors import Conflict, Corrupt, Forbidden, Invalid, Malformed, NotFound
+from center.history.versions import undelete
+from center.vault.assets import check_generic_write
+from center.vault.content import Ids, Line, Lines
+from center.vault.operation import Operation
+from center.vault.revision import Revision
+from center.vault.vault import Vault
+
+_BATCH, _BATCH_BYTES = 50, 2 * 1024 * 1024
+_MAX_TAGS = 256
+
+
+class Batch(msgspec.Struct, frozen=True):
+    """The consecutive revisions that one call wrote, for `take_back`."""
+
+    first: Annotated[int, Meta(ge=1, le=2**62)]
+    count: Annotated[int, Meta(ge=1, le=4096)]
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    asset: str
+    reason: str
+    """A message's template, which `parameters` fill."""
+    parameters: dict[str, str]
+
+
+class Progress(msgspec.Struct, frozen=True):
+    handled: int
+    """How many of `assets` this call got through. Call again with the rest."""
+    changed: int
+    skipped: list[Skipped]
+    batch: Batch | None
+
+
+class _BulkChange(Operation[Progress], frozen=True):
+    assets: Ids
+
+    @abstractmethod
+    async def change(self, vault: Vault, head: Revision) -> bool:
+        """Change one asset, unless it already is as wanted. A refusal comes before any write."""
+
+    async def run(self, vault: Vault) -> Progress:
+        earlier = len(vault.events)
+        handled, changed, size, skipped = 0, 0, 0, []
+        for asset in self.assets[:_BATCH]:
+            handled += 1
+            try:
+                head = await vault.head(asset, or_deleted=True)
+                size += len(head.content.body) + head.content.size
+                changed += await self.change(vault, head)
+            except (NotFound, Forbidden, Invalid, Malformed, Conflict, Corrupt) as refusal:
+                parameters = {name: str(value) for name, value in refusal.parameters.items()}
+                skipped.append(Skipped(asset, refusal.key, parameters))
+            if size > _BATCH_BYTES:
+                break
+        written = [event.revision.stamp for event in vault.events[earlier:]]
+        batch = Batch(vault.marker(written[0]), len(written)) if written else None
+        return Progress(handled, changed, skipped, batch)
+
+
+class EditMany(_BulkChange, tag="edit_many", frozen=True):
+    """Add or remove tags, or set `project` or `private`, on the first `handled` of `assets`.
+    Call it again with the rest. One that cannot be changed is reported in `skipped`.
+    """
+
+    needs = Right.READ | Right.WRITE
+    destructive = True
+    add_tags: Lines = ()
+    remove_tags: Lines = ()
+    project: Line | UnsetType = UNSET
+    private: bool | UnsetType = UNSET
+
+    async def change(self, vault: Vault, head: Revision) -> bool:
+        if head.stamp.deleted:
+            raise Conflict("It is in the trash.")
+        before = head.content
+        after = structs.replace(
+            before,
+            tags=self._retagged(before.tags),
+            project=before.project if self.project is UNSET else self.project,
+            private=before.private if self.private is UNSET else self.private,
+        )
+        if after == before or await vault.placed(after) == before:
+            return False
+        check_generic_write(before, after)
+        await vault.save(after, head)
+        return True
+
+    def _retagged(self, tags: Sequence[str]) -> tuple[str, ...]:
+        """Tags compare without their case, as filters do."""
+        unwanted = {tag.casefold() for tag in self.remove_tags}
+        kept = [tag for tag in tags if tag.casefold() not in unwanted]
+        for tag in self.add_tags:
+            if tag.casefold() not in map(str.casefold, kept):
+                kept.append(tag)
+        if len(kept) > max(_MAX_TAGS, len(tags)):
+            raise Invalid("An asset has at most {count} tags.", count=_MAX_TAGS)
+        return tuple(kept)
+
+
+class DeleteMany(_BulkChange, tag="delete_many", frozen=True):
+    """Delete the first `handled` of `assets`, a card with its credentials. Call it again with the
+    rest. One that cannot be deleted is reported in `skipped`.
+    """
+
+    needs = Right.READ | Right.DELETE
+    destructive = True
+
+    async def change(self, vault: Vault, head: Revision) -> bool:
+        if head.stamp.deleted:
+            return False
+        await vault.delete(head)
+        await vault.delete_credentials(head.content.secret_refs)
+        return True
+
+
+class RestoreMany(_BulkChange, tag="restore_many", frozen=True):
+    """Bring the first `handled` of `assets` back from the trash, as they were when they were
+    deleted, a card with its credentials. Call it again with the rest.
+    """
+
+    needs = Right.READ | Right.WRITE
+
+    async def change(self, vault: Vault, head: Revision) -> bool:
+        if not head.stamp.deleted:
+            return False
+        await undelete(vault, head)
+        return True
