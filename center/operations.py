@@ -4,7 +4,7 @@ from typing import Any
 
 from center.cards import operations as cards
 from center.credentials import operations as credentials
-from center.history import activity, purging, reading, restoring, verifying
+from center.history import activity, bulk, purging, reading, restoring, verifying
 from center.hooks import operations as hooks
 from center.links import operations as links
 from center.memory import review
@@ -41,7 +41,12 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     restoring.Undo,
     restoring.Redo,
     restoring.UndoList,
+    restoring.TakeBack,
+    bulk.EditMany,
+    bulk.DeleteMany,
+    bulk.RestoreMany,
     purging.Purge,
+    purging.PurgeMany,
     *links.OPERATIONS,
     *review.OPERATIONS,
     *projects.OPERATIONS,

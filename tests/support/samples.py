@@ -68,7 +68,12 @@ SAMPLES = {
     "undo": ("rwd", {"since": 0}),  # Each caller names itself as the writer.
     "redo": ("rwd", {"undo": "unknown"}),  # Each caller gives an undo of its own.
     "undo_list": ("r", {}),
+    "edit_many": ("rw", {"assets": [NOTE], "add_tags": ["tea"]}),
+    "delete_many": ("rd", {"assets": [NOTE]}),
+    "restore_many": ("rw", {"assets": [Made("delete")]}),
+    "take_back": ("rw", {"batch": Made("edit_many", "batch")}),
     "purge": ("a", ON_NOTE),
+    "purge_many": ("a", {"assets": [Made("delete")]}),
     "export": ("r", {"limit": 50}),
     "import": ("rw", {"records": [{"key": Unique(), "body": "green tea"}]}),
     "project_list": ("r", {}),
