@@ -9,7 +9,7 @@ from center.access.grants import Grants
 from center.access.locking import Locking
 from center.access.members import Members
 from center.access.overview import Overview
-from center.access.requests import Requests
+from center.access.requests import Requests, end_outdated_requests
 from center.access.sessions import Sessions, end_accounts_sessions
 from center.access.statics import StaticGrant
 from center.accounts.registration import Registration
@@ -27,6 +27,10 @@ from center.search.embedder import Embedder
 from center.search.indexes import Indexes
 from center.search.operations import projects_in
 from center.store.store import Store
+from center.team.invitations import Invitations, end_outdated_invitations
+from center.team.managing import Team
+from center.team.page_grants import PageGrants
+from center.team.passwords import MemberPasswords
 from center.vault.dispatcher import Dispatcher
 from center.vault.listing import StoredProjects
 
@@ -53,12 +57,17 @@ class Center:
         self.sessions = Sessions(store, bearers)
         self.registration: Registration | None = None
         """Set before `start`, if the Center has accounts."""
+        self.team = Team(store, bearers, self.members)
+        self.invitations = Invitations(store, bearers)
+        self.passwords: MemberPasswords | None = None
+        """Set by a program that has pages to sign in at."""
         self.grants = Grants(store, bearers)
         self.requests = Requests(store, bearers)
+        self.page_grants = PageGrants(store, bearers, self.requests)
         self.pairings = Pairings(store, bearers, center_id, self.requests)
         self.devices = Devices(store, bearers, center_id)
         self.sealed = Sealed(store, bearers, center_id)
-        bearers.on_revoke.append(end_orphans)
+        bearers.on_revoke += [end_orphans, end_outdated_requests, end_outdated_invitations]
         self.locking = Locking(store, bearers)
         self.overview = Overview(store, bearers, self.members, self.grants, AuditLog(store))
         self._indexes = Indexes(store.clock, embedder)
@@ -114,6 +123,7 @@ class Center:
             await shorten_stretched(self.store)
             await self.grants.sweep()
             await self.requests.sweep()
+            await self.invitations.sweep()
             await self.devices.sweep()
             await self.sessions.sweep()
             if self.registration:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
-from center.access.bearers import StoredRow, bearer_hash
+from center.access.bearers import MEMBERS, StoredRow, bearer_hash
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
 from center.access.grants import involving, revoke_grants
@@ -49,7 +49,9 @@ class Accounts(AccessService):
         )
 
     async def exists(self, sql: Sql, identity: str) -> bool:
-        return await _named(sql, identity) is not None
+        """Say whether an account, or an invited member, signs in with this identity."""
+        invited = MEMBERS.where(members.c.invited, func.lower(members.c.id) == identity)
+        return bool(await _named(sql, identity) or (await sql.execute(invited)).first())
 
     async def check_room(self, sql: Sql) -> None:
         count = select(func.count(accounts.c.identity))

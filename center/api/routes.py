@@ -14,6 +14,7 @@ from center.api.devices import device_routes, sealed_routes
 from center.api.document import document_route
 from center.api.failures import respond_to_failure
 from center.api.grants import grant_routes
+from center.api.invitations import invitation_routes
 from center.api.members import member_routes
 from center.api.memories import memory_routes
 from center.api.overview import overview_routes
@@ -30,6 +31,7 @@ MAX_BODY_BYTES = 64 * 1024
 _HOSTED = (
     admin_routes,
     member_routes,
+    invitation_routes,
     grant_routes,
     request_routes,
     device_routes,

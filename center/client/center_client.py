@@ -55,6 +55,7 @@ from center.devices.replies import (
 )
 from center.errors import CenterError, Invalid, LimitReached, Unavailable
 from center.loopback import LOOPBACK_HOSTS
+from center.team.messages import Invitation, InvitationList, IssuedInvitation, NewInvitation
 from center.validation import in_words
 
 if TYPE_CHECKING:
@@ -213,6 +214,21 @@ class CenterClient:
 
     def remove_member(self, member_id: str) -> Revoked:
         return self.call("DELETE", "/v1/members/{}", Revoked, member_id)
+
+    def rotate_token(self, member_id: str) -> AddedMember:
+        return self.call("POST", "/v1/members/{}/token", AddedMember, member_id)
+
+    def rotate_to_link(self, member_id: str) -> IssuedInvitation:
+        return self.call("POST", "/v1/members/{}/link", IssuedInvitation, member_id)
+
+    def invitations(self) -> InvitationList:
+        return self.call("GET", "/v1/invitations", InvitationList)
+
+    def invite(self, wanted: NewInvitation) -> IssuedInvitation:
+        return self.call("POST", "/v1/invitations", IssuedInvitation, body=wanted)
+
+    def cancel_invitation(self, invitation_id: str) -> Invitation:
+        return self.call("DELETE", "/v1/invitations/{}", Invitation, invitation_id)
 
     def grants(self, vault: str | None = None) -> GrantList:
         return self.call("GET", "/v1/grants", GrantList, query={"vault": vault})
