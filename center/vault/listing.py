@@ -22,7 +22,7 @@ _MAX_LINKED = 5000
 _SIFTED_AT_ONCE = 500
 _STORED_FILTERS = (
     *("kind", "form", "category", "tags", "pinned", "writer", "writers"),
-    *("deleted", "since", "until", "by_text_time"),
+    *("card_type", "deleted", "since", "until", "by_text_time"),
 )
 
 PageSize = Annotated[int, Meta(ge=1, le=1000)]
@@ -119,6 +119,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     of these words in their title, text, tags or project. `text_writers` keeps those whose text one
     of these connections or subjects wrote, and `unassisted` those that no assistant or grant did.
     `name_private` gives private memories and cards their first line, tags and project.
+    `card_type` is a type's id. `secrets` keeps only credentials and profiles, or if false the rest.
     """
 
     needs = Right.READ
@@ -144,6 +145,8 @@ class List(Operation[Listing], tag="list", frozen=True):
     text_writers: Lines = ()
     unassisted: bool = False
     name_private: bool = False
+    card_type: Line = ""
+    secrets: bool | None = None
 
     async def run(self, vault: Vault) -> Listing:
         wanted = await self.selection(vault)
@@ -176,7 +179,9 @@ class List(Operation[Listing], tag="list", frozen=True):
 
     def keeps(self, head: Revision) -> bool:
         """Apply the filters that need the opened content."""
-        writer = head.writer
+        writer, is_secret = head.writer, head.content.kind == "credential" or head.content.protected
+        if self.secrets not in (None, is_secret):
+            return False
         if self.unassisted and (writer.connection or writer.grant):
             return False
         if self.text_writers and {writer.subject, writer.connection}.isdisjoint(self.text_writers):
@@ -192,7 +197,8 @@ class List(Operation[Listing], tag="list", frozen=True):
     def _is_sifted(self, wanted: Selection) -> bool:
         """Say whether the database gives rows that must still be left out."""
         by_project = "" in wanted.projects or (wanted.writers and wanted.projects[1:])
-        return bool(by_project or self.containing or self.text_writers or self.unassisted)
+        by_content = self.containing or self.secrets is not None
+        return bool(by_project or by_content or self.text_writers or self.unassisted)
 
     async def _counted_page(
         self, vault: Vault, wanted: Selection, offset: int
