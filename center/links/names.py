@@ -30,14 +30,14 @@ class Entry:
     @classmethod
     def of(cls, asset: str, content: Content) -> "Entry":
         has_path = content.kind == "file" or content.source.lower().endswith(_NOTE_SUFFIXES)
-        body, title = ("", content.title) if content.protected else (content.body, content.heading)
+        title = content.heading if content.is_ordinary else content.title  # As in any listing.
         names = () if content.kind == "credential" else (title, *content.aliases)
         return cls(
             asset,
             structs.replace(content, title=title, body="", notes="", data={}),
             folded(content.source) if has_path else "",
             tuple(map(folded, names)),
-            linked_names(body),
+            () if content.protected else linked_names(content.body),
         )
 
     def keys(self) -> set[str]:

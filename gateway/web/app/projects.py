@@ -1,6 +1,7 @@
 """The projects: their aliases, renaming and merging, and taking that back."""
 
 from center.errors import CenterError
+from center.messages import message_key
 from center.projects.names import close_to, close_to_new, name_in
 from center.projects.operations import (
     ProjectAlias,
@@ -11,11 +12,11 @@ from center.projects.operations import (
     ProjectUnalias,
 )
 from center.search.operations import Facets
-from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.section import Section, reads
+from gateway.web.language import _, ngettext
 
-section = Section("Projects", "/app/projects", "projects", reads)
+section = Section(message_key("Projects"), "/app/projects", "projects", reads)
 
 
 @section.get("/app/projects")
@@ -29,7 +30,7 @@ async def rename(ctx: Context) -> Reply:
         done = await ctx.run(checked(ProjectRename, await _typed(ctx, "to")))
     except CenterError as error:
         return await _page(ctx, error)
-    return ctx.redirect(ctx.url(section.path), f"Renamed {done.project} to {done.to}.")
+    return _to_list(ctx, _("Renamed {old} to {new}.", old=done.project, new=done.to))
 
 
 @section.post("/app/projects/merge")
@@ -38,7 +39,7 @@ async def merge(ctx: Context) -> Reply:
         done = await ctx.run(checked(ProjectMerge, await _typed(ctx, "into")))
     except CenterError as error:
         return await _page(ctx, error)
-    return ctx.redirect(ctx.url(section.path), f"Merged {done.project} into {done.to}.")
+    return _to_list(ctx, _("Merged {old} into {new}.", old=done.project, new=done.to))
 
 
 @section.post("/app/projects/alias")
@@ -47,13 +48,17 @@ async def add_alias(ctx: Context) -> Reply:
         alias = await ctx.run(checked(ProjectAlias, await _typed(ctx, "alias")))
     except CenterError as error:
         return await _page(ctx, error)
-    return _to_project(ctx, f"{alias.name} now means {alias.project}.")
+    return _to_project(
+        ctx, _("{alias} now means {project}.", alias=alias.name, project=alias.project)
+    )
 
 
 @section.post("/app/projects/unalias")
 async def remove_alias(ctx: Context) -> Reply:
     alias = await ctx.run(checked(ProjectUnalias, {"alias": await ctx.field("alias")}))
-    return _to_project(ctx, f"{alias.name} no longer means {alias.project}.")
+    return _to_project(
+        ctx, _("{alias} no longer means {project}.", alias=alias.name, project=alias.project)
+    )
 
 
 @section.post("/app/projects/take-back")
@@ -62,20 +67,32 @@ async def take_back(ctx: Context) -> Reply:
         done = await ctx.run(checked(ProjectTakeBack, {"change": await ctx.field("change")}))
     except CenterError as error:
         return await _page(ctx, error)
-    moved = wording.count(done.count, "item")
-    return ctx.redirect(ctx.url(section.path), f"Returned {moved} to {done.project}.")
+    returned = ngettext(
+        "Returned {count} item to {project}.",
+        "Returned {count} items to {project}.",
+        done.count,
+        project=done.project,
+    )
+    return _to_list(ctx, returned)
 
 
 async def saved_notice(ctx: Context, project: str) -> str:
     """Confirm a save, and say if it started a project that is close to another."""
     counts = (await ctx.run(Facets(1000))).projects if project and ctx.may("read") else {}
     if close := close_to_new(name_in(project), counts):
-        return f"Saved. This starts a project close to {close[0]}. You can merge them in Projects."
-    return "Saved."
+        return _(
+            "Saved. This starts a project close to {project}. You can merge them in Projects.",
+            project=close[0],
+        )
+    return _("Saved.")
 
 
 async def _typed(ctx: Context, field: str) -> dict[str, str]:
     return {"project": ctx.query("project"), field: await ctx.field(field)}
+
+
+def _to_list(ctx: Context, flash: str) -> Reply:
+    return ctx.redirect(ctx.url(section.path), flash)
 
 
 def _to_project(ctx: Context, flash: str) -> Reply:

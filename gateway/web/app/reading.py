@@ -12,16 +12,17 @@ from center.cards import typed
 from center.credentials.delivering import CredentialShow
 from center.errors import Forbidden, NotFound
 from center.vault.assets import Asset, Read, ReadMany
-from center.vault.listing import Graph
-from gateway.web.app import markdown
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.links import neighbours
+from gateway.web.app.note_body import note_body, picture_type
 from gateway.web.app.seals import needing_rotation
 from gateway.web.app.section import Routes
+from gateway.web.language import _
 
 pages = Routes()
 
-_MAX_SHOWN = 256 * 1024
-_MAX_LINKS = 30
+_MAX_HEADINGS = 30
+_ANY_BYTES = "application/octet-stream"
 
 
 async def current(ctx: Context) -> Asset:
@@ -36,8 +37,8 @@ async def current(ctx: Context) -> Asset:
 
 async def headings(ctx: Context, ids: Sequence[str]) -> dict[str, str]:
     """Name the first few of these assets, by id. One that is deleted or hidden is left out."""
-    found = await ctx.run(ReadMany(tuple(filter(None, ids))[:_MAX_LINKS]))
-    return {asset.id: asset.heading or "Untitled" for asset in found.assets}
+    found = await ctx.run(ReadMany(tuple(filter(None, ids))[:_MAX_HEADINGS]))
+    return {asset.id: asset.heading or _("Untitled") for asset in found.assets}
 
 
 def home_of(asset: Asset) -> str:
@@ -65,20 +66,15 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
     elif asset.secret_refs:
         secrets = (await ctx.run(CredentialShow(asset.id))).secrets
     text = "" if asset.protected else _without_fields(asset.body, card)
-    links = list(asset.links[:_MAX_LINKS])
-    if "{{secret:" in asset.title + text:  # A moved secret links to the memory that it came from.
-        around = await ctx.run(Graph(asset=asset.id, depth=1, limit=_MAX_LINKS))
-        links += [node.id for node in around.nodes if node.kind == "credential"]
     return ctx.page(
         "asset",
         asset=asset,
         card=card,
         secrets=secrets,
         seals={asset.id: asset.id in await needing_rotation(ctx)} if asset.e2e else {},
-        html=await markdown.rendered(text),
-        text=text[:_MAX_SHOWN],
-        is_cut=len(text) > _MAX_SHOWN,
-        links=(await ctx.run(ReadMany(tuple(links)))).assets,
+        body=await note_body(ctx, asset.id, asset, text),
+        is_picture=picture_type(asset.title) is not None,
+        links=await neighbours(ctx, asset.id),
         successors=await headings(ctx, [asset.superseded_by]),
         **delivered,
     )
@@ -97,7 +93,8 @@ async def download(ctx: Context) -> Reply:
         "content-security-policy": "default-src 'none'; sandbox",
         "cache-control": "no-store",
     }
-    return Response(data, media_type="application/octet-stream", headers=headers)
+    # A picture has its own type, so that a page can show it. Opened by itself, it is still saved.
+    return Response(data, media_type=picture_type(name) or _ANY_BYTES, headers=headers)
 
 
 def _without_fields(body: str, card: typed.TypedCard | None) -> str:

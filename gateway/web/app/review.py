@@ -2,18 +2,26 @@
 
 from center.errors import CenterError, Conflict, NotFound
 from center.memory.review import Pair, Review, ReviewPair, Settle
+from center.messages import message_key
 from center.vault.assets import Read
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.editing import MAX_REQUEST_BYTES
 from gateway.web.app.section import Section, reads
+from gateway.web.language import _
 
-section = Section("Review", "/app/review", "review", reads)
+section = Section(message_key("Review"), "/app/review", "review", reads)
 
 _SETTLED = {
-    "keep_both": "Kept both. You will not be asked about this pair again.",
-    "keep_newer": "Kept the newer. The older is marked as outdated, and stays in Memories.",
-    "keep_older": "Kept the older. The newer is marked as outdated, and stays in Memories.",
-    "merge": "Merged into the newer. The older is marked as outdated, and stays in Memories.",
+    "keep_both": message_key("Kept both. You will not be asked about this pair again."),
+    "keep_newer": message_key(
+        "Kept the newer. The older is marked as outdated, and stays in Memories."
+    ),
+    "keep_older": message_key(
+        "Kept the older. The newer is marked as outdated, and stays in Memories."
+    ),
+    "merge": message_key(
+        "Merged into the newer. The older is marked as outdated, and stays in Memories."
+    ),
 }
 
 
@@ -28,7 +36,9 @@ async def settle(ctx: Context) -> Reply:
     try:
         return await _settled(ctx, choice=await ctx.field("choice"))
     except (Conflict, NotFound):
-        stale = "That pair changed after you saw it, so nothing was done. This list is up to date."
+        stale = _(
+            "That pair changed after you saw it, so nothing was done. This list is up to date."
+        )
         return await _pairs(ctx, 409, stale)
 
 
@@ -68,7 +78,9 @@ async def _pair(ctx: Context) -> Pair:
 async def _settled(ctx: Context, **chosen: str) -> Reply:
     wanted = checked(Settle, {**_named(ctx), "seen": await ctx.field("seen"), **chosen})
     await ctx.run(wanted)
-    return ctx.redirect(ctx.url(section.path, cursor=ctx.query("cursor")), _SETTLED[wanted.choice])
+    return ctx.redirect(
+        ctx.url(section.path, cursor=ctx.query("cursor")), _(_SETTLED[wanted.choice])
+    )
 
 
 def _named(ctx: Context) -> dict[str, str]:
