@@ -8,6 +8,7 @@ from center.errors import CenterError, Conflict, Invalid, NotFound
 from center.vault.assets import Asset, Delete, Put
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.links import with_links
 from gateway.web.app.projects import saved_notice
 from gateway.web.app.reading import current, home_of
 from gateway.web.app.section import Routes
@@ -77,14 +78,15 @@ def tags_in(text: str) -> list[str]:
 @pages.get("/app/new")
 async def blank(ctx: Context) -> Reply:
     ctx.require("write")
-    return ctx.page("edit", draft=Draft())
+    return ctx.page("edit", draft=Draft(ctx.query("title"), project=ctx.query("project")))
 
 
 @pages.post("/app/new", MAX_REQUEST_BYTES)
 async def create(ctx: Context) -> Reply:
     draft = await Draft.sent(ctx)
     try:
-        written = await ctx.run(checked(Put, {"content": draft.changes(Draft())}))
+        content = await with_links(ctx, draft.changes(Draft()))
+        written = await ctx.run(checked(Put, {"content": content}))
     except CenterError as error:
         return ctx.refusal("edit", error, draft=draft)
     then = ctx.link(written.asset) if ctx.may("read") else ctx.url("/app/new")
@@ -102,7 +104,8 @@ async def edit(ctx: Context) -> Reply:
 async def save(ctx: Context) -> Reply:
     draft, revision = await Draft.sent(ctx), await ctx.field("revision")
     try:
-        changes = draft.changes(Draft.of(await current(ctx)))
+        asset = await current(ctx)
+        changes = await with_links(ctx, draft.changes(Draft.of(asset)), asset)
         if changes:
             await ctx.run(checked(Put, {"content": changes, **await _target(ctx)}))
     except NotFound:

@@ -38,7 +38,7 @@ _SCOPES = {
     "allow_all": message_key("Everything"),
 }
 _MARKS = re.compile(r"(?m)^ *(#+|[-*>]|```.*|[-|:]{3,})( |$)|\*\*|`")
-_LINK = re.compile(r"!?\[([^]\n]*)]\([^)\n]*\)")
+_LINK = re.compile(r"!?\[([^]\n]*)]\([^)\n]*\)|!?\[\[(?:[^]|\n]*\|)?([^]\n]+)]]")
 
 
 def count(number: int, noun: str) -> str:
@@ -104,6 +104,6 @@ def scope(name: str) -> str:
 
 def excerpt(markdown: str) -> str:
     """How a note starts, on one line and without Markdown's marks."""
-    text = _LINK.sub(r"\1", _MARKS.sub("", markdown[:400]))
+    text = _LINK.sub(r"\1\2", _MARKS.sub("", markdown[:400]))
     lines = filter(None, (line.strip(" |") for line in text.splitlines()))
     return " ".join(line if line[-1] in ".!?:;,…。" else f"{line} ·" for line in lines).rstrip(" ·")

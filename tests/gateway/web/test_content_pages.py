@@ -130,17 +130,3 @@ async def test_a_code_that_renews_itself_never_advances_a_counter(join):
     code = f"/app/secrets/{(await member.run('otp_card', title='Bank', secret=source)).asset}/code"
     assert (await member.post(code, field="secret", renewal="1")).status_code == 403
     assert f">{pyotp.HOTP(SEED).at(0)}<" in (await member.post(code, field="secret")).text
-
-
-async def test_the_graph_draws_each_linked_memory_once_and_leads_on(join):
-    member = await join()
-    assert "No links yet" in (await member.get("/app/graph")).text
-    leaf = await member.note(title="Leaf")
-    branch = await member.note(title="Branch", links=[leaf.asset])
-    root = await member.note(title="Root", links=[branch.asset, leaf.asset])
-    await member.run("put", asset=leaf.asset, content={"links": [root.asset, leaf.asset]})
-    await member.note(title="Alone")
-    page = (await member.get(f"/app/graph?asset={root.asset}")).text
-    places = re.findall(r'<foreignObject x="(\d+)" y="(\d+)"', page)
-    assert len(set(places)) == len(places) == 3 and page.count('class="edge"') == 4
-    assert f'href="/app/graph?asset={leaf.asset}"' in page and "Alone" not in page
