@@ -12,6 +12,7 @@ from center.access.overview import Overview
 from center.access.requests import Requests, end_outdated_requests
 from center.access.sessions import Sessions, end_accounts_sessions
 from center.access.statics import StaticGrant
+from center.access.vaults import Vaults
 from center.accounts.registration import Registration
 from center.deadlines import shorten_stretched
 from center.devices.pairings import Pairings
@@ -68,6 +69,7 @@ class Center:
         self.devices = Devices(store, bearers, center_id)
         self.sealed = Sealed(store, bearers, center_id)
         bearers.on_revoke += [end_orphans, end_outdated_requests, end_outdated_invitations]
+        self.vaults = Vaults(store, bearers)
         self.locking = Locking(store, bearers)
         self.overview = Overview(store, bearers, self.members, self.grants, AuditLog(store))
         self._indexes = Indexes(store.clock, embedder)
@@ -76,6 +78,7 @@ class Center:
         courier = Courier(store, creators)
         self.deliveries = Deliveries(courier, poster, store.clock)
         store.on_lock += [self._indexes.drop_all, self._links.drop_all, self.deliveries.drop_all]
+        store.on_vault_deleted += [self._indexes.drop_all, self._links.drop_all]
         projects = StoredProjects(projects_in)
         services = [self._indexes, self._links, creators, courier, self.deliveries, projects]
         self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), services)
@@ -126,5 +129,6 @@ class Center:
             await self.invitations.sweep()
             await self.devices.sweep()
             await self.sessions.sweep()
+            await self.vaults.sweep()
             if self.registration:
                 await self.registration.sweep()

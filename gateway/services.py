@@ -18,6 +18,7 @@ from gateway.identity.passwords import Hasher
 from gateway.identity.people import People
 from gateway.identity.rate_limit import RateLimit
 from gateway.identity.targets import Targets
+from gateway.identity.vault_changes import follow_vaults
 from gateway.runtime import outbound
 from gateway.runtime.jobs import SWEEP_SECONDS, Job
 from gateway.wiring.center_record import CenterRecord
@@ -77,6 +78,8 @@ class Services:
             oauth.owner, self.center, self.attempts, derive_key(secret, "browser-mark")
         )
         self.targets = Targets(self.center, self.agentmemory is not None)
+        if self.center:
+            self.center.vaults.listeners.append(self._follow_vaults)
         resolver = ClientResolver(
             issuer, oauth.clients, self.fetcher, RateLimit(60, clock), RateLimit(1, clock)
         )
@@ -121,8 +124,13 @@ class Services:
     async def sweep(self) -> None:
         await sweep(self.oauth.database, int(self.clock()), self.issuer.refresh_grace)
         await self.targets.revoke_orphans(self.oauth.database, int(self.clock()))
+        await self._follow_vaults()
         if self.center:
             await self.center.sweep()
+
+    async def _follow_vaults(self) -> None:
+        if self.center:
+            await follow_vaults(self.center.store, self.oauth.database, self.oauth.connections)
 
 
 @asynccontextmanager

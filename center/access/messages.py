@@ -223,6 +223,29 @@ class VaultList(msgspec.Struct, frozen=True):
     vaults: list[VaultName]
 
 
+class NamedVault(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+
+
+class VaultSummary(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    memories: int
+    cards: int
+    files: int
+    credentials: int
+    revisions: int
+    """Of everything, the trash included."""
+    stored_bytes: int
+    members: int
+    devices: int
+
+
+class DeletedVault(Erasure, frozen=True):
+    id: str
+    name: str
+
+
 Ttl = Annotated[int, Meta(ge=1, le=30 * 86400)]
 
 
@@ -269,6 +292,20 @@ class Status(Erasure, frozen=True):
 
 
 PAGE = 1000
+
+
+class AuditFilter(msgspec.Struct, frozen=True):
+    """Which audit entries are wanted. An entry must match all that is given."""
+
+    action: str | None = None
+    """Such as `grant.revoke`, or `grant` for the whole family."""
+    person: str | None = None
+    """Who did it, whom it was for, or who issued the grant that it was done with."""
+    objects: tuple[str, ...] = ()
+    """Any of these, such as credentials' ids."""
+    since: int | None = None
+    until: int | None = None
+    """The first second that is left out."""
 
 
 class Entries(msgspec.Struct, frozen=True):

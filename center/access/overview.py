@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from center.access.audit import PAGE, AuditLog, Entries
+from center.access.audit import PAGE, AuditLog, Entries, Mentioned, NewestEntries
 from center.access.chain import Head
 from center.access.changes import AccessService
 from center.access.devices import cards_needing_rotation, list_devices
 from center.access.grants import Grants
 from center.access.members import Member, Members
+from center.access.messages import AuditFilter
 from center.access.messages import Session as Session
 from center.access.messages import VaultAccess as VaultAccess
 from center.access.messages import VaultList as VaultList
@@ -56,10 +57,27 @@ class Overview(AccessService):
         )
 
     async def audit(
-        self, by: Principal, named_vault: str | None = None, after: int = 0, limit: int = PAGE
+        self,
+        by: Principal,
+        named_vault: str | None = None,
+        after: int = 0,
+        limit: int = PAGE,
+        wanted: AuditFilter | None = None,
     ) -> Entries:
         by.require_manager()
-        return await self.log.page(await self.vault_in_view(by, named_vault), after, limit)
+        return await self.log.page(await self.vault_in_view(by, named_vault), after, limit, wanted)
+
+    async def newest_audit(
+        self, by: Principal, wanted: AuditFilter, before: int | None, limit: int
+    ) -> NewestEntries:
+        by.require_manager()
+        await self.bearers.recheck(self.store, by)
+        return await self.log.newest(by.content_vault(), wanted, before, limit)
+
+    async def mentioned_in_audit(self, by: Principal) -> Mentioned:
+        by.require_manager()
+        await self.bearers.recheck(self.store, by)
+        return await self.log.mentioned(by.content_vault())
 
     async def audit_head(self, by: Principal) -> Head:
         by.require_manager()

@@ -22,6 +22,7 @@ from center.api.public import public_routes
 from center.api.requests import request_routes
 from center.api.rpc import rpc_routes
 from center.api.tickets import ticket_routes
+from center.api.vaults import vault_routes
 from center.center import Center
 from center.errors import Unauthenticated
 from center.ports import Clock
@@ -37,6 +38,7 @@ _HOSTED = (
     device_routes,
     sealed_routes,
     overview_routes,
+    vault_routes,
     audit_routes,
     memory_routes,
     rpc_routes,

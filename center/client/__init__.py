@@ -7,7 +7,9 @@ rest of what runs on a user's machine: a device, its approver, and key stores.
 from center.access.chain import Entry, Head
 from center.access.messages import (
     AddedMember,
+    AuditFilter,
     BootstrapTicket,
+    DeletedVault,
     Device,
     Entries,
     Grant,
@@ -29,6 +31,7 @@ from center.access.messages import (
     UnlockTicket,
     VaultAccess,
     VaultList,
+    VaultSummary,
 )
 from center.access.scopes import Role, Scope
 from center.client.center_client import CenterClient, PublicKey, center_origin
@@ -57,11 +60,13 @@ from center.store.vault_name import VaultName
 __all__ = [
     "AddedMember",
     "Attestation",
+    "AuditFilter",
     "BootstrapTicket",
     "CenterClient",
     "CenterError",
     "Conflict",
     "Corrupt",
+    "DeletedVault",
     "Device",
     "Entries",
     "Entry",
@@ -110,6 +115,7 @@ __all__ = [
     "VaultAccess",
     "VaultList",
     "VaultName",
+    "VaultSummary",
     "WrongPassword",
     "center_origin",
 ]

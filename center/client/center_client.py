@@ -17,7 +17,9 @@ from center.access.chain import Entry, Head
 from center.access.messages import (
     PAGE,
     AddedMember,
+    AuditFilter,
     BootstrapTicket,
+    DeletedVault,
     Device,
     Entries,
     GrantList,
@@ -26,6 +28,7 @@ from center.access.messages import (
     Member,
     MemberChange,
     MemberList,
+    NamedVault,
     NewGrant,
     NewMember,
     NewRequest,
@@ -40,6 +43,7 @@ from center.access.messages import (
     UnlockTicket,
     VaultAccess,
     VaultList,
+    VaultSummary,
 )
 from center.compatibility.http_clients import library_of
 from center.devices.log import LogPage
@@ -55,6 +59,7 @@ from center.devices.replies import (
 )
 from center.errors import CenterError, Invalid, LimitReached, Unavailable
 from center.loopback import LOOPBACK_HOSTS
+from center.store.vault_name import VaultName
 from center.team.messages import Invitation, InvitationList, IssuedInvitation, NewInvitation
 from center.validation import in_words
 
@@ -135,7 +140,7 @@ class CenterClient:
         reply: type[Reply],
         *ids: str,
         body: object = None,
-        query: Mapping[str, str | int | None] | None = None,
+        query: Mapping[str, str | int | tuple[str, ...] | None] | None = None,
     ) -> Reply:
         """Send one request, with `ids` quoted into the route's `{}`. It is never retried."""
         library = library_of(self._http)
@@ -199,6 +204,19 @@ class CenterClient:
 
     def vaults(self) -> VaultList:
         return self.call("GET", "/v1/vaults", VaultList)
+
+    def vault(self, vault: str) -> VaultSummary:
+        return self.call("GET", "/v1/vaults/{}", VaultSummary, vault)
+
+    def create_vault(self, name: str) -> VaultName:
+        return self.call("POST", "/v1/vaults", VaultName, body=NamedVault(name))
+
+    def rename_vault(self, vault: str, new_name: str) -> VaultName:
+        return self.call("PATCH", "/v1/vaults/{}", VaultName, vault, body=NamedVault(new_name))
+
+    def delete_vault(self, vault: str, *, confirm: str) -> DeletedVault:
+        """Erase a vault for good. `confirm` is its name."""
+        return self.call("DELETE", "/v1/vaults/{}", DeletedVault, vault, query={"confirm": confirm})
 
     def access(self, vault: str) -> VaultAccess:
         return self.call("GET", "/v1/access/{}", VaultAccess, vault)
@@ -297,8 +315,15 @@ class CenterClient:
     def audit_head(self) -> Head:
         return self.call("GET", "/v1/audit/head", Head)
 
-    def audit_page(self, vault: str | None = None, after: int = 0, limit: int = PAGE) -> Entries:
-        query: dict[str, str | int | None] = {"vault": vault, "after": after, "limit": limit}
+    def audit_page(
+        self,
+        vault: str | None = None,
+        after: int = 0,
+        limit: int = PAGE,
+        wanted: AuditFilter | None = None,
+    ) -> Entries:
+        query = msgspec.structs.asdict(wanted or AuditFilter())
+        query |= {"vault": vault, "after": after, "limit": limit, "object": query.pop("objects")}
         return self.call("GET", "/v1/audit", Entries, query=query)
 
     def audit_entries(self, vault: str | None = None, after: int = 0) -> Iterator[Entry]:

@@ -21,6 +21,9 @@ _KEY_CONTEXT = b"memories/store-key/v1"
 _LOCK_CHECK_SECONDS = 0.5
 _LOCK_PATIENCE_SECONDS = 20
 
+IS_DELETED = tables.vaults.c.name == tables.vaults.c.id
+"""A deleted vault keeps a row for its former members' sake, with no keys and no name."""
+
 
 class Store:
     """The database, and the keys to it while it is unlocked."""
@@ -40,6 +43,8 @@ class Store:
         """Whether the database's files may still hold something that has been erased."""
         self.on_lock: list[Callable[[], None]] = []
         """Each drops whatever it holds of the vaults' content."""
+        self.on_vault_deleted: list[Callable[[], None]] = []
+        """Each drops what it has cached of content, when a vault that was in use here is gone."""
 
     @property
     def is_locked(self) -> bool:
@@ -86,7 +91,10 @@ class Store:
         self.check_unlocked()
 
     async def follow_lock(self) -> None:
-        """Obey the flag in the database, which another replica may have set or cleared."""
+        """Obey the flag in the database, which another replica may have set or cleared.
+
+        It also drops the keys of vaults that another replica has deleted.
+        """
         if self._knows_the_lock():
             return
         # Callers take turns, so a silent database would keep the last one waiting for them all.
@@ -152,10 +160,18 @@ class Store:
         if vault_id not in self._vault_keys:
             query = select(tables.vaults.c.wrapped_keys).where(tables.vaults.c.id == vault_id)
             wrapped = (await sql.execute(query)).scalar()
-            if wrapped is None:
+            if not wrapped:
                 raise NotFound("There is no such vault.")
             self._vault_keys[vault_id] = VaultKeys.unwrap(self.key, vault_id, wrapped)
         return self._vault_keys[vault_id]
+
+    async def deleted_vaults(self) -> set[str]:
+        return set((await self.execute(select(tables.vaults.c.id).where(IS_DELETED))).scalars())
+
+    def forget_vault(self, vault_id: str) -> None:
+        if self._vault_keys.pop(vault_id, None):
+            for forget in self.on_vault_deleted:
+                forget()
 
     async def wrap(self, key: bytes, password: str) -> dict[str, object]:
         salt, hasher = secrets.token_bytes(16), self._hasher
@@ -182,6 +198,8 @@ class Store:
     async def _read_the_lock(self) -> None:
         now, changes = self.clock(), self._lock_changes
         locked = (await self.execute(select(tables.store.c.locked))).scalar()
+        for vault_id in await self.deleted_vaults() if self._vault_keys else ():
+            self.forget_vault(vault_id)
         key = None if locked else self._key or await self._reopened()
         # A lock or unlock in this process meanwhile is newer than what was read.
         if changes == self._lock_changes:

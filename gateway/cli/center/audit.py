@@ -1,6 +1,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,6 +9,7 @@ import click
 import msgspec
 
 from center.access.chain import Entry
+from center.access.messages import AuditFilter
 from center.errors import Invalid
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.center.replies import show_list
@@ -32,10 +34,29 @@ def audit() -> None:
 @_vault
 @_after
 @click.option("--limit", type=click.IntRange(1, 10_000), default=100, show_default=True)
+@click.option("--action", help="Such as grant.revoke, or grant for the whole family.")
+@click.option("--person", help="Who did it, or whom it was for.")
+@click.option("--object", "objects", multiple=True, help="Such as a credential's id. Repeatable.")
+@click.option("--since", type=click.DateTime(), metavar="TIME", help="In this machine's zone.")
+@click.option("--until", type=click.DateTime(), metavar="TIME", help="Only entries before it.")
 @connects("either")
-def list_entries(center: Connection, vault: str | None, after: int, limit: int) -> None:
-    """List one page of entries, the oldest first."""
-    page = center.open().audit_page(vault, after, limit)
+def list_entries(
+    center: Connection,
+    vault: str | None,
+    after: int,
+    limit: int,
+    action: str | None = None,
+    person: str | None = None,
+    objects: tuple[str, ...] = (),
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> None:
+    """List one page of entries, the oldest first.
+
+    A TIME is such as 2026-03-01 or 2026-03-01T09:30:00.
+    """
+    wanted = AuditFilter(action, person, objects, _seconds(since), _seconds(until))
+    page = center.open().audit_page(vault, after, limit, wanted)
     show_list(page, page.entries, _COLUMNS)
     if page.next and sys.stdout.isatty():
         click.echo(f"For more, add --after {page.next}.", err=True)
@@ -69,6 +90,10 @@ def export(center: Connection, vault: str | None, after: int, output: Path | Non
             count = sum(1 for line in lines if file.write(line))
         draft.replace(output)
     show({"file": str(output), "entries": count})
+
+
+def _seconds(time: datetime | None) -> int | None:
+    return int(max(time, datetime(1971, 1, 1)).timestamp()) if time else None
 
 
 def _lines(entries: Iterator[Entry]) -> Iterator[str]:

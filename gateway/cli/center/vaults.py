@@ -11,7 +11,7 @@ from gateway.cli.output import printable, show
 
 @click.group()
 def vault() -> None:
-    """List the vaults. Naming one for a member creates it."""
+    """List, create, rename and delete vaults."""
 
 
 @vault.command("list")
@@ -20,6 +20,54 @@ def list_vaults(center: Connection) -> None:
     """List every vault for the operator, and their own for anyone else."""
     reply = center.open().vaults()
     show_list(reply, reply.vaults, ("id", "name"))
+
+
+@vault.command("show")
+@click.argument("name", metavar="VAULT")
+@connects("operator")
+def show_vault(center: Connection, name: str) -> None:
+    """Count what a vault holds."""
+    show(center.open().vault(name))
+
+
+@vault.command()
+@click.argument("name")
+@connects("operator")
+def create(center: Connection, name: str) -> None:
+    """Create an empty vault."""
+    show(center.open().create_vault(name))
+
+
+@vault.command()
+@click.argument("name", metavar="VAULT")
+@click.argument("new_name")
+@connects("operator")
+def rename(center: Connection, name: str, new_name: str) -> None:
+    """Rename a vault. Members, devices and assistants keep their access."""
+    show(center.open().rename_vault(name, new_name))
+
+
+@vault.command()
+@click.argument("name", metavar="VAULT")
+@click.option("--confirm", metavar="NAME", help="The vault's name, so as not to be asked for it.")
+@connects("operator")
+def delete(center: Connection, name: str, confirm: str | None) -> None:
+    """Erase a vault for good, and end all access to it."""
+    client = center.open()
+    held = client.vault(name)
+    if confirm is None:
+        click.echo(
+            f"This erases {held.name} for good, with its history and its trash.\n"
+            f"  Memories: {held.memories:,}  Cards: {held.cards:,}  Files: {held.files:,}  "
+            f"Secrets: {held.credentials:,}\n"
+            f"  Members: {held.members:,}  Devices: {held.devices:,}  "
+            "They lose access, and so does every assistant.\n"
+            "To keep a copy, first download it on the Vaults page, or run "
+            f"`{runnable('memories export')}` with the token of one of its members.",
+            err=True,
+        )
+        confirm = click.prompt("Type the vault's name to delete it", err=True)
+    show(client.delete_vault(held.id, confirm=confirm))
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """What this user has seen of a Center's audit log, and the rules that hold the Center to it."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -61,8 +61,8 @@ class Witness(msgspec.Struct):
             self._check_head(head)
         before = self.readings.get(vault or _WHOLE_LOG, Seen())
         last, count, digest = Point(), 0, hashlib.sha256()
-        for entry in entries:
-            last = _follow_in_vault(last, entry, vault) if vault else chain.follow(last, [entry])
+        for entry in _under_its_names(entries, vault) if vault else entries:
+            last = _follow_in_vault(last, entry) if vault else chain.follow(last, [entry])
             count += 1
             digest.update(entry.hash.encode())
             if count == before.entries and digest.hexdigest() != before.digest:
@@ -117,12 +117,24 @@ class Witness(msgspec.Struct):
             )
 
 
-def _follow_in_vault(last: Point, entry: Entry, vault: str) -> Point:
+def _under_its_names(entries: Iterable[Entry], vault: str) -> Iterator[Entry]:
+    """Check that the entries are of one vault, whose renames end at the name that it has now."""
+    name, entry = None, None
+    for entry in entries:
+        if entry.vault is None or name not in (None, entry.vault):
+            break
+        name = entry.subject if entry.action == "vault.rename" else entry.vault
+        yield entry
+    else:
+        if entry is None or name == vault:
+            return
+    raise Corrupt(
+        "Entry {sequence} is not of the vault {vault}.", sequence=entry.sequence, vault=vault
+    )
+
+
+def _follow_in_vault(last: Point, entry: Entry) -> Point:
     """Check the next entry of one vault. Other vaults leave gaps, so only neighbours link."""
-    if entry.vault != vault:
-        raise Corrupt(
-            "Entry {sequence} is not of the vault {vault}.", sequence=entry.sequence, vault=vault
-        )
     if entry.sequence <= last.sequence:
         raise Corrupt(
             "The audit log is broken: entry {sequence} was moved or repeated.",
