@@ -69,7 +69,7 @@ class Center:
         self.devices = Devices(store, bearers, center_id)
         self.sealed = Sealed(store, bearers, center_id)
         bearers.on_revoke += [end_orphans, end_outdated_requests, end_outdated_invitations]
-        self.vaults = Vaults(store, bearers)
+        self.vaults = Vaults(store, bearers, self.members)
         self.locking = Locking(store, bearers)
         self.overview = Overview(store, bearers, self.members, self.grants, AuditLog(store))
         self._indexes = Indexes(store.clock, embedder)

@@ -3,19 +3,20 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from sqlalchemy import delete, func, not_, select, update
+from sqlalchemy import func, not_, select, update
 
-from center.access.bearers import MEMBERS
+from center.access.bearers import MEMBERS, member_principal
 from center.access.chain import Event
 from center.access.changes import AccessService, Change
 from center.access.devices import ACTIVE
 from center.access.grants import revoke_grants
+from center.access.members import Member, Members
 from center.access.messages import DeletedVault, VaultSummary
 from center.access.principal import Principal
 from center.errors import Conflict, Forbidden, Invalid, NotFound
 from center.ports import Sql
 from center.store import clearing, tables
-from center.store.tables import assets, devices, grants, members, sessions
+from center.store.tables import assets, devices, grants, members
 from center.store.vaults import (
     DEFAULT,
     VaultName,
@@ -28,6 +29,7 @@ from center.store.vaults import (
 
 @dataclass(frozen=True)
 class Vaults(AccessService):
+    members: Members
     listeners: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
     """Each is called once a vault has been renamed or deleted."""
 
@@ -80,7 +82,7 @@ class Vaults(AccessService):
             self.check_changeable(vault)
             if confirmed_name.strip().lower() != vault.name:
                 raise Invalid("To delete this vault, confirm its name: {name}", name=vault.name)
-            await _remove_members(change, vault)
+            await self._remove_members(change, vault)
             await revoke_grants(change, grants.c.vault == vault.id, "its vault was deleted")
             await change.record(Event("vault.delete", vault=vault.name, object=vault.id))
             await clearing.clear_access(change.sql, vault.id)
@@ -107,6 +109,12 @@ class Vaults(AccessService):
         if await clearing.clear_content(self.store):
             await self.store.erase_leftovers()
 
+    async def _remove_members(self, change: Change, vault: VaultName) -> None:
+        its = members.c.vault == vault.id
+        for row in (await change.sql.execute(MEMBERS.where(its).order_by(members.c.id))).all():
+            await self.members.end(change, Member.of(member_principal(row)))
+        await change.sql.execute(update(members).where(its).values(fence=None))  # Names projects.
+
     async def _tell_listeners(self) -> None:
         for listener in self.listeners:
             await listener()
@@ -130,14 +138,3 @@ async def _free(sql: Sql, name: str) -> str:
     if await find_vault(sql, name):
         raise Conflict("There is a vault {name} already. Choose another name.", name=name)
     return name
-
-
-async def _remove_members(change: Change, vault: VaultName) -> None:
-    its = members.c.vault == vault.id
-    for row in (await change.sql.execute(MEMBERS.where(its).order_by(members.c.id))).all():
-        terms = {"subject": row.id, "scope": row.scope, "object": f"role:{row.role}"}
-        await change.record(Event("member.remove", vault=vault.name, **terms))
-    theirs = sessions.c.member.in_(select(members.c.id).where(its))
-    await change.sql.execute(delete(sessions).where(theirs))
-    removed = {"token_hash": None, "fence": None, "generation": members.c.generation + 1}
-    await change.sql.execute(update(members).where(its).values(removed))

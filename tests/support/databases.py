@@ -30,6 +30,7 @@ ON_BOTH = (
 )
 # These are about SQLite's files or its dialect, and say nothing about PostgreSQL.
 SQLITE_ONLY = (
+    "test_no_ciphertext_or_key_of_a_deleted_vault_is_left_in_sqlites_files",
     "test_short_notes_count_for_about_what_they_take",
     "test_a_password_is_stored_as_argon2id_and_no_secret_is_on_disk",
     "test_a_code_is_hashed_at_rest_and_good_once_for_its_own_address",

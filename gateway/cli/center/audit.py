@@ -93,7 +93,10 @@ def export(center: Connection, vault: str | None, after: int, output: Path | Non
 
 
 def _seconds(time: datetime | None) -> int | None:
-    return int(max(time, datetime(1971, 1, 1)).timestamp()) if time else None
+    if time is None:
+        return None
+    # No entry is outside these years, and not every system can convert a time that is.
+    return 0 if time.year <= 1970 else 2**53 if time.year >= 3000 else int(time.timestamp())
 
 
 def _lines(entries: Iterator[Entry]) -> Iterator[str]:

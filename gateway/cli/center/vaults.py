@@ -63,7 +63,8 @@ def delete(center: Connection, name: str, confirm: str | None) -> None:
             f"  Members: {held.members:,}  Devices: {held.devices:,}  "
             "They lose access, and so does every assistant.\n"
             "To keep a copy, first download it on the Vaults page, or run "
-            f"`{runnable('memories export')}` with the token of one of its members.",
+            f"`{runnable('memories export')}` with the token of one of its members. "
+            "A copy leaves out secrets and history.",
             err=True,
         )
         confirm = click.prompt("Type the vault's name to delete it", err=True)
