@@ -1,4 +1,4 @@
-from center.credentials import delivering, profiles, protecting
+from center.credentials import delivering, naming, profiles, protecting
 
 OPERATIONS = (
     profiles.AccountCard,
@@ -8,6 +8,7 @@ OPERATIONS = (
     profiles.OtpCard,
     profiles.CredentialSet,
     delivering.CredentialShow,
+    naming.CredentialNames,
     delivering.CredentialCopy,
     delivering.Otp,
     protecting.ProtectSecret,

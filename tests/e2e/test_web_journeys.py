@@ -256,7 +256,7 @@ def test_the_owner_approves_a_request_and_revokes_its_grant(served, visit):
     expect(page.get_by_text("No active grants")).to_be_visible()
     assert served.run(center.bearers.grant, center.store, grant.id) is None
     page.get_by_role("link", name="Audit log").click()
-    expect(page.get_by_role("listitem").first).to_contain_text("grant.revoke")
+    expect(page.get_by_role("listitem").first).to_contain_text("Temporary access revoked")
 
 
 def test_a_file_is_chosen_once_previewed_imported_and_downloaded_again(served, visit):

@@ -103,6 +103,7 @@ SAMPLES = {
     "otp_card": ("ws", {"title": "tea", "secret": SECRET}),
     "credential_set": ("ws", {"title": "tea", "secret": SECRET}),
     "credential_show": ("rs", {"asset": Made("credential_set")}),
+    "credential_names": ("rs", {"assets": [Made("credential_set")]}),
     "credential_copy": ("rs", {"asset": Made("credential_set")}),
     "otp": ("rs", {"asset": Made("otp_card")}),
     "protect_secret": ("rws", ON_NOTE | {"secret": "green"}),

@@ -12,6 +12,7 @@ from gateway.web.app import (
     review,
     transfer,
     trash,
+    vaults,
 )
 
 SECTIONS = (
@@ -26,4 +27,5 @@ SECTIONS = (
     access.section,
     trash.section,
     transfer.section,
+    vaults.section,
 )

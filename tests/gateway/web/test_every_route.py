@@ -72,7 +72,7 @@ CONTENT = {
     "POST /app/trash/{id}/purge": ("ra", "deleted", {}),
     "GET /app/transfer": ("r", None, {}),
 }
-ELSEWHERE = ("/app/access", "/app/connections", "/app/transfer/")
+ELSEWHERE = ("/app/vaults", "/app/access", "/app/connections", "/app/transfer/")
 
 
 async def made(author, what):
@@ -199,4 +199,4 @@ async def test_a_center_alone_has_every_page_but_connections(tmp_path):
         browser, token = Browser(api.http), await api.member("ada", "allow_all")
         await browser.submit(await browser.open("/sign-in/token"), token=token)
         statuses = {each.title: (await browser.open(each.path)).status_code for each in SECTIONS}
-    assert statuses == dict.fromkeys(statuses, 200) | {"Connections": 403}
+    assert statuses == dict.fromkeys(statuses, 200) | {"Connections": 403, "Vaults": 403}
