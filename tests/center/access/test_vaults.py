@@ -149,8 +149,8 @@ async def test_deleting_ends_all_access_and_leaves_no_row_but_removed_members(te
     assert await rows_of(team.store, vault) == {"members": 2}
     assert await rows_of(team.store, others) == before and await ed.find("tea") == [kept]
     assert not (await team.store.execute(select(tables.sessions))).all()
-    ending = ["member.remove", "member.remove", "grant.revoke", "vault.delete"]
-    assert [entry.action for entry in await team.log()][-4:] == ending
+    ending = ["member.remove", "request.cancel", "member.remove", "grant.revoke", "vault.delete"]
+    assert [entry.action for entry in await team.log()][-5:] == ending
     again = await team.vaults.create(OPERATOR, "other")
     assert again.id != vault and await team.alive("zoe", grant, session) == [False] * 3
     assert (await team.add("zoe", "all", vault="other")).generation > 1
