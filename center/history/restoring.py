@@ -1,5 +1,6 @@
 """Taking mistakes back. It always appends, and never weakens an asset's protection."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -22,7 +23,8 @@ from center.vault.vault import Vault
 
 class Reapply(Operation[Written], tag="reapply", frozen=True):
     """Make an old revision the new head, also of a deleted asset. A tombstone needs delete.
-    `with_credentials` also gives a card's credentials the secrets that they had then.
+    `with_credentials` also gives a card's credentials the secrets that they had then. With
+    `keep_pin`, it stays pinned or unpinned as it is now.
     """
 
     needs = Right.READ | Right.WRITE
@@ -31,6 +33,7 @@ class Reapply(Operation[Written], tag="reapply", frozen=True):
     revision: Id
     expected_revision: Id | None = None
     with_credentials: bool = False
+    keep_pin: bool = False
 
     async def run(self, vault: Vault) -> Written:
         head = await vault.head(self.asset, self.expected_revision, or_deleted=True)
@@ -40,6 +43,9 @@ class Reapply(Operation[Written], tag="reapply", frozen=True):
             if head.stamp.deleted:
                 return Written.of(head)
         draft = await restored(vault, old, head)
+        if self.keep_pin:
+            content = msgspec.structs.replace(draft.content, pinned=head.content.pinned)
+            draft = replace(draft, content=content)
         if self.with_credentials and not draft.deleted:
             await restore_credentials(vault, old, head)
         [saved] = await vault.save_all([(draft, head)])

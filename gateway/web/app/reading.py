@@ -11,7 +11,8 @@ from center.access.caller import Caller
 from center.cards import typed
 from center.credentials.delivering import CredentialShow
 from center.errors import Forbidden, NotFound
-from center.vault.assets import Asset, Read, ReadMany
+from center.history.reading import ReadRevision
+from center.vault.assets import Asset, ReadMany
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.links import neighbours
 from gateway.web.app.note_body import note_body, picture_type
@@ -82,7 +83,8 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
 
 @pages.get("/app/memories/{id:str}/download")
 async def download(ctx: Context) -> Reply:
-    asset = await ctx.run(checked(Read, {"asset": ctx.id}))
+    version = {"asset": ctx.id, "revision": ctx.query("revision") or None}
+    asset = await ctx.run(checked(ReadRevision, version))
     if asset.kind == "credential":
         raise Forbidden("A secret is revealed or copied, never downloaded.")
     name, data = f"{asset.heading[:100] or 'memory'}.md", asset.body.encode()
