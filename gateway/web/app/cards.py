@@ -1,79 +1,64 @@
-"""Card types, and the cards that are filled in from them."""
+"""The list of cards, filling in a new one, and changing one field."""
 
-from itertools import zip_longest
-
-from center.cards.card_types import MAX_FIELDS, TypeCreate, TypeDelete, TypeList, TypeShow
+from center.cards.card_types import TypeList, TypeShow
 from center.cards.typed import CardCreate, CardField, CardFields, Filled
 from center.errors import CenterError, NotFound
+from center.messages import message_key
+from gateway.web.app import card_editing, card_types
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.form_text import in_text_area
 from gateway.web.app.paging import page_of
 from gateway.web.app.seals import seals_of
+from gateway.web.app.secret_boxes import SecretBoxes, as_typed, saved_notice
 from gateway.web.app.section import Section, reads
+from gateway.web.app.typed_tags import split_tags
+from gateway.web.language import _
 
-section = Section("Cards", "/app/cards", "cards", reads)
+_ROUTES = [*card_types.pages.routes, *card_editing.pages.routes]
+section = Section(message_key("Cards"), "/app/cards", "cards", reads, routes=_ROUTES)
 
 _MAX_FORM_BYTES = 1024 * 1024
-_BLANK_ROWS = [{"name": "", "kind": "text", "required": False}] * 4
 
 
 @section.get("/app/cards")
 async def browse(ctx: Context) -> Reply:
     types = (await ctx.run(TypeList())).types
-    listing = await page_of(ctx, kind="card")
-    return ctx.page(
-        "cards", types=types, listing=listing, seals=await seals_of(ctx, listing.assets)
-    )
-
-
-@section.get("/app/types/new")
-async def blank_type(ctx: Context) -> Reply:
-    ctx.require("write")
-    return ctx.page("card_type", draft={}, rows=_BLANK_ROWS)
-
-
-@section.post("/app/types/new")
-async def create_type(ctx: Context) -> Reply:
-    draft = {name: (await ctx.field(name)).strip() for name in ("name", "description")}
-    required = await ctx.fields("required")
-    pairs = zip_longest(await ctx.fields("field"), await ctx.fields("kind"), fillvalue="")
-    rows = [
-        {"name": name.strip(), "kind": kind, "required": str(number) in required}
-        for number, (name, kind) in enumerate(pairs)
-    ][:MAX_FIELDS]
-    if await ctx.field("more"):
-        return ctx.page("card_type", draft=draft, rows=[*rows, *_BLANK_ROWS][:MAX_FIELDS])
-    try:
-        fields = [row for row in rows if row["name"]]
-        written = await ctx.run(checked(TypeCreate, {**draft, "fields": fields}))
-    except CenterError as error:
-        return ctx.refusal("card_type", error, draft=draft, rows=rows)
-    return ctx.redirect(ctx.url("/app/types", written.asset, "card"), "The type is ready.")
-
-
-@section.post("/app/types/{id:str}/delete")
-async def delete_type(ctx: Context) -> Reply:
-    await ctx.run(checked(TypeDelete, {"type": ctx.id}))
-    return ctx.redirect(ctx.url(section.path), "The type was deleted.")
+    wanted = {"card_type": ctx.query("type"), "containing": ctx.query("q")}
+    page = await page_of(ctx, kind="card", secrets=False, **wanted)
+    return ctx.page("cards", types=types, page=page, seals=await seals_of(ctx, page.assets))
 
 
 @section.get("/app/types/{id:str}/card")
 async def blank_card(ctx: Context) -> Reply:
     ctx.require("write")
     card_type = await ctx.run(checked(TypeShow, {"type": ctx.id}))
-    return ctx.page("card", type=card_type, values={})
+    return ctx.page("card", type=card_type, draft={}, values={})
 
 
 @section.post("/app/types/{id:str}/card", _MAX_FORM_BYTES)
 async def create_card(ctx: Context) -> Reply:
     card_type = await ctx.run(checked(TypeShow, {"type": ctx.id}))
-    title = await ctx.field("title")
-    values = dict(zip(await ctx.fields("field"), await ctx.fields("value"), strict=False))
+    draft = {
+        name: (await ctx.field(name)).strip() for name in ("title", "tags", "project", "private")
+    }
+    secret = {field.name for field in card_type.fields if field.kind == "secret"}
+    values = {
+        name: as_typed(value) if name in secret else in_text_area(value)
+        for name, value in zip(await ctx.fields("field"), await ctx.fields("value"), strict=False)
+    }
+    card = {
+        "type": ctx.id,
+        "values": values,
+        "title": draft["title"] or None,
+        "tags": split_tags(draft["tags"]),
+        "project": draft["project"],
+        "private": bool(draft["private"]),
+    }
     try:
-        card = {"type": ctx.id, "title": title.strip() or None, "values": values}
         written = await ctx.run(checked(CardCreate, card))
     except CenterError as error:
-        return ctx.refusal("card", error, type=card_type, title=title, values=values)
-    return ctx.redirect(ctx.link(written.asset), "Saved.")
+        return ctx.refusal("card", error, type=card_type, draft=draft, values=values)
+    return ctx.redirect(ctx.link(written.asset), _("Saved."))
 
 
 @section.get("/app/cards/{id:str}/field")
@@ -87,6 +72,7 @@ async def edit_field(ctx: Context) -> Reply:
 @section.post("/app/cards/{id:str}/field", _MAX_FORM_BYTES)
 async def save_field(ctx: Context) -> Reply:
     (field, revision), value = await _field(ctx), await ctx.field("value")
+    value = as_typed(value) if field.kind == "secret" else value
     change = {"field": field.name, "value": value, "expected_revision": await ctx.field("revision")}
     try:
         await ctx.run(
@@ -94,9 +80,8 @@ async def save_field(ctx: Context) -> Reply:
         )
     except CenterError as error:
         return await ctx.edit_refusal("card_field", error, revision, field=field, value=value)
-    stays = field.credential and not value and not ctx.may("delete")
-    note = " The old secret stays under Secrets, since you may not delete." if stays else ""
-    return ctx.redirect(ctx.link(ctx.id), f"Saved.{note}")
+    removed = frozenset([field.name] if field.credential and not value else [])
+    return ctx.redirect(ctx.link(ctx.id), saved_notice(ctx, SecretBoxes({}, removed), saved=True))
 
 
 async def _field(ctx: Context) -> tuple[Filled, str]:

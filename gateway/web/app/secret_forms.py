@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from center.credentials import profiles
-from center.errors import Invalid
+from center.errors import Invalid, NotFound
+from center.messages import message_key
 from center.vault.operation import Operation
 from gateway.patches.dotenv_lines import BadLine, read_assignments
 
@@ -26,53 +27,80 @@ class SecretForm:
     entries: tuple[Entry, ...]
 
 
-_SERVICE, _USERNAME = Entry("service", "Service"), Entry("username", "Username")
-_URL = Entry("url", "Address", "https://…")
-_SEED = "Base32, or an otpauth:// link"
+_SERVICE, _USERNAME = (
+    Entry("service", message_key("Service")),
+    Entry("username", message_key("Username")),
+)
+_URL = Entry("url", message_key("Address"), message_key("https://…"))
+_SEED = message_key("Base32, or an otpauth:// link")
 
 FORMS = {
     "login": SecretForm(
-        "Logins",
+        message_key("Logins"),
         profiles.LoginCard,
         (
             _USERNAME,
-            Entry("password", "Password", is_secret=True, is_required=True),
+            Entry("password", message_key("Password"), is_secret=True, is_required=True),
             _URL,
-            Entry("otp", "One-time code key", _SEED, is_secret=True),
+            Entry("otp", message_key("One-time code key"), _SEED, is_secret=True),
         ),
     ),
     "token": SecretForm(
-        "Tokens",
+        message_key("Tokens"),
         profiles.TokenCard,
-        (Entry("token", "Token", is_secret=True, is_required=True), _SERVICE, _URL),
+        (
+            Entry("token", message_key("Token"), is_secret=True, is_required=True),
+            _SERVICE,
+            _URL,
+            Entry("expires", message_key("Expires")),
+        ),
     ),
     "otp": SecretForm(
-        "One-time codes",
+        message_key("One-time codes"),
         profiles.OtpCard,
-        (Entry("secret", "Key", _SEED, is_secret=True, is_required=True), _SERVICE, _USERNAME),
+        (
+            Entry("secret", message_key("Key"), _SEED, is_secret=True, is_required=True),
+            _SERVICE,
+            _USERNAME,
+        ),
     ),
     "account": SecretForm(
-        "Accounts",
+        message_key("Accounts"),
         profiles.AccountCard,
         (
             _SERVICE,
             _USERNAME,
-            Entry("email", "E-mail"),
+            Entry("email", message_key("E-mail")),
             _URL,
-            Entry("password", "Password", is_secret=True),
+            Entry("password", message_key("Password"), is_secret=True),
         ),
     ),
     "env": SecretForm(
-        "Environments",
+        message_key("Environments"),
         profiles.EnvCard,
-        (Entry("variables", "Variables", "as in a .env file", True, True, rows=6),),
+        (
+            Entry(
+                "variables",
+                message_key("Variables"),
+                message_key("as in a .env file"),
+                True,
+                True,
+                rows=6,
+            ),
+        ),
     ),
     "credential": SecretForm(
-        "Secrets",
+        message_key("Secrets"),
         profiles.CredentialSet,
-        (Entry("secret", "Secret", is_secret=True, is_required=True, rows=3),),
+        (Entry("secret", message_key("Secret"), is_secret=True, is_required=True, rows=3),),
     ),
 }
+
+
+def form_named(name: str) -> str:
+    if name not in FORMS:
+        raise NotFound("There is no such kind of secret.")
+    return name
 
 
 def variables_in(text: str) -> dict[str, str]:
