@@ -42,7 +42,7 @@ async def browse(ctx: Context) -> Reply:
         hits = await _search(ctx, asked["q"], checked(List, wanted), bool(asked["outdated"]))
         found = [_summary(hit) for hit in hits.results]
     else:
-        listing = await page_of(ctx, **wanted)
+        listing = await page_of(ctx, **wanted, without_held=True)
         found = list(listing.assets)
         if found and not any(asked.values()) and not listing.start:
             pinned = (await ctx.run(_PINNED)).assets
