@@ -248,8 +248,11 @@ class Vault:
 
     async def holder_of(self, credential: str) -> Revision | None:
         """Find the live card or note that uses this credential."""
-        cards = self.visible(await self.unchecked_ledger.holders())
-        return next((card for card in cards if credential in card.content.secrets_in_use), None)
+        for card in await self.unchecked_ledger.holders():
+            is_visible = self.sees(card.content) and not card.stamp.deleted
+            if is_visible and credential in card.content.secrets_in_use:
+                return card
+        return None
 
     async def count_as_saved(self, duplicate: Revision) -> None:
         """Note that the caller saved this too, so that undoing its first writer keeps it."""

@@ -24,6 +24,7 @@ from center.vault.generated_text import (
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.editing import Draft
 from gateway.web.app.form_text import in_input, in_text_area, sent_values
+from gateway.web.app.links import with_links
 from gateway.web.app.merging import Clashed, FormValues, save_changes
 from gateway.web.app.reading import current
 from gateway.web.app.secret_boxes import SecretBoxes, SecretVersions, saved_notice, secret_in
@@ -67,7 +68,9 @@ async def save_card(ctx: Context) -> Reply:
 
     async def write(changes: FormValues, latest: Asset) -> None:
         target = {"asset": latest.id, "expected_revision": latest.revision}
-        update = target | _update(changes, latest) | {"with_credentials": ctx.may("delete")}
+        content = await with_links(ctx, _content(changes, latest), _without_data(latest))
+        update = {"content": content, "with_credentials": ctx.may("delete"), **target}
+        update |= _data(changes, latest)
         await ctx.run(checked(CardUpdate, update))
 
     shown = {"asset": card, "fields": fields, "boxes": boxes}
@@ -107,8 +110,12 @@ def _input_kind(field: Filled) -> FieldKind:
     return "text" if is_misfit else field.kind
 
 
+def _without_data(card: Asset) -> Asset:
+    return structs.replace(card, body=own_text(card))
+
+
 def _draft(card: Asset) -> Draft:
-    draft = Draft.of(structs.replace(card, body=own_text(card)))
+    draft = Draft.of(_without_data(card))
     return draft if len(draft.body or "") <= _MAX_OWN_TEXT else replace(draft, body=None)
 
 
@@ -126,25 +133,29 @@ def _shown_values(card: Asset) -> FormValues:
     return common | {name: in_text_area(text) for name, text in data.items()}
 
 
-def _update(changes: FormValues, card: Asset) -> dict[str, object]:
-    """Turn a form's changes into the fields of `card_update`."""
+def _content(changes: FormValues, card: Asset) -> dict[str, object]:
     before = _draft(card)
     common: dict[str, Any] = {name: changes[name] for name in asdict(before) if name in changes}
-    update: dict[str, object] = {"content": replace(before, **common).changes(before)}
+    return replace(before, **common).changes(before)
+
+
+def _data(changes: FormValues, card: Asset) -> dict[str, object]:
+    """Turn a form's changes into the `values`, `abstract` or `steps` of `card_update`."""
     values: dict[str, object] = {}
     for key, value in changes.items():
         if key.startswith((_VALUE, _SECRET)):
             values[key.partition(":")[2]] = secret_in(value) if key.startswith(_SECRET) else value
     if values:
-        update["values"] = values
-    elif "abstract" in changes:
-        update["abstract"] = changes["abstract"]
-    elif "steps" in changes:
+        return {"values": values}
+    if "abstract" in changes:
+        return {"abstract": changes["abstract"]}
+    if "steps" in changes:
         titles = filter(None, map(str.strip, str(changes["steps"]).split("\n")))
-        update["steps"] = [{"title": title} for title in titles]
-    elif changes.keys() - common.keys():
-        update["steps"] = [
-            {part: changes.get(f"{part}:{number}", getattr(step, part)) for part in _STEP_PARTS}
-            for number, step in enumerate(structure_of(card).steps, 1)
-        ]
-    return update
+        return {"steps": [{"title": title} for title in titles]}
+    if not any(":" in name for name in changes):
+        return {}
+    steps = [
+        {part: changes.get(f"{part}:{number}", getattr(step, part)) for part in _STEP_PARTS}
+        for number, step in enumerate(structure_of(card).steps, 1)
+    ]
+    return {"steps": steps}

@@ -64,6 +64,12 @@ async def test_two_editors_keep_each_others_fields_and_hear_of_a_clash(member):
     assert (stored.body, stored.private) == ("phone: 333\nage: 4", True)
 
 
+async def test_a_link_typed_in_a_cards_text_is_a_link(member):
+    note, card = await member.note(title="Tea"), await contact(member, phone="111")
+    await save(member, await editor(member, card), body="Likes [[Tea]]")
+    assert (await member.run("read", asset=card)).links == (note.asset,)
+
+
 async def test_a_refused_edit_keeps_what_was_typed(member):
     card = await contact(member, age=3)
     refused = await save(member, await editor(member, card), title="Bo", **{"value:age": "old"})
