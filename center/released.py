@@ -71,6 +71,14 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         name: f"gateway.storage.postgresql:{name}"
         for name in ("postgresql", "take_write_lock", "STALLED_SECONDS")
     },
+    "gateway.web.app.cards": {
+        name: f"gateway.web.app.card_types:{name}"
+        for name in ("blank_type", "create_type", "delete_type")
+    },
+    "gateway.web.app.credentials": {
+        name: f"gateway.web.app.secret_editing:{name}"
+        for name in ("blank", "create", "edit", "update")
+    },
     "gateway.web.app.connections": {
         "preview_undo": "gateway.web.app.undo:preview_undo",
         "undo": "gateway.web.app.undo:undo",

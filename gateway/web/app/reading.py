@@ -14,6 +14,7 @@ from center.errors import Forbidden, NotFound
 from center.history.reading import ReadRevision
 from center.vault.assets import Asset, ReadMany
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.held_secrets import holder_of
 from gateway.web.app.links import neighbours
 from gateway.web.app.note_body import note_body, picture_type
 from gateway.web.app.seals import needing_rotation
@@ -72,6 +73,7 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
         asset=asset,
         card=card,
         secrets=secrets,
+        holder=await holder_of(ctx, asset),
         seals={asset.id: asset.id in await needing_rotation(ctx)} if asset.e2e else {},
         body=await note_body(ctx, asset.id, asset, text),
         is_picture=picture_type(asset.title) is not None,
