@@ -1,6 +1,7 @@
 """Grants: bearers that last minutes, and end with whatever they descend from."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -163,14 +164,27 @@ class Grants(AccessService):
 
     async def revoke(self, by: Principal, grant_id: str) -> Revoked:
         async with self.change(by) as change:
-            grant = await self.bearers.grant(change.sql, grant_id)
-            if grant is None or not covers(by.fence, grant.fence):
+            if (ended := await self._revoke(change, by, grant_id)) is None:
                 raise NotFound("There is no such active grant.")
-            if by.vault:
-                by.content_vault(grant.content_vault().id)
-            if grant.issued_by != by.subject:
-                by.require_manager()
-            return Revoked(await revoke_grants(change, grants.c.id == grant_id, None))
+            return Revoked(ended)
+
+    async def revoke_each(self, by: Principal, grant_ids: Iterable[str]) -> Revoked:
+        """Revoke those of the grants that are still active."""
+        ended: list[str] = []
+        async with self.change(by) as change:
+            for grant_id in grant_ids:
+                ended += await self._revoke(change, by, grant_id) or []
+        return Revoked(ended)
+
+    async def _revoke(self, change: Change, by: Principal, grant_id: str) -> list[str] | None:
+        grant = await self.bearers.grant(change.sql, grant_id)
+        if grant is None or not covers(by.fence, grant.fence):
+            return None
+        if by.vault:
+            by.content_vault(grant.content_vault().id)
+        if grant.issued_by != by.subject:
+            by.require_manager()
+        return await revoke_grants(change, grants.c.id == grant_id, None)
 
     async def revoke_orphans(self, change: Change) -> None:
         """Revoke the grants and approvals of static grants that are no longer configured."""

@@ -22,7 +22,6 @@ from center.access.messages import RequestStatus
 from center.access.principal import OPERATOR, OPERATOR_ID, SYSTEM_ID, Principal
 from center.access.scopes import Scope
 from center.errors import Conflict, Forbidden, Invalid, LimitReached, NotFound
-from center.messages import message_key
 from center.ports import Sql
 from center.store.tables import devices, members, requests, vaults
 from center.store.vaults import VaultName
@@ -42,13 +41,6 @@ _REQUESTS = select(requests, vaults.c.name.label("vault_name")).join(vaults)
 _PENDING = requests.c.status == "pending"
 UNCLAIMED = (requests.c.status == "approved") & requests.c.claimed_grant.is_(None)
 _OPEN = _PENDING | UNCLAIMED
-_TOO_LATE = {
-    "pending": message_key("This request is pending."),
-    "approved": message_key("This request is approved."),
-    "rejected": message_key("This request is rejected."),
-    "cancelled": message_key("This request is cancelled."),
-    "expired": message_key("This request is expired."),
-}
 
 
 def check_may_decide(by: Principal, request: Request, now: int) -> None:
@@ -335,7 +327,13 @@ async def _move(
 def _too_late(request: Request) -> Conflict:
     if request.claimed:
         return Conflict("This request is claimed already.")
-    return Conflict(_TOO_LATE[request.status])
+    return {
+        "pending": Conflict("This request is pending."),
+        "approved": Conflict("This request is approved."),
+        "rejected": Conflict("This request is rejected."),
+        "cancelled": Conflict("This request is cancelled."),
+        "expired": Conflict("This request is expired."),
+    }[request.status]
 
 
 async def _check_room(sql: Sql, vault: VaultName, requester: str) -> None:

@@ -5,6 +5,7 @@ from center.access.grants import Revoked
 from center.access.members import AddedMember, Member, MemberChange, MemberList, NewMember
 from center.api.calls import Call, delete, operator_only, post
 from center.center import Center
+from center.team.messages import IssuedInvitation
 
 
 def member_routes(center: Center) -> Router:
@@ -28,5 +29,15 @@ def member_routes(center: Center) -> Router:
         """It revokes every grant issued by or to the member."""
         return await center.members.remove(request.user, id)
 
-    handlers = [list_members, add_member, set_member, remove_member]
+    @post("/{id:str}/token")
+    async def rotate_token(request: Call, id: FromPath[str]) -> AddedMember:
+        """A new token. The old one ends, with the member's sessions, connections and grants."""
+        return await center.team.rotate_token(request.user, id)
+
+    @post("/{id:str}/link")
+    async def rotate_to_link(request: Call, id: FromPath[str]) -> IssuedInvitation:
+        """The same, but it gives an invitation, with which the member chooses a password."""
+        return await center.team.rotate_to_link(request.user, id)
+
+    handlers = [list_members, add_member, set_member, remove_member, rotate_token, rotate_to_link]
     return Router("/members", route_handlers=handlers, guards=[operator_only], tags=["Members"])

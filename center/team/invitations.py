@@ -14,7 +14,6 @@ from center.access.messages import Member
 from center.access.principal import SYSTEM_ID, Principal
 from center.access.scopes import Role, Scope
 from center.errors import Conflict, LimitReached, NotFound
-from center.messages import message_key
 from center.ports import Sql
 from center.store.tables import accounts, invitations, members, vaults
 from center.store.vaults import DEFAULT, ensure_vault
@@ -32,11 +31,6 @@ RETENTION_SECONDS = 30 * 86400
 _MAX_LISTED = 200
 
 _INVITATIONS = select(invitations, vaults.c.name.label("vault_name")).join(vaults)
-_ENDED = {
-    "used": message_key("This link has been used already. It works only once."),
-    "cancelled": message_key("This link was cancelled. Ask for a new one."),
-    "expired": message_key("This link has expired. Ask for a new one."),
-}
 
 
 class Invitations(AccessService):
@@ -178,8 +172,12 @@ async def _usable(sql: Sql, code: str, now: int) -> Invitation:
     found = await _find(sql, invitations.c.code_hash == bearer_hash(code.strip()), now)
     if found is None:
         raise NotFound("This link is not an invitation. Check that you copied all of it.")
-    if found.status != "pending":
-        raise Conflict(_ENDED[found.status])
+    if found.status == "used":
+        raise Conflict("This link has been used already. It works only once.")
+    if found.status == "cancelled":
+        raise Conflict("This link was cancelled. Ask for a new one.")
+    if found.status == "expired":
+        raise Conflict("This link has expired. Ask for a new one.")
     return found
 
 

@@ -2,6 +2,8 @@
 
 import hmac
 import secrets
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from center.access.bearers import SESSION_PREFIX
@@ -13,6 +15,7 @@ from center.center import Center
 from center.errors import Forbidden, Invalid, NotFound, WrongPassword
 from center.store import vaults
 from center.store.vaults import VaultName
+from center.team.passwords import MemberPasswords
 from oauth.errors import BadOwner
 from oauth.owner import Owner, checked_password
 from oauth.ports import Person, Target
@@ -41,6 +44,13 @@ class Visitor:
     person: Person
     member: Principal | None = None
     is_account: bool = False
+    is_invited: bool = False
+    lent: Principal | None = None
+    """The grant that a member's pages use for now. Their assistants never do."""
+
+    @property
+    def has_password(self) -> bool:
+        return self.is_owner or self.is_account or self.is_invited
 
     @property
     def is_owner(self) -> bool:
@@ -59,6 +69,18 @@ class People:
     def registration(self) -> Registration | None:
         """Return what registers accounts, or None without an auth config."""
         return self.center.registration if self.center else None
+
+    @property
+    def passwords(self) -> MemberPasswords | None:
+        return self.center.passwords if self.center else None
+
+    async def takes_names(self) -> bool:
+        """Say whether anyone but the owner can sign in with a password."""
+        return bool(self.registration or (self.passwords and await self.passwords.anyone_has_one()))
+
+    def may_connect(self, visitor: Visitor) -> bool:
+        """Say whether they may connect assistants. A token's holder needs an auth config."""
+        return visitor.is_owner or visitor.is_invited or self.registration is not None
 
     async def sign_in(self, identity: str, password: str, browser_mark: str) -> SignedIn | None:
         """Start a session, or return None if the identity or the password is wrong.
@@ -89,18 +111,20 @@ class People:
         return session.token if session else None
 
     async def visitor(self, session: str) -> Visitor | None:
-        sessions = self.center.sessions if self.center else None
+        center = self.center
         if (
-            sessions
+            center
             and session.startswith(SESSION_PREFIX)
-            and (by := await sessions.holder(session))
+            and (by := await center.sessions.holder(session))
         ):
-            standing = await sessions.standing(by.subject)
+            standing = await center.sessions.standing(by.subject)
             if standing is None or standing.principal.generation != by.generation:
                 return None
             subject = member_subject(by.subject, standing.tenure)
             person = Person(subject, standing.identity or by.subject)
-            return Visitor(person, by, is_account=standing.identity is not None)
+            grant_id = standing.page_grant
+            lent = await center.bearers.grant(center.store, grant_id) if grant_id else None
+            return Visitor(person, by, standing.identity is not None, standing.is_invited, lent)
         owner = await self.owner.person(session) if self.owner and session else None
         return Visitor(owner) if owner else None
 
@@ -108,13 +132,21 @@ class People:
         self, session: str, password: str, new_password: str, *, end_connections: bool
     ) -> None:
         visitor = await self.visitor(session)
+        if visitor and visitor.member and visitor.is_invited and self.passwords:
+            # Apart from sign-ins, as the owner's are.
+            budget = Budget(f"password changes of {visitor.member.subject}", 10, 900)
+            await self.attempts.spend(budget)
+            await self.passwords.replace(
+                visitor.member, password, new_password, end_connections=end_connections
+            )
+            return
         if visitor and visitor.member and self.registration:
             await self.registration.accounts.change_password(
                 visitor.member, password, new_password, end_connections=end_connections
             )
             return
         if not (visitor and visitor.is_owner and self.owner):
-            raise Forbidden("Only the owner and accounts have a password.")
+            raise Forbidden("You signed in with a member token, and have no password.")
         try:
             checked_password(new_password)
         except BadOwner as error:
@@ -131,6 +163,12 @@ class People:
             return [visitor.member.content_vault()]
         return await vaults.owners_vaults(self.center.store) if self.center else []
 
+    async def waiting_requests(self, visitor: Visitor, theirs: Sequence[VaultName]) -> Counter[str]:
+        """Count, by vault id, the requests that the visitor can decide or claim."""
+        subject = visitor.person.subject
+        standings = [visitor.member or Principal.owner(subject, vault) for vault in theirs]
+        return await self.center.requests.waiting_for(standings) if self.center else Counter()
+
     async def principal(self, visitor: Visitor, vault: str | None) -> Principal:
         """Return the visitor's principal in that vault, by name or id, or in their usual one."""
         if visitor.member:
@@ -143,12 +181,9 @@ class People:
         return Principal.owner(visitor.person.subject, found)
 
     async def person(self, session: str) -> Person | None:
-        """Return the session's person if they may consent.
-
-        Without an auth config, only the owner may.
-        """
+        """Return the session's person if they may consent."""
         visitor = await self.visitor(session)
-        return visitor.person if visitor and (visitor.is_owner or self.registration) else None
+        return visitor.person if visitor and self.may_connect(visitor) else None
 
     async def sign_out(self, session: str) -> None:
         if self.center and (by := await self.center.sessions.holder(session)):
@@ -158,10 +193,14 @@ class People:
 
     async def _session_for(self, identity: str, password: str) -> str | None:
         """Check the password and return a session's token. One hash is checked, whoever it is."""
-        if self.owner and (await self.owner.has_address(identity) or not self.registration):
-            return await self.owner.sign_in(identity, password)
-        accounts = self.registration.accounts if self.registration else None
-        session = await accounts.session_for(identity, password) if accounts else None
+        passwords, registration = self.passwords, self.registration
+        is_owners = self.owner and await self.owner.has_address(identity)
+        if passwords and not is_owners and (not registration or await passwords.knows(identity)):
+            session = await passwords.session_for(identity, password)
+        elif registration and not is_owners:
+            session = await registration.accounts.session_for(identity, password)
+        else:
+            return await self.owner.sign_in(identity, password) if self.owner else None
         return session.token if session else None
 
     def _mark(self, identity: str, browser: str) -> str:

@@ -10,6 +10,7 @@ from center.access.fence import Fence, covers, from_column
 from center.access.principal import Principal
 from center.center import Center
 from center.errors import Invalid, NotFound
+from center.messages import message_key
 from center.store import vaults
 from gateway.identity.fences import NO_PROJECTS_THERE
 from gateway.identity.people import AGENTMEMORY, MEMBER_SUBJECT, member_subject, owners_vault
@@ -19,7 +20,7 @@ from oauth.errors import BadChoice
 from oauth.ports import Database, Person, Target
 from oauth.tables import connections
 
-_OWN_VAULT = "Your vault"
+OWN_VAULT = message_key("Your vault")
 
 
 def is_member(subject: str) -> bool:
@@ -36,7 +37,7 @@ class Targets:
         if is_member(person.subject):
             vault = (await self._consenting(person)).content_vault()
             is_own = self.center and await vaults.is_an_accounts(self.center.store, vault.id)
-            name = _OWN_VAULT if is_own else vault.name
+            name = OWN_VAULT if is_own else vault.name
             return [Target(vault.id if name == AGENTMEMORY.id else vault.name, name)]
         choices = [AGENTMEMORY] if self.has_agentmemory else []
         if self.center:
@@ -144,12 +145,13 @@ class Targets:
                 await transaction.execute(revocation(now, subject == gone))
 
     async def _member(self, subject: str) -> Principal | None:
-        if self.center is None or self.center.registration is None:
+        if self.center is None:
             return None
         member_id = subject.split(":")[1]
         standing = await self.center.sessions.standing(member_id)
-        is_same = standing and member_subject(member_id, standing.tenure) == subject
-        return standing.principal if standing and is_same else None
+        if standing is None or member_subject(member_id, standing.tenure) != subject:
+            return None
+        return standing.principal if standing.is_invited or self.center.registration else None
 
     async def _consenting(self, person: Person) -> Principal:
         if (member := await self._member(person.subject)) is None:

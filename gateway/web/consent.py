@@ -8,10 +8,12 @@ from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
 from center.access.fence import from_column, to_column
+from center.messages import message_key
 from gateway.identity.fences import widest
 from gateway.identity.people import AGENTMEMORY
-from gateway.identity.targets import is_member
+from gateway.identity.targets import OWN_VAULT, is_member
 from gateway.services import Services
+from gateway.web.language import translated
 from gateway.web.pages import AnyRequest, Cookies, form_value, form_values, page, see_other
 from gateway.web.project_choice import ProjectChoice, commonest_projects
 from gateway.web.sign_in import sign_in_url
@@ -26,11 +28,17 @@ from oauth.ports import Target
 
 _MAX_QUERY = 12_000
 PERMISSIONS = {
-    scopes.READ: ("Read", "Search and read your memories."),
-    scopes.WRITE: ("Save", "Add memories, and change those it can read."),
-    scopes.DELETE: ("Forget", "Remove memories."),
-    scopes.SECRETS: ("Secrets", "Reach private notes, files and credentials too."),
-    scopes.TRANSFER: ("Import and export", "Read and save in bulk. No private notes or files."),
+    scopes.READ: (message_key("Read"), message_key("Search and read your memories.")),
+    scopes.WRITE: (message_key("Save"), message_key("Add memories, and change those it can read.")),
+    scopes.DELETE: (message_key("Forget"), message_key("Remove memories.")),
+    scopes.SECRETS: (
+        message_key("Secrets"),
+        message_key("Reach private notes, files and credentials too."),
+    ),
+    scopes.TRANSFER: (
+        message_key("Import and export"),
+        message_key("Read and save in bulk. No private notes or files."),
+    ),
 }
 _USUAL = (scopes.READ, scopes.WRITE)
 
@@ -80,7 +88,7 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
             return _Answer(_USUAL, first)
         live = known.live(services.clock())
         latest = (live or known.connections)[0]
-        # An ended connection may have been an intruder's, so and a new registration may be a
+        # An ended connection may have been an intruder's, and a new registration may be a
         # namesake, so for those only its limits carry over.
         is_same = live and latest.client_id == question.client.id
         ticked = [scope for scope in latest.scope.split() if is_same or scope in _USUAL]
@@ -116,6 +124,7 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
             names=PERMISSIONS,
             is_member=is_member(subject),
             targets=await services.targets.choices(question.person),
+            own_vault=OWN_VAULT,
             agentmemory=AGENTMEMORY.id,
             may_create=services.center and not is_member(subject),
             error=error,
@@ -160,6 +169,6 @@ def consent_handlers(services: Services, cookies: Cookies) -> list[ControllerRou
             return _onward(reply, query)
         except BadChoice as error:
             answer = _Answer(ticked, target, new_vault, projects)
-            return await ask(question, query, answer, str(error))
+            return await ask(question, query, answer, translated(error))
 
     return [authorize, show, decide]

@@ -6,13 +6,19 @@ from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
 from center.errors import LimitReached
+from center.messages import message_key
 from gateway.identity.people import People
+from gateway.web.language import _
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
 from oauth.owner import SESSION_SECONDS
 
 HOME = "/app/"
 _BROWSER_MARK_SECONDS = 365 * 86400
 _OWN_PAGE = re.compile(r"(/consent\?|/app/)[!-~]*|/password")
+_TOKENS_CONNECT_NOTHING = message_key(
+    "On this server, a member token cannot connect an assistant. "
+    "Ask the owner for a link to choose a password."
+)
 
 
 def sign_in_url(then: str) -> str:
@@ -26,21 +32,26 @@ def own_page(path: str, otherwise: str = "/") -> str:
 
 def sign_in_handlers(people: People, cookies: Cookies) -> list[ControllerRouterHandler]:
     registration = people.registration
-    takes_passwords = bool(people.owner or registration)
 
-    def offers(then: str) -> dict[str, Any]:
+    async def offers(then: str) -> dict[str, Any]:
         """What the pages need to know to link to the other ways in."""
+        takes_names = await people.takes_names()
         return {
             "next": then,
             "registration": registration,
-            "takes_passwords": takes_passwords,
+            "takes_names": takes_names,
+            "takes_passwords": bool(people.owner or takes_names),
             "takes_tokens": people.center and (registration or not then.startswith("/consent")),
         }
 
     @get("/sign-in")
     async def show(request: AnyRequest) -> Response[bytes]:
         then = own_page(request.query_params.get("next", ""))
-        return page("sign_in" if takes_passwords else "sign_in_token", **offers(then))
+        offered = await offers(then)
+        visitor = await people.visitor(cookies.read(request, "session"))
+        if visitor and then.startswith("/consent") and not people.may_connect(visitor):
+            offered["error"] = _(_TOKENS_CONNECT_NOTHING)
+        return page("sign_in" if offered["takes_passwords"] else "sign_in_token", **offered)
 
     @post("/sign-in")
     async def sign_in(request: AnyRequest) -> Response[bytes]:
@@ -49,12 +60,13 @@ def sign_in_handlers(people: People, cookies: Cookies) -> list[ControllerRouterH
         try:
             signed_in = await people.sign_in(email, password, cookies.read(request, "browser"))
         except LimitReached as limit:
-            return refused("sign_in", limit, email=email, **offers(then))
+            return refused("sign_in", limit, email=email, **await offers(then))
         if signed_in is None:
-            error = (
-                f"That {'name' if registration else 'e-mail address'} and password do not match."
-            )
-            return page("sign_in", 401, email=email, error=error, **offers(then))
+            if await people.takes_names():
+                error = _("That name and password do not match.")
+            else:
+                error = _("That e-mail address and password do not match.")
+            return page("sign_in", 401, email=email, error=error, **await offers(then))
         return see_other(
             then,
             cookies.set("session", signed_in.session, SESSION_SECONDS),
@@ -63,18 +75,20 @@ def sign_in_handlers(people: People, cookies: Cookies) -> list[ControllerRouterH
 
     @get("/sign-in/token")
     async def show_token(request: AnyRequest) -> Response[bytes]:
-        return page("sign_in_token", **offers(own_page(request.query_params.get("next", ""), HOME)))
+        return page(
+            "sign_in_token", **await offers(own_page(request.query_params.get("next", ""), HOME))
+        )
 
     @post("/sign-in/token")
     async def sign_in_by_token(request: AnyRequest) -> Response[bytes]:
         then = own_page(await form_value(request, "next"), HOME)
-        if people.center and not offers(then)["takes_tokens"]:
-            error = "On this server, only the owner can connect an assistant."
-            return page("sign_in_token", 403, error=error, **offers(then))
+        if people.center and not (await offers(then))["takes_tokens"]:
+            error = _(_TOKENS_CONNECT_NOTHING)
+            return page("sign_in_token", 403, error=error, **await offers(then))
         session = await people.sign_in_by_token(await form_value(request, "token"))
         if session is None:
-            error = "That is not a member's token. A grant cannot sign in."
-            return page("sign_in_token", 401, error=error, **offers(then))
+            error = _("That is not a member's token. A grant cannot sign in.")
+            return page("sign_in_token", 401, error=error, **await offers(then))
         return see_other(then, cookies.set("session", session, SESSION_SECONDS))
 
     @post("/sign-out")

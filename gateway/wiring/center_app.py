@@ -16,6 +16,7 @@ from gateway.web.accounts import account_handlers
 from gateway.web.app.context import WebApp
 from gateway.web.app.routes import app_routes
 from gateway.web.assembly import assemble
+from gateway.web.join import join_handlers
 from gateway.web.pages import Cookies, page_routes
 from gateway.web.password import password_handlers
 from gateway.web.sign_in import sign_in_handlers
@@ -41,6 +42,8 @@ def browser_routes(
     csrf_key = derive_key(secret, "csrf")
     ways_in = sign_in_handlers(people, cookies)
     ways_in += password_handlers(people, cookies, services.oauth.connections if services else None)
+    if people.passwords:
+        ways_in += join_handlers(people.passwords, people, cookies)
     if people.registration:
         ways_in += account_handlers(people.registration, people, cookies)
     return [

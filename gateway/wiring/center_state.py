@@ -14,6 +14,7 @@ from center.ports import Clock, ConnectionCheck
 from center.search.embedder import Embedder
 from center.store import tables
 from center.store.store import Store
+from center.team.passwords import MemberPasswords
 from center.transfer.legacy import import_legacy_file
 from gateway.config.settings import Settings
 from gateway.errors import BadSettings, CannotStart
@@ -73,6 +74,9 @@ async def open_center(
         center_id = settings.memories_center_id
         center = Center(store, poster, admin_token, is_connection_live, embedder, center_id)
         center.registration = _registration(settings, center, hasher, gateway)
+        center.passwords = MemberPasswords(
+            store, center.bearers, center.members, center.invitations, hasher
+        )
         try:
             await center.start(list(map(StaticGrant.parse, settings.memories_center_grants)))
         except (Invalid, NotFound) as error:

@@ -1,7 +1,8 @@
 import click
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from center.access.members import MemberChange, NewMember
+from center.team.messages import MAX_HOURS, IssuedInvitation, NewInvitation
 from gateway.cli.center import options
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.center.replies import show_bearer, show_list
@@ -91,4 +92,78 @@ def remove(center: Connection, member_id: str) -> None:
     show({"removed": member_id, "revoked": revoked})
 
 
-COMMANDS = (member,)
+@member.command()
+@_id
+@click.option("--link", is_flag=True, help="Give a link to choose a password at, not a token.")
+@connects("operator")
+def rotate(center: Connection, member_id: str, link: bool) -> None:
+    """End a member's token or password, sessions, connections and grants. Print a new way in."""
+    if link:
+        _show_link(center, center.open().rotate_to_link(member_id))
+    else:
+        show_bearer(center.open().rotate_token(member_id))
+
+
+@click.group()
+def invitation() -> None:
+    """Invite people, who choose a password and can connect assistants."""
+
+
+@invitation.command("create")
+@_id
+@click.option("--vault", help="Created if it is new. [default: default]")
+@options.scope
+@_role
+@options.projects
+@options.general
+@click.option(
+    "--hours",
+    type=click.IntRange(1, MAX_HOURS),
+    default=MAX_HOURS,
+    show_default=True,
+    help="How long the link works.",
+)
+@connects("operator")
+def invite(
+    center: Connection,
+    member_id: str,
+    vault: str | None,
+    scope: str | None,
+    role: str | None,
+    projects: tuple[str, ...],
+    general: bool | None,
+    hours: int,
+) -> None:
+    """Print a link that makes its holder a member. It works once."""
+    reach = projects or UNSET
+    wanted = NewInvitation(vault, scope, False, role, reach, general, id=member_id, hours=hours)
+    _show_link(center, center.open().invite(wanted))
+
+
+@invitation.command("list")
+@connects("operator")
+def list_invitations(center: Connection) -> None:
+    """List the invitations of every vault."""
+    reply = center.open().invitations()
+    rows = [
+        structs.asdict(each.member) | structs.asdict(each) | {"member": each.member.id}
+        for each in reply.invitations
+    ]
+    show_list(reply, rows, ("id", "member", "vault", "role", "status", "expires_at"))
+
+
+@invitation.command("cancel")
+@click.argument("invitation_id", metavar="ID")
+@connects("operator")
+def cancel_invitation(center: Connection, invitation_id: str) -> None:
+    """Stop a link from working."""
+    ended = center.open().cancel_invitation(invitation_id)
+    show({"id": ended.id, "member": ended.member.id, "status": ended.status})
+
+
+def _show_link(center: Connection, issued: IssuedInvitation) -> None:
+    url = f"{center.url}/join?code={issued.code}"
+    show({"id": issued.id, "member": issued.member.id, "url": url, "expires_at": issued.expiry})
+
+
+COMMANDS = (member, invitation)

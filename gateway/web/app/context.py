@@ -1,5 +1,6 @@
 """What a page knows of one request: who is asking, in which vault, and how to answer."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -20,7 +21,7 @@ from gateway.identity.people import People, Visitor
 from gateway.web import pages
 from gateway.web.app import wording
 from gateway.web.app.navigation import NavigationEntry
-from gateway.web.language import translated
+from gateway.web.language import _, translated
 from gateway.web.pages import AnyRequest, Cookies
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ class Context:
     """None in a program without vaults."""
     sections: Sequence[NavigationEntry] = field(default_factory=list)
     section: NavigationEntry | None = None
+    waiting: Counter[str] = field(default_factory=Counter)
+    """By vault id: the requests that the visitor can decide or start."""
 
     @property
     def center(self) -> Center:
@@ -156,10 +159,11 @@ class Context:
         return pages.see_other(url, *([cookie] if flash else []))
 
     def who(self, subject: str) -> str:
-        return "You" if subject == self.principal.subject else wording.person(subject)
+        return _("You") if subject == self.principal.subject else wording.person(subject)
 
     def writer(self, author: Author) -> str:
-        return author.client or self.who(author.subject) + ", by a grant" * bool(author.grant)
+        who = self.who(author.subject)
+        return author.client or (_("{who}, by a grant", who=who) if author.grant else who)
 
 
 def checked(shape: type[Wanted], values: Mapping[str, object]) -> Wanted:

@@ -7,10 +7,11 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from center.errors import Forbidden, Locked, NotFound, Unauthenticated
-from gateway.web.app import connections
+from gateway.web.app import access, connections
 from gateway.web.app.context import Context, Reply, WebApp
 from gateway.web.app.section import Route, Section
 from gateway.web.app.sections import SECTIONS
+from gateway.web.language import _
 from gateway.web.pages import AnyRequest, page_routes
 
 
@@ -45,6 +46,8 @@ async def _admit(web: WebApp, request: AnyRequest) -> None:
         except Locked:  # The owner's first vault cannot be made. Revoking must work all the same.
             if not request.scope["path"].startswith(connections.section.path):
                 raise
+        ctx.standing = visitor.lent or ctx.standing
+        ctx.waiting = await web.people.waiting_requests(visitor, ctx.vaults)
     ctx.sections = [section for section in SECTIONS if section.is_offered(ctx)]
     request.state.ctx = ctx
 
@@ -60,7 +63,9 @@ def _handler(section: Section, route: Route) -> HTTPRouteHandler:
 async def _answer(section: Section, route: Route, ctx: Context) -> Reply:
     if section in ctx.sections:
         ctx.section = section
+        if ctx.visitor.lent and section in (access.section, connections.section):
+            ctx.standing = ctx.visitor.member  # A grant lends rights to content, and no others.
         return await route.view(ctx)
     if route.path == "/app" and ctx.sections:
         return ctx.redirect(ctx.url(ctx.sections[0].path))
-    raise Forbidden("{section_title} is not available to you here.", section_title=section.title)
+    raise Forbidden("{section_title} is not available to you here.", section_title=_(section.title))
