@@ -51,6 +51,8 @@ class Content(Struct, frozen=True, omit_defaults=True, gc=False):
     """A profile, which no generic write may edit."""
     imported: str = ""
     """A digest of the source that it was last imported from."""
+    imported_from: str = ""
+    """The name of the source that brought it."""
     holder: str = ""
     shelf: str = ""
     """Set on a record, such as a chat message, which only its feature's operations see."""
