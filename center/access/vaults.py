@@ -26,6 +26,8 @@ from center.store.vaults import (
     is_an_accounts,
 )
 
+_BATCHES_BEFORE_REPLYING = 60  # The sweep clears the rest, so that no caller times out.
+
 
 @dataclass(frozen=True)
 class Vaults(AccessService):
@@ -88,8 +90,8 @@ class Vaults(AccessService):
             await clearing.clear_access(change.sql, vault.id)
         self.store.forget_vault(vault.id)
         await self._tell_listeners()
-        await clearing.clear_content(self.store)
-        is_erased = await self.store.erase_leftovers()
+        is_cleared = await clearing.clear_content(self.store, vault.id, _BATCHES_BEFORE_REPLYING)
+        is_erased = await self.store.erase_leftovers() and is_cleared
         return DeletedVault(vault.id, vault.name, erasure_pending=not is_erased)
 
     def check_changeable(self, vault: VaultName) -> None:
@@ -106,7 +108,8 @@ class Vaults(AccessService):
             )
 
     async def sweep(self) -> None:
-        if await clearing.clear_content(self.store):
+        for vault_id in await clearing.uncleared(self.store):
+            await clearing.clear_content(self.store, vault_id)
             await self.store.erase_leftovers()
 
     async def _remove_members(self, change: Change, vault: VaultName) -> None:

@@ -1,5 +1,6 @@
 """Removes a deleted vault's rows, from every table that has a `vault` column."""
 
+import math
 from itertools import accumulate
 
 from sqlalchemy import LargeBinary, Table, delete, func, literal, select, tuple_, update
@@ -10,7 +11,7 @@ from center.store.store import IS_DELETED, Store
 
 _BATCH_ROWS, _BATCH_BYTES = 500, 8 * 2**20
 # The log is a chain. A member's row keeps its generation from being used again.
-KEPT = (tables.audit, tables.members)
+_KEPT = (tables.audit, tables.members)
 # These grow with the content, and give nobody access.
 _LARGE = (tables.vectors, tables.duplicate_saves, tables.undos, tables.assets, tables.revisions)
 
@@ -18,26 +19,29 @@ _LARGE = (tables.vectors, tables.duplicate_saves, tables.undos, tables.assets, t
 async def clear_access(transaction: Sql, vault_id: str) -> None:
     """Destroy the vault's keys, free its name, and remove all but its content's rows."""
     for table in reversed(tables.metadata.sorted_tables):
-        if "vault" in table.c and table not in (*KEPT, *_LARGE):
+        if "vault" in table.c and table not in (*_KEPT, *_LARGE):
             await transaction.execute(delete(table).where(table.c.vault == vault_id))
     its_row = update(tables.vaults).where(tables.vaults.c.id == vault_id)
     await transaction.execute(its_row.values(name=vault_id, wrapped_keys=b""))
 
 
-async def clear_content(store: Store) -> bool:
-    """Finish every deletion, in short transactions. Return whether one was unfinished."""
-    vaults = tables.vaults
-    unfinished = select(vaults.c.id).where(IS_DELETED, vaults.c.sequence > 0)
-    ids = list((await store.execute(unfinished)).scalars())
-    for vault_id in ids:
-        for table in _LARGE:
-            while await _remove_batch(store, table, vault_id):
-                pass
-        async with store.write() as transaction:
-            await clear_access(transaction, vault_id)  # Of a replica's writes that were under way.
-            its_row = update(vaults).where(vaults.c.id == vault_id)
-            await transaction.execute(its_row.values(sequence=0, stored_bytes=0))
-    return bool(ids)
+async def uncleared(sql: Sql) -> list[str]:
+    """List the deleted vaults that still have content."""
+    query = select(tables.vaults.c.id).where(IS_DELETED, tables.vaults.c.sequence > 0)
+    return list((await sql.execute(query)).scalars())
+
+
+async def clear_content(store: Store, vault_id: str, max_batches: float = math.inf) -> bool:
+    """Remove a deleted vault's content, in short transactions. Return whether all is gone."""
+    for table in _LARGE:
+        while await _remove_batch(store, table, vault_id):
+            if (max_batches := max_batches - 1) <= 0:
+                return False
+    async with store.write() as transaction:
+        await clear_access(transaction, vault_id)  # Of a replica's writes that were under way.
+        its_row = update(tables.vaults).where(tables.vaults.c.id == vault_id)
+        await transaction.execute(its_row.values(sequence=0, stored_bytes=0))
+    return True
 
 
 async def _remove_batch(store: Store, table: Table, vault_id: str) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 from sqlalchemy import func, select
 
+from center.access import vaults
 from center.access.grants import NewGrant
 from center.access.messages import AuditFilter
 from center.access.principal import OPERATOR
@@ -10,6 +11,7 @@ from center.credentials.delivering import CredentialCopy
 from center.credentials.profiles import CredentialSet
 from center.errors import Conflict, Forbidden, Invalid, Locked, NotFound
 from center.store import clearing, tables
+from center.team.messages import NewInvitation
 from center.vault.assets import Read
 from gateway.errors import BadSettings
 from tests.center.access.team import team_in
@@ -132,6 +134,7 @@ async def test_deleting_ends_all_access_and_leaves_no_row_but_removed_members(te
     vault, kept = zoe.caller.vault, await ed.save("green tea")
     await team.add("yan", "r", vault="other")
     await team.ask("yan")
+    await team.invitations.create(OPERATOR, NewInvitation(id="xi", vault="other"))
     grant = await team.issue("zoe")
     session = await team.sessions.for_member_token(team.tokens["yan"])
     for number in range(5):
@@ -139,6 +142,7 @@ async def test_deleting_ends_all_access_and_leaves_no_row_but_removed_members(te
     await zoe.run(CredentialSet(title="Key", secret="1234"))
     held, others = await team.vaults.summary(OPERATOR, "other"), ed.caller.vault
     assert (held.memories, held.credentials, held.revisions, held.members) == (5, 1, 6, 2)
+    assert {"invitations", "requests", "grants"} < (await rows_of(team.store, vault)).keys()
     before = await rows_of(team.store, others)
 
     with pytest.raises(Invalid, match="confirm its name"):
@@ -159,15 +163,11 @@ async def test_deleting_ends_all_access_and_leaves_no_row_but_removed_members(te
         await team.vaults.summary(OPERATOR, vault)
 
 
-async def test_a_deletion_that_was_cut_short_is_finished_by_the_sweep(team, monkeypatch):
-    async def stop(*_):
-        raise SystemError
-
+async def test_the_sweep_finishes_a_long_deletion_even_after_a_restart(team, monkeypatch):
+    monkeypatch.setattr(vaults, "_BATCHES_BEFORE_REPLYING", 1)
     zoe = await team.user("zoe")
     await zoe.save("green tea")
-    with monkeypatch.context() as patch, pytest.raises(SystemError):
-        patch.setattr(clearing, "_remove_batch", stop)
-        await team.vaults.delete(OPERATOR, "other", "other")
+    assert (await team.vaults.delete(OPERATOR, "other", "other")).erasure_pending
     await team.restart()
     assert await names(team) == ["default"]
     assert "revisions" in await rows_of(team.store, zoe.caller.vault)

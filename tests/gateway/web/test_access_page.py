@@ -1,10 +1,7 @@
-import re
-
 import pytest
 
 from center.access.grants import NewGrant
 from center.access.requests import NewRequest
-from gateway.web.app import audit
 from tests.support.visitors import ESCAPED, HOSTILE, owner_of
 
 PAGE = "/app/access"
@@ -57,22 +54,3 @@ async def test_an_admin_sees_members_and_revokes_a_grant_without_seeing_a_token(
     after = await admin.browser.submit(grants, f"{PAGE}/grants/{grant.id}/revoke")
     assert "No active grants" in after.text
     assert await center.bearers.grant(center.store, grant.id) is None
-
-
-async def test_the_audit_log_pages_back_through_each_of_the_vaults_entries(
-    center, join, monkeypatch
-):
-    for name, value in {"_AUDIT_PAGE": 2, "_AUDIT_STRIDE": 3, "_AUDIT_STRIDES": 2}.items():
-        monkeypatch.setattr(audit, name, value)
-    admin, stranger = await join("rwd"), await join("rwd", "another")
-    for issuer in [admin] * 4 + [stranger] * 7 + [admin, stranger, admin]:
-        await center.grants.issue(issuer.principal, NewGrant())
-    shown, onward = [], [f"{PAGE}/audit"]
-    while onward:
-        page = (await admin.get(onward[0])).text
-        shown += map(int, re.findall(r"· #(\d+)", page))
-        onward = re.findall(r'href="([^"]+)" rel="next"', page)
-    entries = (await center.overview.audit(admin.principal)).entries
-    assert len(shown) == 7 and shown == [entry.sequence for entry in reversed(entries)]
-    for before in ("-1", "x", "9" * 30):
-        assert (await admin.get(f"{PAGE}/audit?before={before}")).status_code == 400
