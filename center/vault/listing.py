@@ -120,6 +120,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     of these connections or subjects wrote, and `unassisted` those that no assistant or grant did.
     `name_private` gives private memories and cards their first line, tags and project.
     `card_type` is a type's id. `secrets` keeps only credentials and profiles, or if false the rest.
+    `imported_from` keeps what the source of that name brought, as `import_sources` lists it.
     """
 
     needs = Right.READ
@@ -147,6 +148,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     name_private: bool = False
     card_type: Line = ""
     secrets: bool | None = None
+    imported_from: Line | None = None
 
     async def run(self, vault: Vault) -> Listing:
         wanted = await self.selection(vault)
@@ -186,6 +188,9 @@ class List(Operation[Listing], tag="list", frozen=True):
             return False
         if self.text_writers and {writer.subject, writer.connection}.isdisjoint(self.text_writers):
             return False
+        source = head.content.imported_from if head.content.imported else None
+        if self.imported_from not in (None, source):
+            return False
         if not self.containing:
             return True
         content = head.content
@@ -197,7 +202,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     def _is_sifted(self, wanted: Selection) -> bool:
         """Say whether the database gives rows that must still be left out."""
         by_project = "" in wanted.projects or (wanted.writers and wanted.projects[1:])
-        by_content = self.containing or self.secrets is not None
+        by_content = self.containing or self.secrets is not None or self.imported_from is not None
         return bool(by_project or by_content or self.text_writers or self.unassisted)
 
     async def _counted_page(

@@ -123,7 +123,7 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-max-bytes]")) return;
   const isTooLarge = target.files[0]?.size > Number(target.dataset.maxBytes);
-  target.setCustomValidity(isTooLarge ? words().tooLarge : "");
+  target.setCustomValidity(isTooLarge ? target.dataset.tooLarge ?? words().tooLarge : "");
   target.reportValidity();
 });
 
