@@ -60,13 +60,18 @@ ACTIONS = {
 }
 # The log keeps these in English, as they were hashed.
 _REASONS = {
+    "given up": message_key("Its holder gave it up."),
     "it expired": message_key("It expired."),
     "its URL is not allowed": message_key("Its address is no longer allowed."),
     "its creator's access ended": message_key("Its creator's access ended."),
     "its device was revoked": message_key("Its device was revoked."),
+    "its requester's membership changed or ended": message_key(
+        "Whoever asked was changed or removed."
+    ),
     "its static grant was removed": message_key("Its token was removed from the settings."),
     "its vault was deleted": message_key("Its vault was deleted."),
     "no grant": message_key("Its access ended."),
+    "replaced by another": message_key("Its holder started another in its place."),
 }
 
 

@@ -22,7 +22,14 @@ CHECKS = [
     content_type_conformance,
     response_schema_conformance,
 ]
-FOR_THE_OPERATOR = ("/v1/admin", "/v1/members", "/v1/tickets", "/v1/access", "/v1/vaults")
+FOR_THE_OPERATOR = (
+    "/v1/admin",
+    "/v1/members",
+    "/v1/invitations",
+    "/v1/tickets",
+    "/v1/access",
+    "/v1/vaults",
+)
 EXAMPLES = 500
 """For each mode, shared between the routes, so that the test stays short as they grow."""
 
