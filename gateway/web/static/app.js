@@ -64,7 +64,7 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 
 // A preview is of the form as it was sent, so any change to the form takes it away.
 document.addEventListener("input", ({ target }) => {
-  if (target.form?.matches("#import")) document.getElementById("report").replaceChildren();
+  if (target.closest("#import")) document.getElementById("report").replaceChildren();
 });
 
 // A secret is fetched for the clipboard alone, and never enters the page.
