@@ -49,6 +49,7 @@ MOVED_MODULES = {
 }
 
 MOVED_NAMES: dict[str, dict[str, str]] = {
+    "center.cards.structure": {"rendered": "center.compatibility.cards:rendered"},
     "center.devices.records": {"Record": ":SignedRecord"},
     "center.transfer.legacy": {"Record": ":LegacyMemory"},
     "center.vault.ledger": {"Ledger.twins": "with_same_text"},
