@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
-_MAX_SEARCHED = 256 * 1024
+_MAX_SEARCHED = 64 * 1024
+"""Characters. The worst text, all brackets, takes the parser about a second at this length."""
 _MAX_ADDRESS = 4096
 _WIKI_LINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,1024})(?:\|([^\[\]\n]{0,1024}))?\]\](?!\()")
 _MAY_LINK = re.compile(r"\[\[|\]:|\]\((?!https?://)")
@@ -36,11 +37,10 @@ class Target:
 
 def target_of(token: "Token") -> Target | None:
     """Read a link's or an image's target. Other tokens, and web addresses, have none."""
-    address = str(token.attrs.get("href") or token.attrs.get("src") or "")
+    address = _address(token)[:_MAX_ADDRESS]
     if token.type not in ("link_open", "image") or _ELSEWHERE.match(address):
         return None
-    # One long link definition can be referred to thousands of times.
-    name, _, heading = address[:_MAX_ADDRESS].partition("#")
+    name, _, heading = address.partition("#")
     return Target(unquote(name).strip(), unquote(heading).rpartition("#")[2].strip())
 
 
@@ -51,11 +51,13 @@ def every_token(blocks: Sequence["Token"]) -> Iterator["Token"]:
 
 
 def linked_names(text: str) -> tuple[str, ...]:
-    """List the notes and files that a text links to, each once, from its first 256 KiB."""
+    """List the notes and files that a text links to, each once, from its first 64 KiB."""
     text = text[:_MAX_SEARCHED]
     if not _MAY_LINK.search(text):
         return ()
-    targets = map(target_of, every_token(_link_parser().parse(text)))
+    # One long link definition can be referred to thousands of times.
+    distinct = {_address(token): token for token in every_token(_link_parser().parse(text))}
+    targets = map(target_of, distinct.values())
     return tuple(dict.fromkeys(target.name for target in targets if target and target.name))
 
 
@@ -73,6 +75,10 @@ def new_parser() -> "MarkdownIt":
         parser.linkify.set({"fuzzy_link": False})  # Or `README.md` would be a site in Moldova.
     parser.inline.ruler.before("link", "wiki_link", _wiki_link)
     return parser
+
+
+def _address(token: "Token") -> str:
+    return str(token.attrs.get("href") or token.attrs.get("src") or "")
 
 
 @cache

@@ -107,7 +107,7 @@ async def _page(ctx: Context, error: CenterError | None = None) -> Reply:
         "listing": listing,
         "chosen": chosen,
         "close": close_to(chosen.name, [p.name for p in listing.projects]) if chosen else [],
-        "typed": {name: await ctx.field(name) for name in ("to", "alias")} if error else {},
+        "typed": {name: await ctx.field(name) for name in ("to", "alias", "into")} if error else {},
     }
     if error:
         return ctx.refusal("projects", error, **values)

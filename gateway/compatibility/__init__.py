@@ -1,0 +1,1 @@
+"""Code that exists only for programs written against an earlier release."""
