@@ -61,6 +61,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "Vault.ledger": "unchecked_ledger",
         "Vault.twin": "find_duplicate",
     },
+    "gateway.web.app.graph": {"Box": "gateway.compatibility.graph:Box"},
     "gateway.web.app.transfer": {"Report": "center.transfer.batches:ImportRun"},
     "gateway.web.app.upload_reader": {"read_apart": ":read_in_subprocess"},
     "mcp_tools.vault.searching": {
