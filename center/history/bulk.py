@@ -3,12 +3,13 @@
 Each call commits one bounded batch, so that other writers get their turns, and says how far it got.
 """
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated
+from dataclasses import dataclass
 
 import msgspec
-from msgspec import UNSET, Meta, UnsetType, structs
+from msgspec import UNSET, UnsetType, structs
 
 from center.access.rights import Right
 from center.errors import Conflict, Corrupt, Forbidden, Invalid, Malformed, NotFound
@@ -21,13 +22,25 @@ from center.vault.vault import Vault
 
 _BATCH, _BATCH_BYTES = 50, 2 * 1024 * 1024
 _MAX_TAGS = 256
+_BATCH_NAME = re.compile(r"([0-9]{1,18})-([0-9]{1,5})")
 
 
-class Batch(msgspec.Struct, frozen=True):
-    """The consecutive revisions that one call wrote, for `take_back`."""
+@dataclass(frozen=True)
+class Batch:
+    """The consecutive revisions that one call wrote."""
 
-    first: Annotated[int, Meta(ge=1, le=2**62)]
-    count: Annotated[int, Meta(ge=1, le=4096)]
+    marker: int
+    """Of the first, as `Vault.marker` gives it."""
+    count: int
+
+    @classmethod
+    def named(cls, name: str) -> "Batch":
+        if not (parts := _BATCH_NAME.fullmatch(name)):
+            raise Invalid("That does not name a batch of changes.")
+        return cls(int(parts[1]), int(parts[2]))
+
+    def __str__(self) -> str:
+        return f"{self.marker}-{self.count}"
 
 
 class Skipped(msgspec.Struct, frozen=True):
@@ -42,7 +55,8 @@ class Progress(msgspec.Struct, frozen=True):
     """How many of `assets` this call got through. Call again with the rest."""
     changed: int
     skipped: list[Skipped]
-    batch: Batch | None
+    batch: str
+    """For `take_back`, if anything was changed."""
 
 
 class _BulkChange(Operation[Progress], frozen=True):
@@ -67,7 +81,7 @@ class _BulkChange(Operation[Progress], frozen=True):
             if size > _BATCH_BYTES:
                 break
         written = [event.revision.stamp for event in vault.events[earlier:]]
-        batch = Batch(vault.marker(written[0]), len(written)) if written else None
+        batch = str(Batch(vault.marker(written[0]), len(written))) if written else ""
         return Progress(handled, changed, skipped, batch)
 
 

@@ -160,11 +160,12 @@ class TakeBack(Operation[Undone], tag="take_back", frozen=True):
 
     needs = Right.READ | Right.WRITE
     destructive = True
-    batch: Batch
+    batch: Id
 
     async def run(self, vault: Vault) -> Undone:
-        start, first = await vault.storage.sequence(), await vault.sequence_at(self.batch.first)
-        in_batch = revisions.c.sequence.between(first, first + self.batch.count - 1)
+        batch = Batch.named(self.batch)
+        start, first = await vault.storage.sequence(), await vault.sequence_at(batch.marker)
+        in_batch = revisions.c.sequence.between(first, first + batch.count - 1)
         stamps = await vault.unchecked_ledger.stamps(in_batch)
         written = [stamp for stamp in stamps if stamp.author == vault.caller.author]
         report = Undone(False, sequence=0 if vault.fence else start)

@@ -18,6 +18,7 @@ _RERANKED = 64
 _RIVALS_AMONG = 10
 _EVIDENCE_AMONG = 5
 _SIMILAR_AMONG = 8
+_MOST_READ_CLOSELY, _MISSES_IN_A_ROW = 60, 5
 _NEARLY_AS_LIKELY = LIKELY - 0.12
 
 
@@ -25,6 +26,15 @@ _NEARLY_AS_LIKELY = LIKELY - 0.12
 class Found:
     results: list[Result]
     weak: bool
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The ids of all that a query found, the best first."""
+
+    good: list[str]
+    others: list[str]
+    possibly_outdated: dict[str, str]
 
 
 class IndexView:
@@ -63,6 +73,43 @@ class IndexView:
             results = later_first(results, query, self._rarity)
         evidence = [matched[asset] for asset in best[:_EVIDENCE_AMONG]]
         return Found(results[:limit], not await index.is_answered(query, evidence, exact=exact))
+
+    async def judged(self, query: str, wanted: Filter) -> Judged:
+        """Find every match, and ask of each what `best` asks of the first few: is it good?"""
+        index, everything = self._index, max(len(self._index.keywords.slots), 1)
+        ranking = await index.by_meaning(self._vault.unchecked_ledger, query, wanted, everything)
+        # A successor is judged by the outdated text that the query matched.
+        matched = {asset: ranking.reached_through.get(asset, asset) for asset in ranking}
+        well = index.worded_well(query)
+        if index.can_rerank(query):
+            doubtful = [each for each in matched.values() if each not in well]
+            well |= await self._answering(query, doubtful[:_MOST_READ_CLOSELY])
+        heads = await self._heads(list(ranking)[:_RIVALS_AMONG])
+        first = [Result(self._claim(head), ranking[asset]) for asset, head in heads.items()]
+        if wanted.current_at is not None:
+            first = later_first(first, query, self._rarity)
+        ids = [each.claim.head.stamp.asset for each in first]
+        rivals = {
+            asset: each.possibly_outdated_by
+            for asset, each in zip(ids, first, strict=True)
+            if each.possibly_outdated_by and matched[asset] in well
+        }
+        ids += list(ranking)[_RIVALS_AMONG:]
+        good = {asset for asset in ids if asset in well or matched[asset] in well}
+        good.update(rivals.values())
+        return Judged([a for a in ids if a in good], [a for a in ids if a not in good], rivals)
+
+    async def _answering(self, query: str, ids: list[str]) -> set[str]:
+        """Read notes closely, the closest first, until several in a row do not answer."""
+        found, misses = set[str](), 0
+        for asset in ids:
+            heads = list((await self._heads([asset])).values())
+            if await self._index.answers_by_meaning(query, heads):
+                found.add(asset)
+                misses = 0
+            elif (misses := misses + 1) == _MISSES_IN_A_ROW:
+                break
+        return found
 
     async def similar(
         self, asset: str, content: Content, limit: int

@@ -197,6 +197,20 @@ class KeywordIndex:
         scores *= matches
         return scores
 
+    def coverage(self, terms: Mapping[str, float], stems: Mapping[str, Sequence[str]]) -> Scores:
+        """For each slot, the share of the terms that it has in some reading, however long it is.
+
+        A rare term counts for more, and one that no note has counts as the rarest.
+        """
+        covered, whole = np.zeros(len(self.assets), np.float32), 1e-6
+        for term, weight in islice(terms.items(), _MAX_QUERY_TERMS):
+            readings = self.readings({term: weight}, exact=False, stems=stems)
+            slots = self._merged(readings[0])[0] if readings else np.empty(0, np.intp)
+            share = weight * self._rarity(len(slots))
+            covered[slots] += share
+            whole += share
+        return covered / np.float32(whole)
+
     def _holders(self, term: str) -> int:
         has_dead = len(self.slots) < len(self.assets)
         return len(self._posting(term)[0]) if has_dead else self.postings.size((term,))

@@ -19,7 +19,7 @@ from center.vault.operation import Operation
 from center.vault.vault import Vault
 
 MAX_QUERY = 4096
-_SNIPPET_LENGTH = 240
+SNIPPET_LENGTH = 240
 _WORTH_A_THREAD = 16 * 1024
 
 Query = Annotated[str, Meta(max_length=MAX_QUERY)]
@@ -73,7 +73,7 @@ class Search(Operation[Hits], tag="search", frozen=True):
         exact, rerank = self.effort == "exact", self.effort == "thorough"
         found = await index.best(self.query, wanted, self.limit, exact=exact, rerank=rerank)
         sizes = [len(each.claim.head.content.body) for each in found.results if self.snippets]
-        terms = index.meant_by(self.query) if max(sizes, default=0) > _SNIPPET_LENGTH else {}
+        terms = index.meant_by(self.query) if max(sizes, default=0) > SNIPPET_LENGTH else {}
         if sum(sizes) > _WORTH_A_THREAD:
             return await asyncio.to_thread(self._hits, found, terms)
         return self._hits(found, terms)
@@ -85,7 +85,7 @@ class Search(Operation[Hits], tag="search", frozen=True):
             hit = Hit(
                 **structs.asdict(asset),
                 score=round(result.score, 4),
-                snippet=passage(asset.body, terms, _SNIPPET_LENGTH) if self.snippets else "",
+                snippet=passage(asset.body, terms, SNIPPET_LENGTH) if self.snippets else "",
                 possibly_outdated_by=result.possibly_outdated_by,
             )
             hits.append(hit)
@@ -126,8 +126,8 @@ class Retrieve(Operation[Passages], tag="retrieve", frozen=True):
         left, cut = self.budget, False
         passages: list[Passage] = []
         for rank, hit in enumerate(hits):
-            share = min(left, max(left // (len(hits) - rank), _SNIPPET_LENGTH))
-            if share < min(len(hit.body), _SNIPPET_LENGTH // 4):
+            share = min(left, max(left // (len(hits) - rank), SNIPPET_LENGTH))
+            if share < min(len(hit.body), SNIPPET_LENGTH // 4):
                 return Passages(passages, truncated=True)
             is_long = len(hit.body) > share
             text = passage(hit.body, terms, share - len("……")) if is_long else hit.body

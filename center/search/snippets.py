@@ -1,9 +1,9 @@
 """The part of a note that best shows why it was found."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from center.search.text import WORD, languages_to_stem, terms_of
+from center.search.text import WORD, is_unspaced, languages_to_stem, terms_of
 
 _LOOK_AHEAD = 60
 
@@ -19,6 +19,30 @@ def passage(text: str, terms: Mapping[str, float], length: int) -> str:
     if end < len(text) and (gap := text.rfind(" ", max(start, end - _LOOK_AHEAD), end)) > start:
         end = gap
     return ("…" if start else "") + text[start:end].strip() + ("…" if end < len(text) else "")
+
+
+def matching_spans(text: str, terms: Mapping[str, float]) -> list[tuple[int, int]]:
+    """Find where a short text has the terms, in order. Spans that touch are joined."""
+    spans: list[tuple[int, int]] = []
+    for start, end in sorted(_occurrences(text, terms)):
+        if spans and start <= spans[-1][1]:
+            start, before = spans.pop()
+            end = max(end, before)
+        spans.append((start, end))
+    return spans
+
+
+def _occurrences(text: str, terms: Mapping[str, float]) -> Iterator[tuple[int, int]]:
+    languages = languages_to_stem(text)
+    for word in WORD.finditer(text):
+        found = terms.keys() & terms_of(word[0], languages)
+        if found and not is_unspaced(word[0]):
+            yield word.span()
+            continue
+        # A term of less weight is one character of a longer word, and says little alone.
+        for term in (term for term in found if terms[term] >= 1):
+            starts = (at for at in range(*word.span()) if text.startswith(term, at))
+            yield from ((at, at + len(term)) for at in starts)
 
 
 def _densest(text: str, terms: Mapping[str, float], length: int) -> int:

@@ -99,6 +99,10 @@ def is_word(term: str) -> bool:
     return term.isalpha() and not _IS_UNSPACED.match(term)
 
 
+def is_unspaced(word: str) -> bool:
+    return bool(_IS_UNSPACED.match(word))
+
+
 def terms_of(text: str, languages: tuple[str, ...] = ()) -> Sequence[str]:
     """Each word's terms, and its stems in those languages or in those of its own script."""
     if text.isascii() and text.isalnum() and not languages:

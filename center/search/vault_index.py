@@ -125,10 +125,8 @@ class VaultIndex:
             return False
         terms = query_terms(query)
         common = set(filter(self.keywords.is_common, terms))
-        if meanings:
-            texts = (_closest_passage(head.content, terms) for head in heads)
-            if await meanings.any_answers(meanings.encode(query, True), texts, common):
-                return True
+        if meanings and await self.answers_by_meaning(query, heads):
+            return True
         if not (rare := {term: terms[term] for term in terms.keys() - common}):
             return True
         stems = self._stems(query)
@@ -137,6 +135,22 @@ class VaultIndex:
         score = self.keywords.scores(readings, borrow=False)[slots].max(initial=0)
         least = _WELL_MATCHED if meanings else _WELL_MATCHED_WITHOUT_MEANING
         return bool(score >= least * self.keywords.full_match(rare, stems))
+
+    def worded_well(self, query: str) -> set[str]:
+        """Find the notes that have enough of the query's words, and nearly as many as any has."""
+        shares = self.keywords.coverage(query_terms(query), self._stems(query))
+        floor = _WELL_MATCHED if self.can_rerank(query) else _WELL_MATCHED_WITHOUT_MEANING
+        least = max(floor, _WELL_MATCHED * float(shares.max(initial=0)))
+        return {self.keywords.assets[slot] for slot in np.flatnonzero(shares >= least)}
+
+    async def answers_by_meaning(self, query: str, heads: Sequence[Revision]) -> bool:
+        """Say whether one of these notes is close to what the query asks, in whatever words."""
+        if self._meanings is None or not self.can_rerank(query):
+            return False
+        terms = query_terms(query)
+        common = set(filter(self.keywords.is_common, terms))
+        texts = (_closest_passage(head.content, terms) for head in heads)
+        return await self._meanings.any_answers(self._meanings.encode(query, True), texts, common)
 
     def meant_by(self, query: str) -> dict[str, float]:
         """Its terms, and the words that it misspells or leaves unfinished."""

@@ -145,6 +145,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     containing: Line = ""
     text_writers: Lines = ()
     unassisted: bool = False
+    only_private: bool = False
     name_private: bool = False
     card_type: Line = ""
     secrets: bool | None = None
@@ -179,10 +180,19 @@ class List(Operation[Listing], tag="list", frozen=True):
             filters["excluded"] = await vault.held_credentials(deleted=self.deleted)
         return Selection(**filters)
 
+    @property
+    def needs_content(self) -> bool:
+        """Whether `keeps` may leave anything out."""
+        by_writer = self.text_writers or self.unassisted
+        by_origin = self.secrets is not None or self.imported_from is not None
+        return bool(by_writer or by_origin or self.containing or self.only_private)
+
     def keeps(self, head: Revision) -> bool:
         """Apply the filters that need the opened content."""
         writer, is_secret = head.writer, head.content.kind == "credential" or head.content.protected
         if self.secrets not in (None, is_secret):
+            return False
+        if self.only_private and not head.content.private:
             return False
         if self.unassisted and (writer.connection or writer.grant):
             return False
@@ -202,8 +212,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     def _is_sifted(self, wanted: Selection) -> bool:
         """Say whether the database gives rows that must still be left out."""
         by_project = "" in wanted.projects or (wanted.writers and wanted.projects[1:])
-        by_content = self.containing or self.secrets is not None or self.imported_from is not None
-        return bool(by_project or by_content or self.text_writers or self.unassisted)
+        return bool(by_project) or self.needs_content
 
     async def _counted_page(
         self, vault: Vault, wanted: Selection, offset: int

@@ -14,9 +14,16 @@ from tests.support.doors import DOORS, Door, fenced_visitors, open_house, within
 from tests.support.samples import ROUTE_SAMPLES, SAMPLES, SECRET, Made, filled, perform
 
 # They skip an id that they do not find, or take no id of an asset.
-ANSWER_A_STRANGER = {"read_many", "memory_smart_search", "hook_set", "webhook_disallow"}
+ANSWER_A_STRANGER = {
+    *("edit_many", "delete_many", "restore_many", "purge_many", "take_back"),
+    "read_many",
+    "memory_smart_search",
+    "hook_set",
+    "webhook_disallow",
+}
 # They concern every project at once.
 REFUSED_BEHIND_A_FENCE = {
+    "purge_many",
     *("verify", "archive_audit", "activity", "purge", "type_create", "type_update", "type_delete"),
     *("hook_list", "hook_set", "hook_delete", "hook_fire"),
     *("webhook_list", "webhook_allow", "webhook_disallow"),

@@ -1,15 +1,24 @@
 """One page of a list, and its place in the whole. templates/app/rows.html shows it."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from msgspec import json, structs
+from msgspec import Struct, json, structs
 
+from center.errors import Invalid
+from center.search.finding import Find
 from center.vault.listing import List, Listing, Summary
 from gateway.web.app.context import Context, checked
 from gateway.web.app.whereabouts import this_list, url_of
 
 PAGE = 30
+
+
+class Matching(Struct, frozen=True):
+    """What a form sends in place of the ids of all that match."""
+
+    listing: List | Find
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,15 @@ class Page:
 
     @property
     def encoded_matching(self) -> str:
-        return json.encode(self.matching).decode()
+        return json.encode(Matching(self.matching)).decode()
+
+    def as_of(self, time: int) -> "Page":
+        """Keep what comes later out of `matching`."""
+        return replace(self, matching=structs.replace(self.matching, until=time))
+
+    def url(self, ctx: Context, **changes: object) -> str:
+        """Give the address of the first page, with those filters changed."""
+        return url_of(ctx, self.address, start=0, **changes)
 
     @property
     def end(self) -> int:
@@ -47,7 +64,9 @@ async def page_of(ctx: Context, **filters: object) -> Page:
 
 async def paged(ctx: Context, matching: List) -> tuple[Page, Listing]:
     """Run a listing for one page. Past its end, as after a deletion, that is the last page."""
-    start = checked(List, {"offset": _whole_number(ctx.query("start") or "0")}).offset or 0
+    if not re.fullmatch("[0-9]{0,9}", ctx.query("start")):
+        raise Invalid("That is not a page of this list.")
+    start = int(ctx.query("start") or 0)
     listing = await ctx.run(structs.replace(matching, limit=PAGE, offset=start))
     if start and start >= (total := listing.total or 0):
         start = max(total - 1, 0) // PAGE * PAGE
@@ -57,8 +76,3 @@ async def paged(ctx: Context, matching: List) -> tuple[Page, Listing]:
     onward = url_of(ctx, this_list(ctx, start=end)) if end < total else ""
     here = this_list(ctx, start=start)
     return Page(listing.assets, start, total, matching, here, previous, onward), listing
-
-
-def _whole_number(text: str) -> int | str:
-    """Anything else is left for `checked` to refuse."""
-    return int(text) if text.isdecimal() and len(text) < 10 else text

@@ -3,7 +3,7 @@
 Any list of assets gets this from templates/app/selection.html. It needs no route of its own.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,12 +11,12 @@ from msgspec import structs
 
 from center import wire
 from center.errors import CenterError, Conflict, Invalid
-from center.history.bulk import Batch, DeleteMany, EditMany, Progress, RestoreMany
+from center.history.bulk import DeleteMany, EditMany, Progress, RestoreMany
 from center.history.restoring import TakeBack
 from center.messages import message_key
-from center.vault.listing import List
 from center.vault.operation import Operation
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.paging import Matching
 from gateway.web.app.section import Routes
 from gateway.web.app.typed_tags import split_tags
 from gateway.web.app.whereabouts import list_url
@@ -24,7 +24,7 @@ from gateway.web.language import _, ngettext, translated
 
 pages = Routes()
 
-_AT_ONCE = 1000
+AT_ONCE = 1000
 _NOT_OUR_FORM = message_key("That form is not one of ours. Open the list again.")
 
 
@@ -33,7 +33,7 @@ class _Tally:
     changed: int = 0
     reasons: list[str] = field(default_factory=list)
     """Why each one that was left alone was."""
-    batches: list[Batch] = field(default_factory=list)
+    batches: list[str] = field(default_factory=list)
 
     def notice(self, done: str) -> str:
         if not self.reasons:
@@ -60,7 +60,7 @@ async def change(ctx: Context) -> Reply:
     while done < len(chosen):
         try:
             progress = await ctx.run(
-                checked(shape, fields | {"assets": chosen[done : done + _AT_ONCE]})
+                checked(shape, fields | {"assets": chosen[done : done + AT_ONCE]})
             )
         except CenterError as error:
             if not tally.batches:
@@ -72,15 +72,15 @@ async def change(ctx: Context) -> Reply:
         tally.changed += progress.changed
         tally.reasons += [_(each.reason, **each.parameters) for each in progress.skipped]
         tally.batches += filter(None, [progress.batch])
-    changed = ".".join(f"{batch.first}-{batch.count}" for batch in tally.batches)
+    changed = ".".join(tally.batches)
     return ctx.redirect(list_url(ctx, changed=changed), tally.notice(report(tally.changed)))
 
 
 @pages.post("/app/selection/undo")
 async def undo(ctx: Context) -> Reply:
     tally = _Tally()
-    for batch in reversed(_batches(await ctx.field("changed"))):
-        report = await ctx.run(TakeBack(batch))
+    for batch in reversed((await ctx.field("changed")).split(".")):
+        report = await ctx.run(checked(TakeBack, {"batch": batch}))
         tally.changed += len(report.reverted) + len(report.kept)
         tally.reasons += [_(each.action) for each in report.conflicts]
     done = ngettext("Undone for {count} item.", "Undone for {count} items.", tally.changed)
@@ -93,7 +93,8 @@ async def selected(ctx: Context) -> list[str]:
     if "all" not in scopes:
         ticked = await ctx.fields("chosen")
         return list(dict.fromkeys(ticked + (await ctx.fields("shown") if scopes else [])))
-    matching = structs.replace(_listing(await ctx.field("matching")), limit=_AT_ONCE, offset=None)
+    shown = wire.decode((await ctx.field("matching")).encode(), Matching).listing
+    matching = structs.replace(shown, limit=AT_ONCE, offset=None, cursor=None)
     ids = list[str]()
     while True:
         listing = await ctx.run(matching)
@@ -107,18 +108,6 @@ async def selected(ctx: Context) -> list[str]:
     if len(ids) > int(counted):
         raise Conflict("The list grew after you opened it, so nothing was changed. Select again.")
     return ids
-
-
-def _listing(encoded: str) -> List:
-    return wire.decode(encoded.encode(), List)
-
-
-def _batches(changed: str) -> Sequence[Batch]:
-    try:
-        pairs = [map(int, batch.split("-")) for batch in changed.split(".")]
-        return [checked(Batch, {"first": first, "count": count}) for first, count in pairs]
-    except ValueError:
-        raise Invalid(_NOT_OUR_FORM) from None
 
 
 async def _asked_change(

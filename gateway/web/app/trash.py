@@ -1,13 +1,25 @@
+"""What has been deleted: finding it, restoring it and erasing it."""
+
+from functools import partial
+
 from center.errors import Conflict
-from center.history.purging import Purge
+from center.history.purging import Purge, PurgeMany
 from center.history.reading import ArchiveHistory
 from center.history.restoring import Reapply
+from center.messages import message_key
+from center.search.text import query_terms
+from center.vault.assets import ReadMany
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.finder import sought
+from gateway.web.app.marking import marked
 from gateway.web.app.paging import page_of
 from gateway.web.app.section import Section, reads
+from gateway.web.app.selection import AT_ONCE, selected
+from gateway.web.app.whereabouts import list_url
+from gateway.web.language import _, ngettext, translated
 
-section = Section("Trash", "/app/trash", "trash", reads)
-_ERASURE_PENDING = (
+section = Section(message_key("Trash"), "/app/trash", "trash", reads)
+_ERASURE_PENDING = message_key(
     "Erased, but an encrypted copy is still on the server's disk, perhaps because a backup is "
     "running. The server removes it as soon as it can."
 )
@@ -15,7 +27,18 @@ _ERASURE_PENDING = (
 
 @section.get("/app/trash")
 async def browse(ctx: Context) -> Reply:
-    return ctx.page("trash", listing=await page_of(ctx, deleted=True, without_held=True))
+    typed = await sought(ctx, deleted=True)
+    page = await page_of(
+        ctx,
+        deleted=True,
+        without_held=True,
+        containing=typed.words,
+        tags=typed.tags,
+        project=ctx.query("project").strip(),
+    )
+    # So that "all" never takes in what was deleted after the person looked.
+    page = page.as_of(int(ctx.web.clock()))
+    return ctx.page("trash", page=page, marked=partial(marked, query_terms(typed.words)))
 
 
 @section.post("/app/trash/{id:str}/restore")
@@ -25,14 +48,33 @@ async def restore(ctx: Context) -> Reply:
     if not whole:
         raise Conflict("No version of it is left to restore.")
     await ctx.run(checked(Reapply, {"revision": whole[-1].revision, **await _tombstone(ctx)}))
-    return ctx.redirect(ctx.link(ctx.id), "Restored.")
+    is_private = any(each.private for each in (await ctx.run(ReadMany((ctx.id,)))).assets)
+    notice = _("Restored. It is still private, so assistants cannot see it.")
+    return ctx.redirect(ctx.link(ctx.id), notice if is_private else _("Restored."))
 
 
 @section.post("/app/trash/{id:str}/purge")
 async def purge(ctx: Context) -> Reply:
     purged = await ctx.run(checked(Purge, await _tombstone(ctx)))
-    notice = _ERASURE_PENDING if purged.erasure_pending else "Erased for good."
-    return ctx.redirect(ctx.url(section.path), notice)
+    notice = _(_ERASURE_PENDING) if purged.erasure_pending else _("Erased for good.")
+    return ctx.redirect(list_url(ctx, section.path), notice)
+
+
+@section.post("/app/trash/erase")
+async def erase_selected(ctx: Context) -> Reply:
+    ctx.require("allow_all")
+    back = list_url(ctx, section.path)
+    try:
+        chosen = await selected(ctx)
+    except Conflict as grown:
+        return ctx.redirect(back, translated(grown))
+    done, count, is_pending = 0, 0, False
+    while done < len(chosen):
+        purged = await ctx.run(checked(PurgeMany, {"assets": chosen[done : done + AT_ONCE]}))
+        done, count = done + purged.handled, count + purged.purged
+        is_pending = purged.erasure_pending if purged.purged else is_pending
+    notice = ngettext("Erased {count} item for good.", "Erased {count} items for good.", count)
+    return ctx.redirect(back, _(_ERASURE_PENDING) if is_pending else notice)
 
 
 async def _tombstone(ctx: Context) -> dict[str, object]:

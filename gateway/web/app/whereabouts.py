@@ -23,6 +23,12 @@ def list_url(ctx: Context, home: str = "/app/", **more: object) -> str:
     return url_of(ctx, ctx.query("from"), home, **more)
 
 
+def list_title(ctx: Context, home: str = "/app/") -> str:
+    """Name the list that `list_url` leads to."""
+    titles = {section.path: section.title for section in ctx.sections}
+    return titles.get(ctx.query("from").partition("?")[0]) or titles[home]
+
+
 def url_of(ctx: Context, named: str, home: str = "/app/", **more: object) -> str:
     path, _, query = named.partition("?")
     if not any(path == section.path for section in ctx.sections):  # So never another site.

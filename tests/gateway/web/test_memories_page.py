@@ -9,7 +9,7 @@ from tests.support.visitors import ESCAPED, HOSTILE, owner_of
 
 
 def names(page):
-    return re.findall(r'class="name"[^>]*>(.*?)<', page.text)
+    return re.findall(r'class="name"[^>]*>(.*?)<', re.sub("</?mark>", "", page.text))
 
 
 async def test_an_empty_vault_shows_how_to_connect_an_assistant(join):
