@@ -12,6 +12,7 @@ from center.memory.remembering import Remember
 from center.moving_secrets import MoveSecrets
 from center.personas import operations as personas
 from center.projects import operations as projects
+from center.search.finding import Find
 from center.search.operations import Facets, Retrieve, Search
 from center.transfer import operations as transfer
 from center.vault import assets, listing
@@ -27,6 +28,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     listing.List,
     listing.Graph,
     Search,
+    Find,
     Retrieve,
     Facets,
     reading.History,

@@ -41,6 +41,7 @@ SAMPLES = {
     "read": ("r", ON_NOTE),
     "read_many": ("r", {"assets": [NOTE]}),
     "search": ("r", {"query": "tea"}),
+    "find": ("r", {"query": "tea"}),
     "retrieve": ("r", {"query": "tea"}),
     "facets": ("r", {}),
     "graph": ("r", ON_NOTE),

@@ -120,8 +120,8 @@ class Context:
         return await pages.form_values(self.request, name)
 
     def link(self, asset: str, *below: str, **query: object) -> str:
-        """An asset's page, whatever its kind."""
-        return self.url("/app/memories", asset, *below, **query)
+        """An asset's page, whatever its kind. It remembers the list that the person came from."""
+        return self.url("/app/memories", asset, *below, **{"from": self.query("from"), **query})
 
     def url(self, path: str, *segments: str, **query: object) -> str:
         """Every link and form names its vault, so that each tab stays in the one that it shows."""

@@ -19,6 +19,7 @@ from gateway.web.app.links import neighbours
 from gateway.web.app.note_body import note_body, picture_type
 from gateway.web.app.seals import needing_rotation
 from gateway.web.app.section import Routes
+from gateway.web.app.whereabouts import list_title, list_url
 from gateway.web.language import _
 
 pages = Routes()
@@ -71,6 +72,7 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
     return ctx.page(
         "asset",
         asset=asset,
+        back=(list_url(ctx, home_of(asset)), list_title(ctx, home_of(asset))),
         card=card,
         secrets=secrets,
         holder=await holder_of(ctx, asset),

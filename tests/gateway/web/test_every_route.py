@@ -74,6 +74,7 @@ CONTENT = {
     "GET /app/trash": ("r", "deleted", {}),
     "POST /app/trash/{id}/restore": ("rw", "deleted", {}),
     "POST /app/trash/{id}/purge": ("ra", "deleted", {}),
+    "POST /app/trash/erase": ("ra", None, {"chosen": "none"}),
     "GET /app/transfer": ("r", None, {}),
 }
 ELSEWHERE = ("/app/vaults", "/app/access", "/app/connections", "/app/transfer/")
