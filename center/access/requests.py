@@ -40,6 +40,7 @@ Decision = Literal["approved", "rejected"]
 _REQUESTS = select(requests, vaults.c.name.label("vault_name")).join(vaults)
 _PENDING = requests.c.status == "pending"
 UNCLAIMED = (requests.c.status == "approved") & requests.c.claimed_grant.is_(None)
+_UNCLAIMED_GRANT = UNCLAIMED & requests.c.device.is_(None)
 _OPEN = _PENDING | UNCLAIMED
 
 
@@ -167,12 +168,18 @@ class Requests(AccessService):
         async with self.change(by) as change:
             return await self.decide(change, by, request_id, "rejected")
 
+    async def retract(self, by: Principal, request_id: str) -> None:
+        """Take an approval back before it is claimed. The request is then rejected."""
+        await self.sweep()
+        async with self.change(by) as change:
+            await self.decide(change, by, request_id, "rejected", _UNCLAIMED_GRANT)
+
     async def cancel(self, by: Principal, request_id: str) -> Request:
         return await self._withdraw(by, request_id, _PENDING)
 
     async def decline(self, by: Principal, request_id: str) -> Request:
         """Cancel one's own request after it was approved, instead of claiming it."""
-        return await self._withdraw(by, request_id, UNCLAIMED & requests.c.device.is_(None))
+        return await self._withdraw(by, request_id, _UNCLAIMED_GRANT)
 
     async def _withdraw(
         self, by: Principal, request_id: str, only_if: ColumnElement[bool]
@@ -232,14 +239,19 @@ class Requests(AccessService):
             await change.sql.execute(update(requests).where(_OPEN, future).values(created=now))
 
     async def decide(
-        self, change: Change, by: Principal, request_id: str, status: Decision
+        self,
+        change: Change,
+        by: Principal,
+        request_id: str,
+        status: Decision,
+        only_if: ColumnElement[bool] = _PENDING,
     ) -> Request:
         request = await self.load(change, request_id)
         check_may_decide(by, request, change.now)
         await _move(
             change,
             request,
-            _PENDING,
+            only_if,
             status=status,
             decided_by=by.subject,
             decider_generation=by.generation,

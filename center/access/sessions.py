@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, not_, select
 
 from center.access.bearers import (
     MEMBER_PREFIX,
@@ -87,6 +87,10 @@ class Sessions(AccessService):
             return None
         principal = member_principal(row)
         return Standing(principal, row.first_generation, row.identity, row.invited, row.page_grant)
+
+    async def anyone_has_a_token(self) -> bool:
+        query = MEMBERS.where(not_(members.c.invited)).limit(1)
+        return (await self.store.execute(query)).first() is not None
 
     async def tenures(self) -> list[tuple[str, int]]:
         return [(row.id, row.first_generation) for row in await self.store.execute(MEMBERS)]

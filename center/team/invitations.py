@@ -22,6 +22,7 @@ from center.team.messages import (
     MAX_HOURS,
     Invitation,
     InvitationList,
+    InvitationStatus,
     IssuedInvitation,
     NewInvitation,
 )
@@ -191,7 +192,8 @@ async def _cancel(change: Change, invitation: Invitation, why: str | None = None
 def _invitation(row: StoredRow, now: int) -> Invitation:
     rights = Scope(row.scope), Role(row.role)
     member = Member(row.member, row.vault_name, row.vault, *rights, row.generation or 0)
-    status = "expired" if row.status == "pending" and row.expiry <= now else row.status
+    has_lapsed = row.status == "pending" and row.expiry <= now
+    status: InvitationStatus = "expired" if has_lapsed else row.status
     member = member.behind(from_column(row.fence))
     return Invitation(row.id, status, member, row.invited_by, row.created, row.expiry)
 

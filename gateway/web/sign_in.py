@@ -33,15 +33,20 @@ def own_page(path: str, otherwise: str = "/") -> str:
 def sign_in_handlers(people: People, cookies: Cookies) -> list[ControllerRouterHandler]:
     registration = people.registration
 
+    def accepts_tokens(then: str) -> bool:
+        return registration is not None or not then.startswith("/consent")
+
     async def offers(then: str) -> dict[str, Any]:
         """What the pages need to know to link to the other ways in."""
-        takes_names = await people.takes_names()
+        takes_names, center = await people.takes_names(), people.center
         return {
             "next": then,
             "registration": registration,
             "takes_names": takes_names,
             "takes_passwords": bool(people.owner or takes_names),
-            "takes_tokens": people.center and (registration or not then.startswith("/consent")),
+            "takes_tokens": center
+            and accepts_tokens(then)
+            and (registration or await center.sessions.anyone_has_a_token()),
         }
 
     @get("/sign-in")
@@ -82,7 +87,7 @@ def sign_in_handlers(people: People, cookies: Cookies) -> list[ControllerRouterH
     @post("/sign-in/token")
     async def sign_in_by_token(request: AnyRequest) -> Response[bytes]:
         then = own_page(await form_value(request, "next"), HOME)
-        if people.center and not (await offers(then))["takes_tokens"]:
+        if people.center and not accepts_tokens(then):
             error = _(_TOKENS_CONNECT_NOTHING)
             return page("sign_in_token", 403, error=error, **await offers(then))
         session = await people.sign_in_by_token(await form_value(request, "token"))

@@ -92,6 +92,12 @@ async def reject(ctx: Context) -> Reply:
     return ctx.redirect(ctx.url(section.path), _("Rejected."))
 
 
+@section.post("/app/access/requests/{id:str}/retract")
+async def retract(ctx: Context) -> Reply:
+    await ctx.center.requests.retract(ctx.principal, ctx.id)
+    return ctx.redirect(ctx.url(section.path), _("Rejected."))
+
+
 @section.post("/app/access/requests/{id:str}/cancel")
 async def cancel(ctx: Context) -> Reply:
     await ctx.center.requests.cancel(ctx.principal, ctx.id)

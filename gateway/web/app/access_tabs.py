@@ -1,13 +1,14 @@
 """The tabs that the pages of Access share."""
 
+from center.messages import message_key
 from gateway.web.app.context import Context, Reply
 
 _MANAGERS_TABS = (
-    ("Requests", "/app/access"),
-    ("Members", "/app/access/members"),
-    ("Grants", "/app/access/grants"),
-    ("Devices", "/app/access/devices"),
-    ("Audit log", "/app/access/audit"),
+    (message_key("Requests"), "/app/access"),
+    (message_key("Members"), "/app/access/members"),
+    (message_key("Grants"), "/app/access/grants"),
+    (message_key("Devices"), "/app/access/devices"),
+    (message_key("Audit log"), "/app/access/audit"),
 )
 
 
