@@ -6,10 +6,14 @@ from center.access.messages import NewRequest, Request
 from center.access.scopes import Scope
 from center.errors import CenterError, Forbidden
 from center.messages import message_key
-from gateway.web.app import audit, devices, grants, members, wording
+from gateway.web.app import wording
 from gateway.web.app.access_forms import MINUTES, fence_fields, known_projects, number, search
 from gateway.web.app.access_tabs import access_tab
+from gateway.web.app.audit import pages as audit_pages
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.devices import pages as device_pages
+from gateway.web.app.grants import pages as grant_pages
+from gateway.web.app.members import pages as member_pages
 from gateway.web.app.section import Section
 from gateway.web.language import _
 from gateway.web.project_choice import ProjectChoice
@@ -19,7 +23,7 @@ section = Section(
     "/app/access",
     "access",
     lambda ctx: ctx.standing is not None,
-    routes=[route for part in (members, grants, devices, audit) for route in part.pages.routes],
+    routes=[*member_pages.routes, *grant_pages.routes, *device_pages.routes, *audit_pages.routes],
 )
 
 _STATUSES = {
