@@ -17,6 +17,7 @@ from tests.support.samples import ROUTE_SAMPLES, SAMPLES, SECRET, Made, filled, 
 ANSWER_A_STRANGER = {
     *("edit_many", "delete_many", "restore_many", "purge_many", "take_back"),
     "read_many",
+    "credential_names",
     "memory_smart_search",
     "hook_set",
     "webhook_disallow",
