@@ -7,6 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import msgspec
 from msgspec import UNSET, UnsetType, structs
@@ -20,7 +21,7 @@ from center.vault.operation import Operation
 from center.vault.revision import Revision
 from center.vault.vault import Vault
 
-_BATCH, _BATCH_BYTES = 50, 2 * 1024 * 1024
+_BATCH_BYTES = 2 * 1024 * 1024
 _MAX_TAGS = 256
 _BATCH_NAME = re.compile(r"([0-9]{1,18})-([0-9]{1,5})")
 
@@ -60,6 +61,7 @@ class Progress(msgspec.Struct, frozen=True):
 
 
 class _BulkChange(Operation[Progress], frozen=True):
+    at_once: ClassVar[int] = 50
     assets: Ids
 
     @abstractmethod
@@ -69,7 +71,7 @@ class _BulkChange(Operation[Progress], frozen=True):
     async def run(self, vault: Vault) -> Progress:
         earlier = len(vault.events)
         handled, changed, size, skipped = 0, 0, 0, []
-        for asset in self.assets[:_BATCH]:
+        for asset in self.assets[: self.at_once]:
             handled += 1
             try:
                 head = await vault.head(asset, or_deleted=True)
@@ -147,6 +149,7 @@ class RestoreMany(_BulkChange, tag="restore_many", frozen=True):
     """
 
     needs = Right.READ | Right.WRITE
+    at_once = 25
 
     async def change(self, vault: Vault, head: Revision) -> bool:
         if not head.stamp.deleted:

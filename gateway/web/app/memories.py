@@ -1,29 +1,39 @@
 """Finding memories: the list, its filters and search."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from msgspec import structs
-
-from center.search.operations import Facets, Hit, Hits, Search
+from center.messages import message_key
+from center.search.finding import Find, Matches
+from center.search.operations import Facets
+from center.search.text import query_terms
 from center.vault.listing import List, Summary
 from gateway.web.app import editing, history, reading, selection
 from gateway.web.app.assistants import own_assistants
 from gateway.web.app.context import Context, Reply, checked
-from gateway.web.app.paging import PAGE, page_of
+from gateway.web.app.finder import sought
+from gateway.web.app.marking import marked
+from gateway.web.app.paging import PAGE, Page, page_of, paged
 from gateway.web.app.seals import seals_of
 from gateway.web.app.section import Section
+from gateway.web.language import _
 from oauth.assistants import Assistant
 
 _ROUTES = [*reading.pages.routes, *editing.pages.routes, *history.pages.routes]
 _ROUTES += selection.pages.routes
 section = Section(
-    "Memories", "/app/", "memories", lambda ctx: ctx.may("read") or ctx.may("write"), routes=_ROUTES
+    message_key("Memories"),
+    "/app/",
+    "memories",
+    lambda ctx: ctx.may("read") or ctx.may("write"),
+    routes=_ROUTES,
 )
 
-_FILTERS = ("q", "tag", "project", "kind", "writer", "outdated")
-_PINNED = List(PAGE, pinned=True, by_text_time=True, without_outdated=True)
-_MOST_HITS = 100
+_FILTERS = ("q", "tag", "project", "kind", "writer", "outdated", "private", "loose")
+_PINNED = List(PAGE, pinned=True, by_text_time=True, without_outdated=True, name_private=True)
 _MOST_WRITERS = 256
+_ONLY_ME = "only:me"
+_UNINDEXED_KINDS = ("file", "credential")
 
 
 @section.get("/app")
@@ -31,31 +41,24 @@ async def browse(ctx: Context) -> Reply:
     if not ctx.may("read"):
         return ctx.redirect(ctx.url("/app/new"))
     asked = {name: ctx.query(name).strip() for name in _FILTERS}
-    scope = {"project": asked["project"], "tags": [asked["tag"]] if asked["tag"] else []}
     assistants = await own_assistants(ctx) if ctx.web.services else []
     whole = next((each for each in assistants if asked["writer"] in each.connection_ids), None)
     asked["writer"] = whole.id if whole else asked["writer"]
     writers = whole.connection_ids[:_MOST_WRITERS] if whole else [*filter(None, [asked["writer"]])]
-    wanted = scope | {"kind": asked["kind"] or None, "writers": writers}
-    listing, pinned, hits = None, [], Hits([])
-    if asked["q"]:
-        hits = await _search(ctx, asked["q"], checked(List, wanted), bool(asked["outdated"]))
-        found = [_summary(hit) for hit in hits.results]
-    else:
-        listing = await page_of(ctx, **wanted, without_held=True)
-        found = list(listing.assets)
-        if found and not any(asked.values()) and not listing.start:
-            pinned = (await ctx.run(_PINNED)).assets
+    page, matches = await _found(ctx, asked, writers)
+    is_front = page.assets and not page.start and not any(asked.values())
+    pinned = (await ctx.run(_PINNED)).assets if is_front else []
+    shown = [*pinned, *page.assets]
     return ctx.page(
         "memories",
         asked=asked,
+        page=page,
         pinned=pinned,
-        found=[each for each in found if each not in pinned],
-        listing=listing,
-        is_weak=hits.weak,
-        rivals={hit.id: hit.possibly_outdated_by for hit in hits.results},
-        seals=await seals_of(ctx, [*pinned, *found]),
-        writers=_writers(ctx, assistants, [*pinned, *found], asked["writer"]),
+        matches=matches,
+        marked=partial(marked, matches.terms if matches else query_terms(page.matching.containing)),
+        rivals=matches.possibly_outdated if matches else {},
+        seals=await seals_of(ctx, shown),
+        writers=_writers(ctx, assistants, shown, asked["writer"]),
     )
 
 
@@ -65,22 +68,28 @@ async def suggestions(ctx: Context) -> Reply:
     return ctx.page("suggestions", names=await ctx.run(Facets()))
 
 
-async def _search(ctx: Context, query: str, wanted: List, include_outdated: bool) -> Hits:
-    """The index knows neither kinds nor writers, so those narrow its best hits."""
-    limit = _MOST_HITS if wanted.kind or wanted.writers else PAGE
-    search = {"query": query, "limit": limit, "project": wanted.project, "tags": wanted.tags}
-    found = []
-    hits = await ctx.run(checked(Search, search | {"include_outdated": include_outdated}))
-    for hit in hits.results:
-        is_theirs = {hit.author.subject, hit.author.connection} & set(wanted.writers)
-        if wanted.kind in (None, hit.kind) and (is_theirs or not wanted.writers):
-            found.append(hit)
-    return structs.replace(hits, results=found)
-
-
-def _summary(hit: Hit) -> Summary:
-    shared = {name: getattr(hit, name) for name in Summary.__struct_fields__}
-    return structs.replace(Summary(**shared), title=hit.heading, body=hit.snippet)
+async def _found(
+    ctx: Context, asked: dict[str, str], writers: Sequence[str]
+) -> tuple[Page, Matches | None]:
+    """Search the index, or else list. What is never indexed is found by its letters."""
+    typed, is_only_me = await sought(ctx), asked["writer"] == _ONLY_ME
+    filters = {
+        "project": asked["project"],
+        "tags": typed.tags,
+        "kind": asked["kind"] or None,
+        "text_writers": [ctx.principal.subject] if is_only_me else writers,
+        "unassisted": is_only_me,
+        "only_private": bool(asked["private"]),
+    }
+    if not typed.words or asked["private"] or asked["kind"] in _UNINDEXED_KINDS:
+        return await page_of(ctx, **filters, containing=typed.words, without_held=True), None
+    search = {
+        "query": typed.words,
+        "without_outdated": not asked["outdated"],
+        "loose": bool(asked["loose"]),
+    }
+    page, matches = await paged(ctx, checked(Find, filters | search))
+    return page, matches if isinstance(matches, Matches) else None
 
 
 def _writers(
@@ -89,11 +98,12 @@ def _writers(
     """Names, by what `writer` takes."""
     here = ctx.principal.content_vault().id
     theirs = [each for each in assistants if any(one.target == here for one in each.connections)]
-    writers = {each.id: each.name for each in theirs}
+    writers = {_ONLY_ME: _("Only me"), ctx.principal.subject: _("You and your assistants")}
+    writers |= {each.id: each.name for each in theirs}
     named = {connection for each in theirs for connection in each.connection_ids}
-    for author in (each.author for each in shown if each.author.connection not in named):
-        writers.setdefault(author.connection or author.subject, ctx.writer(author))
-    writers[ctx.principal.subject] = "You and your assistants"
+    for author in (each.written_by or each.author for each in shown):
+        if author.connection not in named:
+            writers.setdefault(author.connection or author.subject, ctx.writer(author))
     if chosen:
-        writers.setdefault(chosen, "Another writer")
+        writers.setdefault(chosen, _("Another writer"))
     return writers

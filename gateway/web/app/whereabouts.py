@@ -14,7 +14,7 @@ _NOT_PART_OF_A_LIST = ("vault", "changed", "from")
 def this_list(ctx: Context, **changes: object) -> str:
     """Name the list that this request shows, as the value of a link's `from`."""
     path = ctx.section.path if ctx.section else "/app/"
-    query = urlencode(_kept(ctx.request.query_params.multi_items(), changes))
+    query = urlencode(_kept(parse_qsl(ctx.request.url.query), changes))
     return f"{path}?{query}" if query else path
 
 
