@@ -155,12 +155,18 @@ class Accounts(AccessService):
         await self.attempts.reset(sign_ins(account.identity))
         return session
 
+    async def can_reset(self, code: str) -> bool:
+        """Whether the code still works. Asking is free: it is too long to guess."""
+        return await _find(self.store, self._has_reset(code)) is not None
+
     async def _awaiting_reset(self, sql: Sql, code: str) -> StoredRow:
-        is_live = accounts.c.reset_expiry > self.store.now()
-        account = await _find(sql, is_live & (accounts.c.reset_hash == bearer_hash(code.strip())))
-        if account is None:
+        if (account := await _find(sql, self._has_reset(code))) is None:
             raise Unauthenticated("This link is wrong, used or expired. Ask for a new one.")
         return account
+
+    def _has_reset(self, code: str) -> ColumnElement[bool]:
+        is_live = accounts.c.reset_expiry > self.store.now()
+        return is_live & (accounts.c.reset_hash == bearer_hash(code.strip()))
 
 
 async def _find(sql: Sql, which: ColumnElement[bool]) -> StoredRow | None:

@@ -11,7 +11,7 @@ from center.access.bearers import bearer_hash
 from center.access.sessions import NewSession
 from center.accounts import budgets, identities
 from center.accounts.accounts import Accounts
-from center.errors import Forbidden, LimitReached, Unauthenticated
+from center.errors import Forbidden, LimitReached, Unauthenticated, Unavailable
 from center.messages import message_key
 from center.store.tables import registrations
 
@@ -65,20 +65,29 @@ class Registration:
         is_first, is_known = await self._reserve(email, code), await self._is_known(email)
         try:
             await mailer.send_code(email, code if is_first and not is_known else None, locale)
-        except BaseException:
+        except BaseException as error:
             async with accounts.store.write() as transaction:
                 await transaction.execute(delete(registrations).where(self._pending(email, code)))
+            if isinstance(error, Unavailable):
+                # The relay's fault must not lock the address out. It still gets one code at a time.
+                await accounts.attempts.reset(budgets.registrations(email))
             raise
+
+    async def can_verify(self, email: str, code: str) -> bool:
+        """Whether the code still works. Without the code, every address gives the same answer."""
+        email = identities.normal(email)
+        if not email.isprintable():
+            return False
+        pending = select(registrations).where(self._pending(email, code))
+        found = await self.accounts.store.execute(pending)
+        return found.first() is not None and not await self._is_known(email)
 
     async def verify(self, email: str, code: str, password: str) -> NewSession:
         self._require("email")
         accounts, email = self.accounts, identities.checked_email(email)
         identities.check_password(password)
         await accounts.attempts.spend(budgets.OVERALL, budgets.sign_ins(email))
-        found = await accounts.store.execute(
-            select(registrations).where(self._pending(email, code))
-        )
-        if found.first() is None or await self._is_known(email):
+        if not await self.can_verify(email, code):
             raise Unauthenticated(_BAD_CODE)
         password_hash = await accounts.hasher.hash(password)
         async with accounts.change(None, issues=True) as change:

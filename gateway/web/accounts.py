@@ -9,14 +9,20 @@ from center.access.sessions import SESSION_SECONDS, NewSession
 from center.accounts.registration import CODE_SECONDS, Registration
 from center.errors import CenterError
 from gateway.identity.people import People
+from gateway.mail.letters import language_of
+from gateway.web.language import current_language
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
+from gateway.web.password import new_password
 from gateway.web.sign_in import HOME, own_page
 
 _MAX_COOKIE_LENGTH = 3500
 
 
-def _preferred_locale(request: AnyRequest) -> str:
-    return request.headers.get("accept-language", "").partition(",")[0].partition(";")[0]
+def _mail_locale(request: AnyRequest) -> str:
+    """The page's language, unless the browser asks for one that only the mail is written in."""
+    asked = request.headers.get("accept-language", "").partition(",")[0].partition(";")[0]
+    is_chinese = language_of(asked).startswith("zh")
+    return asked if is_chinese == current_language().startswith("zh") else current_language()
 
 
 def account_handlers(
@@ -40,9 +46,9 @@ def account_handlers(
         then = own_page(await form_value(request, "next"), HOME)
         try:
             if registration.mode == "username":
-                password = await form_value(request, "password")
+                password = await new_password(request)
                 return signed_in(await registration.by_username(username, password), then)
-            await registration.by_email(email, _preferred_locale(request))
+            await registration.by_email(email, _mail_locale(request))
         except CenterError as error:
             typed = {"email": email, "username": username, "next": then}
             return refused("sign_up", error, registration=registration, **typed)
@@ -56,6 +62,8 @@ def account_handlers(
     async def show_verify(request: AnyRequest) -> Response[bytes]:
         email, code = (request.query_params.get(name, "") for name in ("email", "code"))
         then = own_page(unquote(cookies.read(request, "next")), HOME)
+        if email and code and not await registration.can_verify(email, code):
+            return page("verify", 410, is_spent=True, next=then)
         return page("verify", email=email, code=code, next=then)
 
     @post("/verify")
@@ -63,21 +71,24 @@ def account_handlers(
         email, code = await form_value(request, "email"), await form_value(request, "code")
         then = own_page(await form_value(request, "next"), HOME)
         try:
-            session = await registration.verify(email, code, await form_value(request, "password"))
+            session = await registration.verify(email, code, await new_password(request))
         except CenterError as error:
             return refused("verify", error, email=email, code=code, next=then)
         return signed_in(session, then)
 
     @get("/reset")
     async def show_reset(request: AnyRequest) -> Response[bytes]:
-        return page("reset", code=request.query_params.get("code", ""))
+        code = request.query_params.get("code", "")
+        if code and not await accounts.can_reset(code):
+            return page("reset", 410, is_spent=True)
+        return page("reset", code=code)
 
     @post("/reset")
     async def reset(request: AnyRequest) -> Response[bytes]:
         code = await form_value(request, "code")
         try:
-            return signed_in(await accounts.reset(code, await form_value(request, "password")))
+            return signed_in(await accounts.reset(code, await new_password(request)))
         except CenterError as error:
-            return refused("reset", error, code=code)
+            return refused("reset", error, code=code, is_spent=not await accounts.can_reset(code))
 
     return [show_sign_up, sign_up, show_verify, verify, show_reset, reset]

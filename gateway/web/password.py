@@ -5,12 +5,20 @@ from typing import Any
 from litestar import Response, get, post
 from litestar.types import ControllerRouterHandler
 
-from center.errors import CenterError
+from center.errors import CenterError, Invalid
 from gateway.identity.people import People, Visitor
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
 from gateway.web.sign_in import sign_in_url
 from oauth.connections import Connections
 from oauth.owner import PASSWORD_LENGTH
+
+
+async def new_password(request: AnyRequest, field: str = "password") -> str:
+    """Read a new password, and check its second box. A program may leave that box out, or empty."""
+    password = await form_value(request, field)
+    if await form_value(request, "repeated") not in ("", password):
+        raise Invalid("The two passwords differ. Type the same one in both boxes.")
+    return password
 
 
 def password_handlers(
@@ -39,9 +47,10 @@ def password_handlers(
         session = cookies.read(request, "session")
         if (visitor := await people.visitor(session)) is None:
             return see_other("/password")
-        old, new = await form_value(request, "password"), await form_value(request, "new_password")
+        old = await form_value(request, "password")
         ends = bool(await form_value(request, "end_connections"))
         try:
+            new = await new_password(request, "new_password")
             await people.change_password(session, old, new, end_connections=ends)
         except CenterError as error:
             return refused("password", error, **shown(visitor, end_connections=ends))
