@@ -25,6 +25,8 @@ class ImportRun:
     counts: Counter[str] = field(default_factory=Counter)
     examples: list[tuple[str, str]] = field(default_factory=list)
     """The label and result of the first few records that were added or revised."""
+    written: list[str] = field(default_factory=list)
+    """The batches that `take_back` takes."""
 
     @property
     def done(self) -> int:
@@ -36,9 +38,11 @@ class ImportRun:
 
     def requests(self, project: str, private: bool) -> list[Import]:
         records = self.reading.records.values()
-        return [Import(batch, self.dry_run, project, private) for batch in batches(records)]
+        source = self.reading.name[:1024]
+        return [Import(batch, self.dry_run, project, private, source) for batch in batches(records)]
 
     def add(self, request: Import, reply: Imported) -> None:
+        self.written += filter(None, [reply.batch])
         for record, outcome in zip(request.records, reply.outcomes, strict=True):
             self.counts[outcome.result] += 1
             label = (record.title or record.part or record.body)[:200]

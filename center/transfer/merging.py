@@ -66,7 +66,9 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
         links = tuple(dict.fromkeys((*old.links, *new.links)))[:_MAX_LINKS]
         kept = await vault.bytes_of(head) if old.has_bytes else None
         return Draft(structs.replace(old, links=links, imported=digest), data=kept)
-    new = no_weaker(structs.replace(new, created_at=old.created_at), old)
+    new = no_weaker(
+        structs.replace(new, created_at=old.created_at, imported_from=old.imported_from), old
+    )
     if record.key:
         new = structs.replace(
             new,

@@ -10,10 +10,13 @@ from msgspec import Meta, structs
 
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, Malformed, NotFound, TooLarge
+from center.history.bulk import Batch
+from center.messages import message_key
 from center.projects.aliases import exported_aliases
 from center.projects.registry import record_id
 from center.transfer.fenced_ids import with_own_ids
 from center.transfer.merging import asset_of, merged, own_head
+from center.transfer.origins import ImportSources
 from center.transfer.parts import import_part, list_archive, part_of
 from center.transfer.record import CONTENT_FIELDS, MAX_BATCH, Outcome, Record
 from center.vault.content import Line
@@ -25,7 +28,7 @@ from center.vault.revision_reader import RevisionReader
 from center.vault.vault import MAX_BYTES_AT_ONCE, Vault
 from center.vault.writing import Draft
 
-STAYS_BEHIND = "History, hooks, chats and credentials stay behind."
+STAYS_BEHIND = message_key("History, hooks, chats and credentials stay behind.")
 _PAGE_BYTES = 4 * 1024 * 1024
 _REFUSALS = (Conflict, Forbidden, Invalid, Malformed, NotFound, TooLarge)
 
@@ -111,15 +114,18 @@ async def _exported_part(vault: Vault, head: Revision) -> Record | None:
     )
 
 
-class Imported(msgspec.Struct, frozen=True):
+class Imported(msgspec.Struct, frozen=True, omit_defaults=True):
     outcomes: list[Outcome]
     """One for each record, in order."""
+    batch: str = ""
+    """The assets that were written, for `take_back`."""
 
 
 class Import(Operation[Imported], tag="import", frozen=True):
     """Add or revise up to 1000 records in one transaction, keeping their dates and links.
     A record that was imported before and has not changed is left alone, and one that cannot be
-    taken is skipped with the reason. `project` and `private` apply to every record.
+    taken is skipped with the reason. `project` and `private` apply to every record. `source`
+    is the name that `import_sources` lists the new ones under.
     """
 
     needs = Right.READ | Right.WRITE
@@ -128,6 +134,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
     dry_run: bool = False
     project: Line = ""
     private: bool = False
+    source: Line = ""
 
     async def run(self, vault: Vault) -> Imported:
         if any(bool(record.id) == bool(record.key) for record in self.records):
@@ -141,9 +148,8 @@ class Import(Operation[Imported], tag="import", frozen=True):
 
     async def _apply(self, vault: Vault) -> Imported:
         outcomes, changes = await self._plan(vault)
-        for saved, (_, head) in zip(
-            await vault.save_all([] if self.dry_run else changes), changes, strict=False
-        ):
+        written = await vault.save_all([] if self.dry_run else changes)
+        for saved, (_, head) in zip(written, changes, strict=False):
             if saved.content.holder and not head:
                 await list_archive(vault, saved)
         for number, record in enumerate(self.records):
@@ -152,7 +158,8 @@ class Import(Operation[Imported], tag="import", frozen=True):
                     outcomes[number] = await import_part(vault, record, dry_run=self.dry_run)
                 except _REFUSALS as error:
                     outcomes[number] = Outcome("skipped", why=str(error))
-        return Imported([outcomes[number] for number in range(len(self.records))])
+        batch = str(Batch(vault.marker(written[0].stamp), len(written))) if written else ""
+        return Imported([outcomes[number] for number in range(len(self.records))], batch)
 
     async def _plan(
         self, vault: Vault
@@ -202,9 +209,10 @@ class Import(Operation[Imported], tag="import", frozen=True):
         if head and content.body and content.body == head.content.body:
             content = head.credited(content)
         if draft:
-            return replace(draft, content=content)
+            source = content.imported_from or self.source
+            return replace(draft, content=structs.replace(content, imported_from=source))
         data = await vault.bytes_of(head) if head and content.has_bytes else None
         return Draft(content, data=data)
 
 
-OPERATIONS = (Export, Import)
+OPERATIONS = (Export, Import, ImportSources)

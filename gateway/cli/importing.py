@@ -2,14 +2,17 @@
 
 import sys
 from pathlib import Path
+from shlex import quote
 
 import click
 
+from center.client import CenterClient
 from center.errors import CenterError, Forbidden, Unavailable
 from center.transfer.batches import ImportRun
+from center.transfer.identifying import Resemblance, lookup_for
 from center.transfer.operations import Import
 from center.transfer.sources.detection import FORMATS, read_path
-from center.transfer.sources.reading import Remark
+from center.transfer.sources.reading import Reading, Remark
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.login_transfer import LoginClient, open_for_transfer
 from gateway.cli.memory_http import ServerError
@@ -50,9 +53,16 @@ def import_(
     if private and isinstance(client, LoginClient):
         raise Forbidden("A login cannot import as private. Use the web app, or a member's token.")
     client.run(Import((), dry_run=True, project=project))  # Any refusal comes before a long read.
-    with progress_bar("Reading") as (bar, task):
+    with progress_bar("Reading"):
         run = ImportRun(str(path), read_path(path, format, name), dry_run)
-        bar.update(task, description="Checking" if dry_run else "Importing", total=run.total)
+        # A login reaches nothing but `import` and `export`.
+        doubt = None if name or isinstance(client, LoginClient) else _doubt(client, run.reading)
+    if doubt and not dry_run and sys.stdin.isatty() and sys.stdout.isatty():
+        click.confirm(printable(f"{doubt} Import it all the same?"), abort=True)
+    elif doubt:  # A script goes on as it always has, and its report says so.
+        run.reading.warnings.insert(0, Remark(run.reading.name, doubt))
+    with progress_bar("Checking" if dry_run else "Importing") as (bar, task):
+        bar.update(task, total=run.total)
         try:
             for request in run.requests(project, private):
                 run.add(request, client.run(request))
@@ -70,15 +80,37 @@ def import_(
     _report(run)
 
 
+def _doubt(client: CenterClient, reading: Reading) -> str | None:
+    """Say why the source's own name may be the wrong one, if it may."""
+    if (lookup := lookup_for(reading)) is None:
+        return None
+    found = Resemblance(reading.name, len(lookup.samples), client.run(lookup).sources)
+    if not found.is_in_doubt:
+        return None
+    if found.likeliest is None:
+        return (
+            f"An earlier source called {quote(reading.name)} has other content, and items with "
+            f"the same path or name replace its own. --name {quote(found.free_name)} keeps "
+            "the two apart."
+        )
+    earlier = quote(found.likeliest.name) if found.likeliest.name else "with its earlier name"
+    return f"Most of it was imported before, under another name. --name {earlier} avoids doubles."
+
+
 def _report(run: ImportRun) -> None:
     reading = run.reading
     totals = {result: run.counts[result] for result in ("added", "revised", "unchanged")}
     report = {"format": reading.format, "dry_run": run.dry_run, **totals}
     if not sys.stdout.isatty():
-        return show(report | {"skipped": reading.skipped, "warnings": reading.warnings})
+        remarks = {"skipped": _plain(reading.skipped), "warnings": _plain(reading.warnings)}
+        return show(report | remarks)
     show(report | {"skipped": len(reading.skipped)})
     _list("Skipped", reading.skipped)
     return _list("Warnings", reading.warnings)
+
+
+def _plain(remarks: list[Remark]) -> list[dict[str, str]]:
+    return [{"item": remark.item, "why": remark.why} for remark in remarks]
 
 
 def _list(heading: str, remarks: list[Remark]) -> None:

@@ -1,6 +1,7 @@
 """The reply of AgentMemory's `GET /agentmemory/export`."""
 
 from center.errors import Invalid
+from center.messages import Phrase
 from center.transfer.sources.reading import Item, Reading, item_of, names_of
 
 _READ = ("memories", "observations", "summaries")
@@ -9,14 +10,18 @@ _READ = ("memories", "observations", "summaries")
 def read(document: object, reading: Reading) -> None:
     export = item_of(document)
     if export.get("success") is False:
-        cause = "it was too large" if export.get("oversized") else "the server refused it"
+        cause = (
+            Phrase("it was too large")
+            if export.get("oversized")
+            else Phrase("the server refused it")
+        )
         raise Invalid(
             "This is a failed AgentMemory export ({cause}), and holds no memories. Export again.",
             cause=cause,
         )
     for where, memory in reading.items(export.get("memories"), "memory"):
         if memory.get("islatest") is False:
-            reading.skip(where, "A later version replaces it.")
+            reading.skip(where, Phrase("A later version replaces it."))
         else:
             _add(reading, where, memory, memory.get("id"), memory.get("content"))
     observations = export.get("observations") or []
@@ -30,7 +35,9 @@ def read(document: object, reading: Reading) -> None:
         _add(reading, where, summary, session, _story(summary, "keydecisions"))
     for name, values in export.items():
         if name not in _READ and isinstance(values, list) and values:
-            reading.skip(f"{name} ({len(values)})", "Only memories, observations and summaries.")
+            reading.skip(
+                f"{name} ({len(values)})", Phrase("Only memories, observations and summaries.")
+            )
 
 
 def _story(item: Item, points: str) -> str:

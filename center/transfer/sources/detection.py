@@ -1,7 +1,7 @@
 """Tells a source's format from its content, and reads all of it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path, PurePath
@@ -59,6 +59,15 @@ def read_upload(
         return _checked(_read_file(data, PurePath(PurePath(file_name).name), format, name))
 
 
+def read_own_export(lines: Iterable[bytes], file_name: str, name: str | None = None) -> Reading:
+    """Read our own export a line at a time, which takes a fraction of `read_upload`'s memory."""
+    with _naming(file_name):
+        reading = Reading(name or PurePath(file_name).stem, "jsonl")
+        numbered = (pair for pair in enumerate(lines, 1) if not pair[1].isspace())
+        jsonl.read([json_text.parse(text_of(line).rstrip(), n) for n, line in numbered], reading)
+        return _checked(reading)
+
+
 @contextmanager
 def _naming(file_name: str) -> Iterator[None]:
     try:
@@ -90,7 +99,7 @@ def _checked(reading: Reading) -> Reading:
             "Read as {format}, it has nothing to keep. {item}: {reason}",
             format=reading.format,
             item=first.item,
-            reason=first.why,
+            reason=first.phrase,
         )
     return reading
 

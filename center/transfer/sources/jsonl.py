@@ -5,19 +5,26 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from center.errors import Invalid
+from center.messages import Phrase
 from center.transfer.record import Record
 from center.transfer.sources.reading import Reading, item_of
 
 MARK = "memories_export"
+_FIRST_LINE = msgspec.json.encode({MARK: 1}) + b"\n"
 
 
 def lines_of(records: Iterable[Record]) -> Iterator[bytes]:
-    yield msgspec.json.encode({MARK: 1}) + b"\n"
+    yield _FIRST_LINE
     count = 0
     for record in records:
         yield msgspec.json.encode(record) + b"\n"
         count += 1
     yield msgspec.json.encode({"end": count}) + b"\n"
+
+
+def starts_own(data: bytes) -> bool:
+    """Whether this starts exactly as `lines_of` does."""
+    return data.startswith(_FIRST_LINE)
 
 
 def read(document: object, reading: Reading) -> None:
@@ -31,4 +38,11 @@ def read(document: object, reading: Reading) -> None:
         reading.records.pop(str(item.get("id")), None)
         reading.add(where, **item)
     if (count := item_of(lines[-1])["end"]) != len(lines) - 2:
-        reading.warn("last line", f"{count} records were exported, and {len(lines) - 2} are here.")
+        reading.warn(
+            "last line",
+            Phrase(
+                "{exported} records were exported, and {here} are here.",
+                exported=str(count),
+                here=len(lines) - 2,
+            ),
+        )

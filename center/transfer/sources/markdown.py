@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from unicodedata import normalize
 
 from center.errors import Invalid
+from center.messages import Phrase
 from center.transfer.sources import front_matter, note, notion, own_markdown
 from center.transfer.sources.note import Note
 from center.transfer.sources.reading import Reading, text_of
@@ -39,7 +40,7 @@ def read(files: Mapping[str, File], reading: Reading) -> None:
             else:
                 notes[path] = notion.read_page(path, named[1], text, reading)
         except Invalid as error:
-            reading.skip(path, str(error))
+            reading.skip(path, error)
     attachments = [path for path in attachments if path not in described]
     paths = sorted((*notes, *attachments))
     keys = {path: f"markdown:{reading.name}/{path}" for path in paths} | notion.keys_of(paths)
@@ -48,7 +49,7 @@ def read(files: Mapping[str, File], reading: Reading) -> None:
         if path in notes:
             _add_note(reading, path, key, notes[path], files[path], finder.links_of(path))
         elif len(files[path].data) > MAX_BODY_BYTES:
-            reading.skip(path, "It is larger than 16 MiB.")
+            reading.skip(path, Phrase("It is larger than 16 MiB."))
         else:
             reading.add(
                 path,
@@ -65,7 +66,9 @@ def _add_note(
     reading: Reading, path: str, key: str, found: Note, file: File, links: list[str]
 ) -> None:
     if max(len(found.tags), len(found.aliases)) > _MAX_NAMES or len(links) > _MAX_LINKS:
-        reading.warn(path, "Only its first 256 tags, 256 aliases and 4,096 links were kept.")
+        reading.warn(
+            path, Phrase("Only its first 256 tags, 256 aliases and 4,096 links were kept.")
+        )
     reading.add(
         path,
         key=key,

@@ -2,6 +2,7 @@
 
 from hashlib import sha256
 
+from center.messages import Phrase
 from center.transfer.sources.reading import Reading, item_of, names_of, notes_of
 
 _UNIQUE_ID_LENGTH = 16
@@ -22,7 +23,7 @@ def read(document: object, reading: Reading) -> None:
     )
     for where, item in reading.items(found, "memory"):
         if (state := str(item.get("state")).lower()) == "deleted":
-            reading.skip(where, "It was deleted in its source.")
+            reading.skip(where, Phrase("It was deleted in its source."))
             continue
         text = item.get("memory") or item.get("content")
         metadata = item_of(item.get("metadata") or item.get("metadata_"))
@@ -45,6 +46,13 @@ def read(document: object, reading: Reading) -> None:
         )
     total = wrapper.get("count") or wrapper.get("total")
     if isinstance(total, int) and isinstance(found, list) and total > len(found):
-        reading.warn("page", f"It holds {len(found):,} of {total:,} memories. Import each page.")
+        reading.warn(
+            "page",
+            Phrase(
+                "It holds {held:,} of {total:,} memories. Import each page.",
+                held=len(found),
+                total=total,
+            ),
+        )
     if isinstance(relations := wrapper.get("relations"), list) and relations:
-        reading.skip(f"relations ({len(relations)})", "Only memories are imported.")
+        reading.skip(f"relations ({len(relations)})", Phrase("Only memories are imported."))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from center.errors import Invalid
+from center.messages import Phrase
 from center.transfer.sources import front_matter
 from center.transfer.sources.reading import Item, Reading, item_of, names_of, notes_of, time_of
 
@@ -37,7 +38,7 @@ def read(path: str, text: str, reading: Reading) -> Note:
     try:
         properties = item_of(front_matter.parse(block)) if block else {}
     except Invalid as error:
-        reading.warn(path, f"{error} It was kept as text.")
+        reading.warn(path, Phrase("{reason} It was kept as text.", reason=error))
         properties, body = {}, text
     name = path.rpartition("/")[2].rpartition(".")[0]
     note = Note(_scalar(properties, "title") or name, "")

@@ -4,6 +4,7 @@ import re
 from hashlib import sha256
 from unicodedata import normalize
 
+from center.messages import Phrase
 from center.transfer.sources.reading import Reading, time_of
 
 _HEADING = re.compile(r"#{1,6}\s+(.*)|\*\*([^*]+)\*\*:?")
@@ -54,4 +55,6 @@ def read(text: str, reading: Reading) -> None:
             created_at=time,
         )
     for number in sorted(unused):
-        reading.skip(f"line {number}", "It reads as a heading, and has no line under it to tag.")
+        reading.skip(
+            f"line {number}", Phrase("It reads as a heading, and has no line under it to tag.")
+        )

@@ -11,11 +11,14 @@ import msgspec
 
 from center import wire
 from center.errors import Invalid, Malformed
+from center.messages import KeyedError, Phrase
+from center.transfer.keyed_text import KeyedText
 from center.transfer.record import Record
 from center.vault.content import MAX_BODY_BYTES
 
 Item = dict[str, Any]
 """An object of another program's JSON, with its keys in lower case."""
+Why = str | Phrase | KeyedError
 _DAYS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d")
 _DATE_FORMS = [day + hour for day in _DAYS for hour in (" %I:%M %p", " %H:%M", "")]
 _ZONED = re.compile(r"(.{1,40}) \((?:GMT|UTC)(?:([+-])(\d\d?)(?::(\d\d))?)?\)")
@@ -27,6 +30,16 @@ _LATEST = 253402300799
 class Remark(msgspec.Struct, frozen=True):
     item: str
     why: str
+    keyed: KeyedText | None = None
+
+    @classmethod
+    def of(cls, item: str, why: Why) -> "Remark":
+        return cls(item, why) if isinstance(why, str) else cls(item, str(why), KeyedText.of(why))
+
+    @property
+    def phrase(self) -> Phrase:
+        """`why`, for translating. A vault's reason is only text, which for most is the key."""
+        return (self.keyed or KeyedText(self.why)).phrase()
 
 
 @dataclass
@@ -45,31 +58,39 @@ class Reading:
         An item that a vault would refuse is skipped, so that it cannot fail its batch.
         """
         if isinstance(notes := fields.get("notes"), str) and len(notes) > _MAX_NOTES:
-            self.warn(where, f"Only the first {_MAX_NOTES:,} characters of its metadata were kept.")
+            self.warn(
+                where,
+                Phrase(
+                    "Only the first {limit:,} characters of its metadata were kept.",
+                    limit=_MAX_NOTES,
+                ),
+            )
             fields["notes"] = notes[:_MAX_NOTES]
         try:
             record = wire.convert({k: v for k, v in fields.items() if v is not None}, Record)
             size = len(msgspec.json.encode(record))
-        except (Invalid, Malformed, TypeError) as error:  # YAML has keys that JSON has not.
+        except (Invalid, Malformed) as error:
+            return self.skip(where, error)
+        except TypeError as error:  # YAML has keys that JSON has not.
             return self.skip(where, str(error))
         if not (identity := record.id or record.key) or (record.id and record.key):
-            return self.skip(where, "It needs either an id or a key.")
+            return self.skip(where, Phrase("It needs either an id or a key."))
         if not (record.part or record.title.strip() or record.body.strip()):
-            return self.skip(where, "It has no text.")
+            return self.skip(where, Phrase("It has no text."))
         if record.kind != "file" and len(record.body.encode()) > MAX_BODY_BYTES:
-            return self.skip(where, "It is larger than 16 MiB.")
+            return self.skip(where, Phrase("It is larger than 16 MiB."))
         if size > _MAX_RECORD_BYTES:
-            return self.skip(where, "As JSON, it is larger than a request's 24 MiB.")
+            return self.skip(where, Phrase("As JSON, it is larger than a request's 24 MiB."))
         if identity in self.records:
-            return self.skip(where, "It repeats an earlier item.")
+            return self.skip(where, Phrase("It repeats an earlier item."))
         self.records[identity] = record
         return None
 
-    def skip(self, where: str, why: str) -> None:
-        self.skipped.append(Remark(where, why))
+    def skip(self, where: str, why: Why) -> None:
+        self.skipped.append(Remark.of(where, why))
 
-    def warn(self, where: str, why: str) -> None:
-        self.warnings.append(Remark(where, why))
+    def warn(self, where: str, why: Why) -> None:
+        self.warnings.append(Remark.of(where, why))
 
     def items(self, values: object, label: str) -> Iterator[tuple[str, Item]]:
         if not isinstance(values, list):
@@ -82,14 +103,17 @@ class Reading:
             if isinstance(value, dict):
                 yield f"{label} {number}", item_of(value)
             else:
-                self.skip(f"{label} {number}", "It is not an object.")
+                self.skip(f"{label} {number}", Phrase("It is not an object."))
 
     def time(self, where: str, value: object) -> int | None:
         if value in (None, ""):
             return None
         if (time := time_of(value)) is None:
             shown = repr(str(value)[:40])
-            self.warn(where, f"Its date {shown} was not used. Write YYYY-MM-DD, from 1970 on.")
+            self.warn(
+                where,
+                Phrase("Its date {date} was not used. Write YYYY-MM-DD, from 1970 on.", date=shown),
+            )
         return time
 
 

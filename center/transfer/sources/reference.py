@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from center.messages import Phrase
 from center.transfer.sources.reading import Reading
 
 
@@ -28,11 +29,13 @@ def read(document: object, reading: Reading) -> None:
             relation = item.get("relationtype") or "related to"
             relations.append((where, str(item["from"]), str(relation), str(item["to"])))
         else:
-            reading.skip(where, "It is neither an entity nor a relation.")
+            reading.skip(where, Phrase("It is neither an entity nor a relation."))
     for where, start, relation, end in relations:
         # A relation that dangles is still a fact, so it stays as text with the end that exists.
         if not (holder := entities.get(start) or entities.get(end)):
-            reading.skip(where, f"Neither {start} nor {end} is an entity.")
+            reading.skip(
+                where, Phrase("Neither {start} nor {end} is an entity.", start=start, end=end)
+            )
             continue
         holder.lines.append(f"{start} {relation} {end}")
         if start in entities and end in entities:

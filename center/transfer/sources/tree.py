@@ -13,6 +13,7 @@ from typing import IO
 from unicodedata import normalize
 
 from center.errors import Invalid, TooLarge
+from center.messages import Phrase
 from center.transfer.sources.reading import Reading
 from center.vault.content import MAX_BODY_BYTES
 
@@ -56,9 +57,11 @@ class Tree:
                     with open(entry.path, "rb") as file:  # noqa: PTH123
                         self._add(path, file, entry.stat().st_size, int(entry.stat().st_mtime))
                 else:
-                    self.reading.skip(path, "Links and special files are not followed.")
+                    self.reading.skip(path, Phrase("Links and special files are not followed."))
             except OSError as error:
-                self.reading.skip(path, f"It cannot be read: {error.strerror}.")
+                self.reading.skip(
+                    path, Phrase("It cannot be read: {reason}.", reason=error.strerror)
+                )
 
     def add_zip(self, source: IO[bytes], *, is_inner: bool = False) -> None:
         try:
@@ -91,7 +94,7 @@ class Tree:
         is_wrapper = not is_inner and all(path.lower().endswith(".zip") for path, _ in wanted)
         for path, member in wanted:
             if stat.S_ISLNK(member.external_attr >> 16):
-                self.reading.skip(path, "Links and special files are not followed.")
+                self.reading.skip(path, Phrase("Links and special files are not followed."))
                 continue
             with archive.open(member) as file:
                 if is_wrapper:
@@ -104,9 +107,9 @@ class Tree:
     def _add(self, path: str, file: IO[bytes], size: int, modified_at: int | None) -> None:
         path = normalize("NFC", path)  # A Mac spells accents another way.
         if size > _MAX_FILE_BYTES:
-            self.reading.skip(path, "It is larger than 16 MiB.")
+            self.reading.skip(path, Phrase("It is larger than 16 MiB."))
         elif path in self.files:
-            self.reading.skip(path, "An earlier entry has the same name.")
+            self.reading.skip(path, Phrase("An earlier entry has the same name."))
         else:
             self.files[path] = File(self._read(file, size), modified_at and max(modified_at, 0))
 
@@ -130,10 +133,10 @@ class Tree:
             if part.startswith(".") or part == "__MACOSX":
                 if (hidden := "/".join(parts[:depth])) not in self._hidden:
                     self._hidden.add(hidden)
-                    self.reading.skip(hidden, "Hidden files and folders are not imported.")
+                    self.reading.skip(hidden, Phrase("Hidden files and folders are not imported."))
                 return True
         if len(parts) > _MAX_DEPTH or len(path) > _MAX_PATH:
-            self.reading.skip(path[:200], "Its path is too long or too deep.")
+            self.reading.skip(path[:200], Phrase("Its path is too long or too deep."))
             return True
         return False
 

@@ -5,29 +5,44 @@ from collections.abc import Iterator
 
 from litestar.datastructures import UploadFile
 from litestar.response import Stream
+from msgspec import structs
 
 from center.api.failures import status_of
 from center.errors import CenterError, Invalid, LimitReached, TooLarge
+from center.messages import message_key
 from center.transfer.batches import MAX_EXAMPLES, ImportRun
 from center.transfer.operations import STAYS_BEHIND, Export, Exported, Import
+from center.transfer.origins import ImportSources
+from center.transfer.parts import DELETED
 from center.transfer.record import Record
 from center.transfer.sources import jsonl
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.import_source import MAX_NAME_LENGTH, SourceChoice, chosen_source
+from gateway.web.app.paging import page_of
 from gateway.web.app.section import Section, reads
-from gateway.web.app.upload_reader import MAX_ITEMS, Upload, read_in_subprocess
+from gateway.web.app.upload_reader import (
+    MAX_ITEMS,
+    MAX_OTHER_BYTES,
+    MAX_OWN_EXPORT_BYTES,
+    Upload,
+    check_size,
+    read_in_subprocess,
+    too_much,
+)
+from gateway.web.language import _, translated
 
-section = Section("Import and export", "/app/transfer", "transfer", reads)
+section = Section(message_key("Import and export"), "/app/transfer", "transfer", reads)
 
-MAX_UPLOAD_BYTES = 16 * 1024**2
+MAX_UPLOAD_BYTES = MAX_OWN_EXPORT_BYTES
 _FORMATS = {
-    "agentmemory": "AgentMemory",
-    "mcp-memory": "MCP memory server",
-    "mem0": "mem0 or OpenMemory",
-    "mcp-memory-service": "mcp-memory-service",
-    "jsonl": "Memories export",
-    "markdown": "Markdown notes",
-    "list": "One memory a line",
+    "agentmemory": message_key("AgentMemory"),
+    "mcp-memory": message_key("MCP memory server"),
+    "mem0": message_key("mem0 or OpenMemory"),
+    "mcp-memory-service": message_key("mcp-memory-service"),
+    "jsonl": message_key("Memories export"),
+    "markdown": message_key("Markdown notes"),
+    "list": message_key("One memory a line"),
 }
 _CHUNK_BYTES = 256 * 1024
 # Memory is what an import costs, and that is the process's, however many apps it serves.
@@ -37,6 +52,8 @@ _ACCOUNTS_TURN, _OTHERS_TURN = asyncio.Lock(), asyncio.Lock()
 
 @section.get("/app/transfer")
 async def show(ctx: Context) -> Reply:
+    if (name := ctx.query("source")) or ctx.query("unrecorded"):
+        return ctx.page("import_source", source=name, page=await page_of(ctx, imported_from=name))
     return await _page(ctx)
 
 
@@ -55,11 +72,18 @@ async def bring_in(ctx: Context) -> Reply:
         if turn.locked():
             raise LimitReached("The server is busy with other imports. Try again in a minute.")
         async with turn:
-            report = ImportRun(upload.name, await read_in_subprocess(upload), wanted.dry_run)
+            reading = await read_in_subprocess(upload)
+            choice = await chosen_source(ctx, upload, reading)
+            if choice and choice.name != reading.name:
+                del reading  # Two would take twice the memory.
+                reading = await read_in_subprocess(structs.replace(upload, source=choice.name))
+            must_ask = bool(choice and not choice.is_settled)
+            report = ImportRun(upload.name, reading, wanted.dry_run or must_ask)
             await _import(ctx, wanted, report)
     except (Invalid, TooLarge) as error:
-        return await _page(ctx, status_of(error), error=str(error))
-    return await _page(ctx, report=report)
+        return await _page(ctx, status_of(error), error=translated(error))
+    status = 200 if report.dry_run == wanted.dry_run else 409
+    return await _page(ctx, status, report=report, choice=choice)
 
 
 @section.post("/app/transfer/export")
@@ -96,11 +120,13 @@ async def _upload(ctx: Context) -> Upload:
         raise Invalid("Choose one of the formats that are listed.")
     if isinstance(file, UploadFile) == bool(pasted):
         raise Invalid("Choose a file or paste a list, one at a time.")
-    if not isinstance(file, UploadFile):
-        return Upload(pasted.encode(), "Pasted list", format)
-    if len(data := await file.read()) > MAX_UPLOAD_BYTES:
-        raise TooLarge("A file is at most {limit}.", limit=wording.size(MAX_UPLOAD_BYTES))
-    return Upload(data, file.filename[-255:], format)
+    if isinstance(file, UploadFile):
+        upload = Upload(await file.read(), file.filename[-255:], format)
+        await file.close()  # Or it would be in memory twice.
+    else:
+        upload = Upload(pasted.encode(), _("Pasted list"), format)
+    check_size(upload.data)
+    return upload
 
 
 async def _import(ctx: Context, wanted: Import, run: ImportRun) -> None:
@@ -119,9 +145,28 @@ async def _import(ctx: Context, wanted: Import, run: ImportRun) -> None:
 
 
 async def _page(
-    ctx: Context, status: int = 200, error: str = "", report: ImportRun | None = None
+    ctx: Context,
+    status: int = 200,
+    error: str = "",
+    report: ImportRun | None = None,
+    choice: SourceChoice | None = None,
 ) -> Reply:
-    limits = {"max_bytes": MAX_UPLOAD_BYTES, "max_items": MAX_ITEMS, "shown": MAX_EXAMPLES}
-    words = {"formats": _FORMATS, "stays_behind": STAYS_BEHIND}
-    typed = {name: await ctx.field(name) for name in ("pasted", "format", "project", "private")}
-    return ctx.page("transfer", status, error=error, report=report, typed=typed, **limits, **words)
+    return ctx.page(
+        "transfer",
+        status,
+        error=error,
+        report=report,
+        choice=choice,
+        sources=(await ctx.run(ImportSources())).sources,
+        changed=".".join(report.written) if report else "",
+        typed={name: await ctx.field(name) for name in ("pasted", "format", "project", "private")},
+        max_bytes=MAX_UPLOAD_BYTES,
+        max_other_bytes=MAX_OTHER_BYTES,
+        max_items=MAX_ITEMS,
+        max_name=MAX_NAME_LENGTH,
+        too_much=too_much(),
+        shown=MAX_EXAMPLES,
+        formats=_FORMATS,
+        stays_behind=STAYS_BEHIND,
+        deleted=DELETED,
+    )

@@ -269,3 +269,34 @@ def test_a_real_export_comes_in_whole(real_exports, me, name, count, title, link
     assert all(link in records for record in records.values() for link in record.links)
     record = next(each for each in records.values() if each.title == title)
     assert [records[link].title for link in record.links] == links
+
+
+def test_a_script_is_warned_of_a_name_that_would_overwrite_or_double(me, tmp_path):
+    write_folder(tmp_path / "home/Plans", {"May.md": "Paint the door"})
+    write_folder(tmp_path / "work/Plans", {"May.md": "Ship it"})
+    write_folder(tmp_path / "Copy", {"May.md": "Paint the door"})
+
+    def warnings(*arguments):
+        return [each["why"] for each in me.ok("import", *arguments)["warnings"]]
+
+    assert warnings("home/Plans") == warnings("home/Plans") == []
+    assert "--name Plans avoids doubles" in warnings("Copy", "--dry-run")[0]
+    assert warnings("work/Plans", "--name", "Plans", "--dry-run") == []
+    assert "--name 'Plans 2' keeps" in warnings("work/Plans")[0]
+    assert me.by_title()["May"].body == "Ship it"
+
+
+def test_a_terminal_is_asked_before_another_source_is_overwritten(me, tmp_path):
+    write_folder(tmp_path / "home/Plans", {"May.md": "Paint the door"})
+    write_folder(tmp_path / "work/Plans", {"May.md": "Ship it"})
+    me.imports("home/Plans")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\n")
+    line = [Path(sys.executable).with_name("memories"), "import", "work/Plans"]
+    pipes = {"stdin": terminal, "stdout": terminal, "stderr": subprocess.PIPE}
+    done = subprocess.run(line, env=os.environ | me.variables, timeout=60, check=False, **pipes)
+    shown = (os.read(keyboard, 65536) + done.stderr).decode()
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.returncode == 1 and "all the same?" in shown
+    assert me.by_title()["May"].body == "Paint the door"

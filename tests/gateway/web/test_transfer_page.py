@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from gateway.web.app.transfer import MAX_UPLOAD_BYTES
+from gateway.web.app.upload_reader import MAX_OTHER_BYTES
 from tests.support.visitors import ESCAPED, HOSTILE
 
 IMPORT, EXPORT = "/app/transfer/import", "/app/transfer/export"
@@ -47,7 +47,7 @@ async def test_a_download_of_several_pages_is_imported_whole(join):
         (b"tea", {"format": "yaml"}, 400, "formats that are listed"),
         (b"tea", {"project": "x" * 5000}, 400, "project"),
         ("tea".encode("utf-16"), {}, 400, "not UTF-8"),
-        (MAX_UPLOAD_BYTES + 1, {}, 413, "at most 16 MiB"),
+        (MAX_OTHER_BYTES + 1, {}, 413, "run `memories import`"),
     ],
 )
 async def test_an_import_fails_because(join, file, fields, status, why):
