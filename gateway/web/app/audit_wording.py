@@ -1,8 +1,10 @@
 """The audit log's actions and reasons, as people say them."""
 
 from center.access.chain import Entry
+from center.access.scopes import Role
 from center.messages import message_key
 from gateway.web.language import _
+from gateway.web.roles import ROLES
 
 FAMILIES = {
     "credential": message_key("Any use of a secret"),
@@ -79,6 +81,10 @@ def action(name: str) -> str:
     """One that a newer replica wrote is shown as it is."""
     key = ACTIONS.get(name) or FAMILIES.get(name)
     return _(key) if key else name
+
+
+def role(name: str) -> str:
+    return _(ROLES[Role(name)][0])
 
 
 def reason(entry: Entry) -> str:
