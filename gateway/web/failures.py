@@ -13,6 +13,7 @@ from center.api import failures as center_failures
 from center.api.failures import Refusal, refusal_for
 from center.errors import Forbidden, Invalid, LimitReached, Locked, Unauthenticated, Unavailable
 from center.messages import Phrase
+from gateway.web.app.upload_reader import too_much
 from gateway.web.language import _, translated
 from gateway.web.pages import AnyRequest, page, see_other
 from gateway.web.sign_in import sign_in_url
@@ -112,6 +113,8 @@ def _app_page(request: AnyRequest, error: Exception, failure: Refusal) -> Respon
         words["message"] = _(
             "That is more than this form takes. A note or a file is at most 16 MiB."
         )
+        if request.scope["path"].startswith("/app/transfer/"):
+            words["message"] = translated(too_much())
     if isinstance(error, Unauthenticated):
         if request.method == "GET" and "hx-request" not in request.headers:
             query = request.scope["query_string"].decode("latin-1")

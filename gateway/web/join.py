@@ -9,6 +9,7 @@ from center.team.passwords import MemberPasswords
 from gateway.identity.people import People
 from gateway.web.app import wording
 from gateway.web.pages import AnyRequest, Cookies, form_value, page, refused, see_other
+from gateway.web.password import new_password
 from gateway.web.roles import ROLES
 from gateway.web.sign_in import HOME
 
@@ -41,7 +42,7 @@ def join_handlers(
     async def join(request: AnyRequest) -> Response[bytes]:
         code = await form_value(request, "code")
         try:
-            session = await passwords.accept(code, await form_value(request, "password"))
+            session = await passwords.accept(code, await new_password(request))
         except CenterError as error:
             return await form(request, code, error)
         return see_other(HOME, cookies.set("session", session.token, SESSION_SECONDS))

@@ -290,6 +290,7 @@ def test_a_stranger_registers_by_email_and_connects_an_assistant(served, visit, 
 
     page.goto(relay.link_for(ada))
     page.get_by_label("Choose a password").fill(PASSWORD)
+    page.get_by_label("Type it again").fill(PASSWORD)
     press(page, "Create account")
     expect(page.locator("[type=radio][name=target]")).to_have_count(1)
     allow(served, page, callback, assistant)

@@ -77,6 +77,7 @@ SAMPLES = {
     "purge_many": ("a", {"assets": [Made("delete")]}),
     "export": ("r", {"limit": 50}),
     "import": ("rw", {"records": [{"key": Unique(), "body": "green tea"}]}),
+    "import_sources": ("r", {}),
     "project_list": ("r", {}),
     "project_alias": ("rws", {"project": Unique("tea "), "alias": Unique("cha ")}),
     "project_unalias": ("rws", {"alias": Made("project_alias", "name")}),
