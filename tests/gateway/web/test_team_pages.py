@@ -50,6 +50,8 @@ async def test_a_link_outlasts_being_opened_works_once_and_is_stored_hashed(site
         (await store.execute(select(tables.invitations))).all()
     )
     assert (await stranger.submit(pages[0], "/join", password="short")).status_code == 400
+    mistyped = await stranger.submit(pages[0], "/join", password=PASSWORD, repeated=PASSWORD[1:])
+    assert "differ" in mistyped.text
     assert "1 link is waiting" in (await owner.get(MEMBERS)).text
 
     ada = await accept(site, link)
