@@ -7,6 +7,7 @@ from msgspec import Meta, structs
 
 from center.access.caller import Author
 from center.access.rights import Right
+from center.messages import message_key
 from center.vault.assets import Asset, whole
 from center.vault.content import Content, Id
 from center.vault.listing import PageSize
@@ -132,7 +133,7 @@ class Diff(Operation[Difference], tag="diff", frozen=True):
         body = await asyncio.to_thread(_unified, before["body"], new.content.body)
         # Never for a credential: comparing its bytes would let a guess be checked unaudited.
         if old and new.content.kind == "file" and await _bytes_differ(vault, old, new):
-            body = "The files differ."
+            body = message_key("The files differ.")
         return Difference(old_id, new.stamp.id, fields, body)
 
 
@@ -149,7 +150,9 @@ async def _bytes_differ(vault: Vault, old: Revision, new: Revision) -> bool:
 def _unified(before: str, after: str) -> str:
     old, new = before.splitlines(), after.splitlines()
     if old == new:
-        return "" if before == after else "The bodies differ only in their line endings."
+        return (
+            "" if before == after else message_key("The bodies differ only in their line endings.")
+        )
     if max(len(old), len(new)) > _MAX_COMPARED_LINES:
-        return f"The bodies differ. More than {_MAX_COMPARED_LINES} lines are not compared."
+        return message_key("The bodies differ. More than 5000 lines are not compared.")
     return "\n".join(difflib.unified_diff(old, new, "from", "to", lineterm=""))

@@ -3,22 +3,29 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from center.errors import Forbidden, Invalid, NotFound, Unavailable
 from center.history.activity import Activity, Writes
+from center.messages import message_key
 from gateway.identity.fences import fence_in, widest
 from gateway.identity.people import AGENTMEMORY
+from gateway.web.app import wording
 from gateway.web.app.assistants import caller_in, oauth_assistants, own_assistant, own_assistants
 from gateway.web.app.context import Context, Reply
 from gateway.web.app.section import Section
 from gateway.web.app.undo import pages as undo_pages
 from gateway.web.consent import PERMISSIONS, scopes_by_target
+from gateway.web.language import _
 from gateway.web.project_choice import ProjectChoice, commonest_projects
 from oauth.assistants import Assistant
 from oauth.errors import BadChoice, UnknownRecord
 
 section = Section(
-    "Connections", "/app/connections", "connections", lambda ctx: ctx.web.services is not None
+    message_key("Connections"),
+    "/app/connections",
+    "connections",
+    lambda ctx: ctx.web.services is not None,
 )
 section.routes.extend(undo_pages.routes)
 
@@ -45,6 +52,7 @@ async def browse(ctx: Context) -> Reply:
         charts={assistant.id: _chart(assistant, activity) for assistant in theirs},
         scopes_by_target=scopes_by_target,
         widest=widest,
+        utc_day=_utc_day,
         permissions=PERMISSIONS,
         agentmemory=AGENTMEMORY.id,
     )
@@ -57,7 +65,9 @@ async def narrow(ctx: Context) -> Reply:
         await oauth_assistants(ctx).narrow(assistant, await ctx.fields("scope"))
     except (BadChoice, UnknownRecord) as error:
         raise Invalid("{reason}", reason=error) from error
-    return ctx.redirect(ctx.url(section.path), "Saved. It applies from the assistant's next call.")
+    return ctx.redirect(
+        ctx.url(section.path), _("Saved. It applies from the assistant's next call.")
+    )
 
 
 @section.get("/app/connections/{id:str}/projects")
@@ -81,7 +91,9 @@ async def limit_to_projects(ctx: Context) -> Reply:
         await fence_in(oauth_assistants(ctx), assistant, fence)
     except (BadChoice, UnknownRecord) as error:
         raise Invalid("{reason}", reason=error) from error
-    return ctx.redirect(ctx.url(section.path), "Saved. It applies from the assistant's next call.")
+    return ctx.redirect(
+        ctx.url(section.path), _("Saved. It applies from the assistant's next call.")
+    )
 
 
 @section.post("/app/connections/{id:str}/revoke")
@@ -89,7 +101,12 @@ async def revoke(ctx: Context) -> Reply:
     assistant = await own_assistant(ctx)
     with suppress(UnknownRecord):  # It was revoked already.
         await oauth_assistants(ctx).revoke(assistant)
-    return ctx.redirect(ctx.url(section.path), "Revoked. The assistant's next call will fail.")
+    return ctx.redirect(ctx.url(section.path), _("Revoked. The assistant's next call will fail."))
+
+
+def _utc_day(time: int) -> str:
+    """Writes are counted by the days of UTC, whatever the browser's zone."""
+    return wording.about(datetime.fromtimestamp(time, UTC).date().isoformat())
 
 
 def _chart(assistant: Assistant, activity: Mapping[str, Writes]) -> _Chart | None:

@@ -1,23 +1,34 @@
 """Writing, pinning and deleting. A save that fails comes back with all that was typed."""
 
+import hashlib
 import re
-from dataclasses import asdict, dataclass
-from datetime import UTC, date, datetime, time
+from dataclasses import asdict, dataclass, replace
+from datetime import date, datetime, time
 
 from center.errors import CenterError, Conflict, Invalid, NotFound
+from center.history.reading import ArchiveHistory
 from center.vault.assets import Asset, Delete, Put
+from center.vault.content import MAX_BODY_BYTES
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.links import with_links
+from gateway.web.app.merging import Clashed, FormValues, save_changes
 from gateway.web.app.projects import saved_notice
 from gateway.web.app.reading import current, home_of
 from gateway.web.app.section import Routes
+from gateway.web.app.sent_file import SentFile, sent_file
+from gateway.web.app.typed_tags import split_tags
+from gateway.web.app.whereabouts import list_url
+from gateway.web.language import _
+from gateway.web.zone import current_zone
 
 pages = Routes()
 
 MAX_REQUEST_BYTES = 24 * 1024 * 1024
 _MAX_EDITED = 1024 * 1024
 """Characters. A browser's text area gives up on much more."""
+_LATEST_EXPIRY = 253402214399
+"""The end of 30 December 9999, which is still a date in every zone."""
 
 
 @dataclass(frozen=True)
@@ -50,45 +61,62 @@ class Draft:
         about, expires = [(await ctx.field(name)).strip() for name in ("date", "expires")]
         return cls(title, body, tags, project, bool(await ctx.field("private")), about, expires)
 
+    def values(self) -> dict[str, str | bool]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
     def changes(self, before: "Draft") -> dict[str, object]:
         """Only these are written, so what a form cannot hold, such as a comma in a tag, stays."""
-        old = asdict(before)
-        new = {k: v for k, v in asdict(self).items() if v != old[k] and v is not None}
-        if "tags" in new:
-            new["tags"] = tags_in(self.tags)
-        if "expires" in new:
-            new["expires"] = _end_of(self.expires) if self.expires else 0
-        return new
+        old = before.values()
+        return _as_content({k: v for k, v in self.values().items() if v != old.get(k)})
+
+
+def _as_content(values: FormValues) -> dict[str, object]:
+    """Turn some of a form's values into the fields of a `Put`."""
+    content: dict[str, object] = dict(values)
+    if "tags" in values:
+        content["tags"] = split_tags(str(values["tags"]))
+    if "expires" in values:
+        content["expires"] = _end_of(str(values["expires"])) if values["expires"] else 0
+    return content
 
 
 def _end_of(day: str) -> int:
     try:
-        end = datetime.combine(date.fromisoformat(day), time(23, 59, 59), UTC).timestamp()
-        if end < 0:
+        last_second = datetime.combine(date.fromisoformat(day), time(23, 59, 59), current_zone())
+        if (end := last_second.timestamp()) < 0:
             raise ValueError
     except ValueError:
         raise Invalid("“Expires” is a day from 1970 on, such as 2026-08-18.") from None
-    return int(end)
-
-
-def tags_in(text: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+    return min(int(end), _LATEST_EXPIRY)
 
 
 @pages.get("/app/new")
 async def blank(ctx: Context) -> Reply:
     ctx.require("write")
-    return ctx.page("edit", draft=Draft(ctx.query("title"), project=ctx.query("project")))
+    draft = Draft(ctx.query("title"), project=ctx.query("project"))
+    return ctx.page("edit", draft=draft, back=list_url(ctx))
 
 
 @pages.post("/app/new", MAX_REQUEST_BYTES)
 async def create(ctx: Context) -> Reply:
-    draft = await Draft.sent(ctx)
+    """The form's key fixes the new memory's id, so no resend of it can make a second one."""
+    draft, key = await Draft.sent(ctx), await ctx.field("creation_key") or None
     try:
         content = await with_links(ctx, draft.changes(Draft()))
-        written = await ctx.run(checked(Put, {"content": content}))
+        written = await ctx.run(checked(Put, {"content": content, "creation_key": key}))
+        if written.duplicate and ctx.may("read"):
+            as_stored = replace(draft, tags=", ".join(split_tags(draft.tags)))
+            await _save_changes(ctx, written.asset, written.revision, as_stored)
+        elif written.duplicate:  # Without reading there is no merging, so nothing is unhidden.
+            content = _as_content(draft.values())
+            content = {k: v for k, v in content.items() if (k, v) != ("private", False)}
+            await ctx.run(checked(Put, {"content": content, "asset": written.asset}))
+    except Clashed as clashed:
+        return _with_clashes(ctx, clashed, draft, written.revision)
+    except Conflict:
+        return _as_new_memory(ctx, draft)
     except CenterError as error:
-        return ctx.refusal("edit", error, draft=draft)
+        return ctx.refusal("edit", error, draft=draft, creation_key=key, back=list_url(ctx))
     then = ctx.link(written.asset) if ctx.may("read") else ctx.url("/app/new")
     return ctx.redirect(then, await saved_notice(ctx, draft.project))
 
@@ -97,32 +125,66 @@ async def create(ctx: Context) -> Reply:
 async def edit(ctx: Context) -> Reply:
     ctx.require("write")
     asset = await current(ctx)
-    return ctx.page("edit", draft=Draft.of(asset), id=asset.id, revision=asset.revision)
+    form = _form_of(asset.id, asset.revision, is_file=asset.kind == "file")
+    return ctx.page("edit", draft=Draft.of(asset), **form)
 
 
 @pages.post("/app/memories/{id:str}/edit", MAX_REQUEST_BYTES)
 async def save(ctx: Context) -> Reply:
     draft, revision = await Draft.sent(ctx), await ctx.field("revision")
+    form = _form_of(ctx.id, revision, is_file=bool(await ctx.field("is_file")))
     try:
-        asset = await current(ctx)
-        changes = await with_links(ctx, draft.changes(Draft.of(asset)), asset)
-        if changes:
-            await ctx.run(checked(Put, {"content": changes, **await _target(ctx)}))
+        file = await sent_file(ctx) if (await current(ctx)).kind == "file" else None
+        has_changed = await _save_changes(ctx, ctx.id, revision, draft, file)
     except NotFound:
-        gone = NotFound(
-            "It was deleted while you were editing. Save to keep yours as a new memory."
-        )
-        return ctx.refusal("edit", gone, draft=draft)
-    except Conflict:
-        theirs = await current(ctx)
-        conflict = Conflict(
-            "{writer} changed this while you were editing.", writer=ctx.writer(theirs.author)
-        )
-        again = {"id": ctx.id, "revision": theirs.revision, "began_at": revision}
-        return ctx.refusal("edit", conflict, draft=draft, **again)
+        if draft.body is not None:
+            return _as_new_memory(ctx, draft)
+        gone = NotFound("It was deleted while you were editing. Restore it, then save again.")
+        return ctx.refusal("edit", gone, draft=draft, **form)
+    except Clashed as clashed:
+        return _with_clashes(ctx, clashed, draft, revision)
     except CenterError as error:
-        return ctx.refusal("edit", error, draft=draft, id=ctx.id, revision=revision)
-    return ctx.redirect(ctx.link(ctx.id), "Saved." if changes else "Nothing was changed.")
+        return ctx.refusal("edit", error, draft=draft, **form)
+    return ctx.redirect(ctx.link(ctx.id), _("Saved.") if has_changed else _("Nothing was changed."))
+
+
+async def _save_changes(
+    ctx: Context, asset: str, opened_at: str, draft: Draft, file: SentFile | None = None
+) -> bool:
+    def values_of(version: Asset) -> FormValues:
+        return Draft.of(version).values() | ({"file": _digest(version.body)} if file else {})
+
+    async def write(changes: FormValues, latest: Asset) -> None:
+        content = await with_links(ctx, _as_content(changes), latest)
+        if content.pop("file", None) and file:
+            content["body"] = file.body
+        target = {"asset": asset, "expected_revision": latest.revision}
+        await ctx.run(checked(Put, {"content": content, **target}))
+
+    typed = draft.values() | ({"file": _digest(file.body)} if file else {})
+    return await save_changes(ctx, asset, opened_at, typed, values_of, write)
+
+
+def _digest(body: str) -> str:
+    return hashlib.sha256(body.encode()).hexdigest()
+
+
+def _form_of(asset: str, revision: str, *, is_file: bool) -> dict[str, object]:
+    return {"id": asset, "revision": revision, "is_file": is_file, "max_bytes": MAX_BODY_BYTES}
+
+
+def _with_clashes(ctx: Context, clashed: Clashed, draft: Draft, began_at: str) -> Reply:
+    latest = clashed.latest
+    merged = asdict(draft) | {k: v for k, v in clashed.values.items() if k in draft.values()}
+    form = _form_of(latest.id, latest.revision, is_file=latest.kind == "file")
+    return ctx.refusal(
+        "edit", clashed, draft=Draft(**merged), clashes=clashed.clashes, began_at=began_at, **form
+    )
+
+
+def _as_new_memory(ctx: Context, draft: Draft) -> Reply:
+    gone = NotFound("It was deleted while you were editing. Save to keep yours as a new memory.")
+    return ctx.refusal("edit", gone, draft=draft, back=list_url(ctx))
 
 
 @pages.post("/app/memories/{id:str}/pin")
@@ -130,7 +192,7 @@ async def pin(ctx: Context) -> Reply:
     ctx.require("read")
     pinned = bool(await ctx.field("pinned"))
     await ctx.run(checked(Put, {"content": {"pinned": pinned}, "asset": ctx.id}))
-    return ctx.redirect(ctx.link(ctx.id), "Pinned." if pinned else "Unpinned.")
+    return ctx.redirect(ctx.link(ctx.id), _("Pinned.") if pinned else _("Unpinned."))
 
 
 @pages.post("/app/memories/{id:str}/current")
@@ -141,18 +203,23 @@ async def make_current(ctx: Context) -> Reply:
         await ctx.run(checked(Put, {"content": content, "current": True, **await _target(ctx)}))
     except Conflict:
         raise Conflict("It changed after you opened it. Look at it again.") from None
-    return ctx.redirect(ctx.link(ctx.id), "It is current again.")
+    return ctx.redirect(ctx.link(ctx.id), _("It is current again."))
 
 
 @pages.post("/app/memories/{id:str}/delete")
 async def delete(ctx: Context) -> Reply:
     ctx.require("delete")
-    home = home_of(await current(ctx))
     try:
+        home = home_of(await current(ctx))
         await ctx.run(checked(Delete, {**await _target(ctx), "with_credentials": True}))
+    except NotFound:  # If it is in the trash already, as after a second click, all is well.
+        home = "/app/"
+        [last] = (await ctx.run(checked(ArchiveHistory, {"asset": ctx.id, "limit": 1}))).revisions
+        if not last.deleted:
+            raise
     except Conflict:
         raise Conflict("It changed after you opened it, so it was not deleted.") from None
-    return ctx.redirect(ctx.url(home), "Moved to the trash.")
+    return ctx.redirect(list_url(ctx, home), _("Moved to the trash."))
 
 
 async def _target(ctx: Context) -> dict[str, str]:

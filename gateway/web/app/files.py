@@ -1,41 +1,52 @@
-import asyncio
-import base64
+"""The list of files, and uploading one. The editor renames and replaces them."""
 
-from litestar.datastructures import UploadFile
+import hashlib
 
-from center.errors import CenterError, Invalid, TooLarge
+import msgspec
+
+from center.api.failures import status_of
+from center.errors import CenterError, Conflict, Invalid
+from center.messages import message_key
 from center.vault.assets import Put
 from center.vault.content import MAX_BODY_BYTES
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import page_of
 from gateway.web.app.section import Section, reads
+from gateway.web.app.sent_file import sent_file
+from gateway.web.language import _, translated
 
-section = Section("Files", "/app/files", "files", reads)
+section = Section(message_key("Files"), "/app/files", "files", reads)
 
 _FORM_OVERHEAD = 64 * 1024
 
 
 @section.get("/app/files")
 async def browse(ctx: Context) -> Reply:
-    return ctx.page("files", listing=await page_of(ctx, kind="file"), max_bytes=MAX_BODY_BYTES)
+    return await _list(ctx)
 
 
 @section.post("/app/files", MAX_BODY_BYTES + _FORM_OVERHEAD)
 async def upload(ctx: Context) -> Reply:
     try:
-        await ctx.run(checked(Put, {"content": await _uploaded(ctx)}))
+        await _store(ctx)
     except CenterError as error:
-        listing = await page_of(ctx, kind="file")
-        return ctx.refusal("files", error, listing=listing, max_bytes=MAX_BODY_BYTES)
-    return ctx.redirect(ctx.url(section.path), "Uploaded.")
+        return await _list(ctx, status_of(error), translated(error))
+    return ctx.redirect(ctx.url(section.path), _("Uploaded."))
 
 
-async def _uploaded(ctx: Context) -> dict[str, str]:
-    file = (await ctx.request.form()).get("file")
-    if not (isinstance(file, UploadFile) and file.filename):
+async def _list(ctx: Context, status: int = 200, error: str = "") -> Reply:
+    page = await page_of(ctx, kind="file", containing=ctx.query("q").strip())
+    return ctx.page("files", status, page=page, error=error, max_bytes=MAX_BODY_BYTES)
+
+
+async def _store(ctx: Context) -> None:
+    """One form stores one file once, on any replica. Another file in it is another upload."""
+    if (file := await sent_file(ctx)) is None:
         raise Invalid("Choose a file to upload.")
-    data = await file.read()
-    if len(data) > MAX_BODY_BYTES:
-        raise TooLarge("A file is at most 16 MiB.")
-    body = await asyncio.to_thread(base64.urlsafe_b64encode, data)
-    return {"kind": "file", "title": file.filename, "body": body.decode()}
+    form = await ctx.field("creation_key")
+    key = hashlib.sha256(msgspec.json.encode([form, file])).hexdigest() if form else None
+    content = {"kind": "file", "title": file.name, "body": file.body}
+    try:
+        await ctx.run(checked(Put, {"content": content, "creation_key": key}))
+    except Conflict:
+        raise Conflict("It was uploaded, and has since been deleted. Choose it again.") from None

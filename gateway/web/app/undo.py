@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from center.access.caller import Caller
 from center.errors import Forbidden, Invalid, NotFound
@@ -12,10 +12,11 @@ from center.history.restoring import Redo, Undo, UndoList
 from center.history.reversal import Undone
 from center.history.undo_log import PastUndo
 from gateway.identity.people import AGENTMEMORY
-from gateway.web.app import wording
 from gateway.web.app.assistants import caller_in, own_assistant
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.section import Routes
+from gateway.web.language import ngettext
+from gateway.web.zone import current_zone
 from oauth.assistants import Assistant
 
 pages = Routes()
@@ -68,7 +69,9 @@ async def undo(ctx: Context) -> Reply:
         for vault, connections in vaults.items()
         if previewed[vault] or not any(previewed.values())
     ]
-    return _done(ctx, "Reverted", _joined(reports))
+    report = _joined(reports)
+    did = ngettext("Reverted {count} item.", "Reverted {count} items.", _count(report))
+    return _done(ctx, did, report)
 
 
 @pages.get("/app/connections/{id:str}/redo")
@@ -80,7 +83,12 @@ async def preview_redo(ctx: Context) -> Reply:
 @pages.post("/app/connections/{id:str}/redo")
 async def redo(ctx: Context) -> Reply:
     report = await _redo(ctx, await ctx.field("target"), await ctx.field("undo"), dry_run=False)
-    return _done(ctx, "Took the undo back for", report)
+    did = ngettext(
+        "Took the undo back for {count} item.",
+        "Took the undo back for {count} items.",
+        _count(report),
+    )
+    return _done(ctx, did, report)
 
 
 async def _redo(ctx: Context, target: str, undo: str, *, dry_run: bool) -> Undone:
@@ -116,10 +124,14 @@ def _joined(reports: list[Undone]) -> Undone:
     return joined
 
 
+def _count(report: Undone) -> int:
+    return len(report.reverted) + len(report.kept)
+
+
 def _done(ctx: Context, did: str, report: Undone) -> Reply:
-    count = wording.count(len(report.reverted) + len(report.kept), "item")
-    left = f" Left {len(report.conflicts):,} alone." if report.conflicts else ""
-    return ctx.redirect(ctx.url("/app/connections", ctx.id, "undo"), f"{did} {count}.{left}")
+    if left := len(report.conflicts):
+        did += " " + ngettext("Left {count} alone.", "Left {count} alone.", left)
+    return ctx.redirect(ctx.url("/app/connections", ctx.id, "undo"), did)
 
 
 def _sequence(text: str) -> int | None:
@@ -136,8 +148,8 @@ def _since(chosen: str, assistant: Assistant, now: float) -> int:
     try:
         moment = datetime.fromisoformat(chosen)
     except ValueError:
-        raise Invalid("Give the time as YYYY-MM-DD HH:MM, in UTC.") from None
-    seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        raise Invalid("Give the time as YYYY-MM-DD HH:MM.") from None
+    seconds = moment.replace(tzinfo=moment.tzinfo or current_zone()).timestamp()
     if seconds > now:
-        raise Invalid("That time is still to come. Times here are in UTC.")
+        raise Invalid("That time is still to come.")
     return max(0, int(seconds))
