@@ -38,7 +38,7 @@ def new_token() -> str:
 def final(page: AnyResponse) -> AnyResponse:
     """Mark a page of the app that reports a change, so that a second click gets it too.
 
-    A redirect needs no mark. Other pages are made anew: secrets, codes, previews and exports.
+    A redirect needs no mark. Other pages are made anew: Reveal, codes, previews and exports.
     """
     page.set_header(_FINAL_HEADER, "true")
     return page
