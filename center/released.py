@@ -71,6 +71,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     },
     "gateway.web.app.graph": {"Box": "gateway.compatibility.graph:Box"},
     "gateway.web.app.transfer": {"Report": "center.transfer.batches:ImportRun"},
+    "gateway.web.app.editing": {"tags_in": "gateway.compatibility.tags:tags_in"},
     "gateway.web.app.upload_reader": {"read_apart": ":read_in_subprocess"},
     "mcp_tools.vault.searching": {
         "Question": ":SearchQuery",
