@@ -1,4 +1,4 @@
-from sqlalchemy import literal, select
+from sqlalchemy import or_, select
 
 from center.access.rights import Right
 from center.errors import Conflict, NotFound
@@ -10,7 +10,7 @@ from center.vault.operation import Operation
 from center.vault.revision import Revision
 from center.vault.vault import Vault
 
-_BATCH = 10
+_BATCH = 5
 
 
 class Purged(Erasure, frozen=True):
@@ -49,8 +49,7 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
         held = select(assets.c.id).where(
             assets.c.vault == ledger.vault, assets.c.holder == self.asset
         )
-        # One list, since with an OR the database would read every revision of the vault.
-        doomed = revisions.c.asset.in_(held.union_all(select(literal(self.asset))))
+        doomed = or_(revisions.c.asset == self.asset, revisions.c.asset.in_(held))
         latest = {stamp.asset: stamp for stamp in await ledger.stamps(doomed)}
         erased += await vault.erase(doomed)
         blank = Content(kind=head.content.kind if head.content else "memory", private=True)

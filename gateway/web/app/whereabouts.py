@@ -29,7 +29,7 @@ def list_title(ctx: Context, home: str = "/app/") -> str:
     return titles.get(ctx.query("from").partition("?")[0]) or titles[home]
 
 
-def url_of(ctx: Context, named: str, home: str = "/app/", **more: object) -> str:
+def url_of(ctx: Context, named: str, home: str = "/app/", /, **more: object) -> str:
     path, _, query = named.partition("?")
     if not any(path == section.path for section in ctx.sections):  # So never another site.
         path, query = home, ""
