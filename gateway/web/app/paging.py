@@ -50,10 +50,6 @@ class Page:
     def end(self) -> int:
         return self.start + len(self.assets)
 
-    @property
-    def next(self) -> int | None:
-        return max(self.end, self.start + 1) if self.end < self.total else None
-
 
 async def page_of(ctx: Context, **filters: object) -> Page:
     """List the page that the request's `start` names. The filters are those of `List`."""
