@@ -82,5 +82,6 @@ async def test_a_cards_secret_says_whose_it_is_and_is_not_deleted_alone(member):
     path = f"/app/memories/{credential.id}"
     page = (await member.get(path)).text
     assert f'/app/memories/{login.asset}" dir="auto">Bank<' in page and "/delete" not in page
-    assert (await member.post(f"{path}/delete", revision=credential.revision)).status_code == 409
+    refused = await member.post(f"{path}/delete", revision=credential.revision)
+    assert refused.status_code == 400 and "belongs to “Bank”" in refused.text
     assert await secret(member, login, "password") == "p"
