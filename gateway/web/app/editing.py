@@ -9,8 +9,10 @@ from center.errors import CenterError, Conflict, Invalid, NotFound
 from center.history.reading import ArchiveHistory
 from center.vault.assets import Asset, Delete, Put
 from center.vault.content import MAX_BODY_BYTES
+from center.vault.generated_text import is_structured
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.held_secrets import check_stands_alone
 from gateway.web.app.links import with_links
 from gateway.web.app.merging import Clashed, FormValues, save_changes
 from gateway.web.app.projects import saved_notice
@@ -125,6 +127,8 @@ async def create(ctx: Context) -> Reply:
 async def edit(ctx: Context) -> Reply:
     ctx.require("write")
     asset = await current(ctx)
+    if is_structured(asset) or home_of(asset) == "/app/secrets":  # Their text is made from data.
+        return ctx.redirect(ctx.url(home_of(asset), asset.id, "edit"))
     form = _form_of(asset.id, asset.revision, is_file=asset.kind == "file")
     return ctx.page("edit", draft=Draft.of(asset), **form)
 
@@ -210,7 +214,8 @@ async def make_current(ctx: Context) -> Reply:
 async def delete(ctx: Context) -> Reply:
     ctx.require("delete")
     try:
-        home = home_of(await current(ctx))
+        home = home_of(asset := await current(ctx))
+        await check_stands_alone(ctx, asset)
         await ctx.run(checked(Delete, {**await _target(ctx), "with_credentials": True}))
     except NotFound:  # If it is in the trash already, as after a second click, all is well.
         home = "/app/"
