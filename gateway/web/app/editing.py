@@ -179,7 +179,8 @@ def _form_of(asset: str, revision: str, *, is_file: bool) -> dict[str, object]:
 
 def _with_clashes(ctx: Context, clashed: Clashed, draft: Draft, began_at: str) -> Reply:
     latest = clashed.latest
-    merged = asdict(draft) | {k: v for k, v in clashed.values.items() if k in draft.values()}
+    merged = asdict(draft)
+    merged.update({name: clashed.values[name] for name in draft.values() if name in clashed.values})
     form = _form_of(latest.id, latest.revision, is_file=latest.kind == "file")
     return ctx.refusal(
         "edit", clashed, draft=Draft(**merged), clashes=clashed.clashes, began_at=began_at, **form
