@@ -13,7 +13,9 @@ from center.transfer.identifying import Resemblance, lookup_for
 from center.transfer.operations import Import
 from center.transfer.sources.detection import FORMATS, read_path
 from center.transfer.sources.reading import Reading, Remark
+from gateway.cli.agentmemory_export import read_agentmemory
 from gateway.cli.center.connection import Connection, connects
+from gateway.cli.environment import variables
 from gateway.cli.login_transfer import LoginClient, open_for_transfer
 from gateway.cli.memory_http import ServerError
 from gateway.cli.output import printable, show
@@ -24,7 +26,12 @@ _SHOWN = 20
 
 
 @click.command("import")
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("path", type=click.Path(path_type=Path), required=False)
+@click.option(
+    "--from-agentmemory",
+    metavar="URL",
+    help="Instead of PATH, read a running AgentMemory, with the secret in AGENTMEMORY_SECRET.",
+)
 @click.option("--format", type=click.Choice(FORMATS, False), help="[default: told by the content]")
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
 @click.option("--project", default="", help="Put everything in this project.")
@@ -37,24 +44,33 @@ _SHOWN = 20
 @connects("member")
 def import_(
     center: Connection,
-    path: Path,
+    path: Path | None,
     format: str | None,
     dry_run: bool,
     project: str,
     private: bool,
     name: str | None,
+    from_agentmemory: str | None = None,
 ) -> None:
     """Bring in a folder of notes, a list, or another memory's export.
 
     Repeating an import adds nothing, and revises what has changed in the source.
     Without a token it uses `memories login`, which cannot bring in private notes or files.
     """
+    if (path is None) == (from_agentmemory is None):
+        raise click.UsageError("Give either PATH or --from-agentmemory URL.")
+    if path is None and format not in (None, "agentmemory"):
+        raise click.UsageError("--format is for a PATH.")
     client = open_for_transfer(center)
     if private and isinstance(client, LoginClient):
         raise Forbidden("A login cannot import as private. Use the web app, or a member's token.")
     client.run(Import((), dry_run=True, project=project))  # Any refusal comes before a long read.
     with progress_bar("Reading"):
-        run = ImportRun(str(path), read_path(path, format, name), dry_run)
+        if path is None:
+            reading = read_agentmemory(from_agentmemory or "", variables(quietly=True), name)
+        else:
+            reading = read_path(path, format, name)
+        run = ImportRun(str(path or "AgentMemory"), reading, dry_run)
         # A login reaches nothing but `import` and `export`.
         doubt = None if name or isinstance(client, LoginClient) else _doubt(client, run.reading)
     if doubt and not dry_run and sys.stdin.isatty() and sys.stdout.isatty():
@@ -72,7 +88,7 @@ def import_(
             raise kind(
                 "{path}: stopped after {done:,} of {total:,} items. {reason}\n"
                 "Run it again to carry on.",
-                path=path,
+                path=run.file_name,
                 done=run.done,
                 total=run.total,
                 reason=error,

@@ -9,6 +9,8 @@ from pathlib import Path, PurePath
 from center.errors import Invalid, TooLarge
 from center.transfer.sources import (
     agentmemory,
+    claude,
+    claude_bundle,
     json_text,
     jsonl,
     markdown,
@@ -26,6 +28,7 @@ _JSON_READERS: dict[str, Callable[[object, Reading], None]] = {
     "mcp-memory": reference.read,
     "mem0": mem0.read,
     "mcp-memory-service": memory_service.read,
+    "claude": claude.read,
     "jsonl": jsonl.read,
 }
 FORMATS = (*_JSON_READERS, "markdown", "list")
@@ -40,9 +43,16 @@ def read_path(path: Path, format: str | None = None, name: str | None = None) ->
     with _naming(str(path)):
         if path.is_dir():
             reading = Reading(name or _printable(path.resolve().name), format or "")
+            if found := claude_bundle.read_folder(path, format, reading.name):
+                return _checked(found)
             tree = Tree(reading)
             tree.add_folder(path)
             return _checked(_read_tree(tree))
+        # Before the size is checked, since most of that export is never read.
+        if path.is_file() and (
+            found := claude_bundle.read_zip(path, format, name or _printable(path.stem))
+        ):
+            return _checked(found)
         if path.stat().st_size > MAX_BYTES:
             raise TooLarge("It is larger than 1 GiB. Import it in parts.")
         if path.suffix.lower() in markdown.SUFFIXES:  # The same note as when its folder is read.
@@ -56,7 +66,9 @@ def read_upload(
     data: bytes, file_name: str, format: str | None = None, name: str | None = None
 ) -> Reading:
     with _naming(file_name):
-        return _checked(_read_file(data, PurePath(PurePath(file_name).name), format, name))
+        path = PurePath(PurePath(file_name).name)
+        found = claude_bundle.read_zip(BytesIO(data), format, name or path.stem)
+        return _checked(found or _read_file(data, path, format, name))
 
 
 def read_own_export(lines: Iterable[bytes], file_name: str, name: str | None = None) -> Reading:
@@ -179,10 +191,14 @@ def _json_format(document: object) -> str:
         return "jsonl"
     if str(first.get("type")).lower() in ("entity", "relation"):
         return "mcp-memory"
-    if "export_metadata" in first:
+    if memory_service.is_export(first):
         return "mcp-memory-service"
+    if claude.is_memory(document):
+        return "claude"
+    if "chat_messages" in first:
+        raise claude_bundle.no_memories()
     is_agentmemory = {"version", "memories"} <= first.keys() and "user" not in first
-    if is_agentmemory or first.get("success") is False:
+    if is_agentmemory or agentmemory.is_failure(first):
         return "agentmemory"
     if document == [] or first.keys() & {"results", "memories", "items", "memory", "content"}:
         return "mem0"

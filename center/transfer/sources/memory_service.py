@@ -1,16 +1,28 @@
-"""The export of mcp-memory-service."""
+"""The exports of mcp-memory-service: its script's, its dashboard's, and a page of its API."""
 
 from hashlib import sha256
 
-from center.transfer.sources.reading import Reading, item_of, names_of, notes_of
+from center.messages import Phrase
+from center.transfer.sources.reading import Item, Reading, item_of, names_of, notes_of
+
+
+def is_export(export: Item) -> bool:
+    if export.keys() & {"export_metadata", "export_date"}:
+        return True
+    memories = export.get("memories")
+    first = item_of(memories[0]) if isinstance(memories, list) and memories else {}
+    return {"content_hash", "memory_type"} <= first.keys() and "id" not in first
 
 
 def read(document: object, reading: Reading) -> None:
-    for where, item in reading.items(item_of(document).get("memories"), "memory"):
+    export = item_of(document)
+    for where, item in reading.items(export.get("memories"), "memory"):
         text, metadata = item.get("content"), item_of(item.get("metadata"))
+        digest = sha256(str(text).encode()).hexdigest()
         reading.add(
             where,
-            key=f"mcp-memory-service:{sha256(str(text).encode()).hexdigest()}",
+            key=f"mcp-memory-service:{digest}",
+            former_key=f"mem0:{digest}",  # The dashboard's export was once read as mem0's.
             body=text,
             source="mcp-memory-service",
             tags=names_of(item.get("tags")),
@@ -19,4 +31,12 @@ def read(document: object, reading: Reading) -> None:
             notes=notes_of(metadata, "project"),
             created_at=reading.time(where, item.get("created_at")),
             updated_at=reading.time(where, item.get("updated_at")),
+        )
+    held, total = len(export["memories"]), export.get("total_memories") or export.get("total")
+    if isinstance(total, int) and total > held:
+        reading.warn(
+            "page",
+            Phrase(
+                "It holds {held:,} of {total:,} memories. Import each page.", held=held, total=total
+            ),
         )
