@@ -15,6 +15,7 @@ from center.messages import message_key
 from center.projects.aliases import exported_aliases
 from center.projects.registry import record_id
 from center.transfer.fenced_ids import with_own_ids
+from center.transfer.former_keys import with_keys_in_use
 from center.transfer.merging import asset_of, merged, own_head
 from center.transfer.origins import ImportSources
 from center.transfer.parts import import_part, list_archive, part_of
@@ -141,10 +142,10 @@ class Import(Operation[Imported], tag="import", frozen=True):
             raise Invalid("Each record needs either an `id` or a `key`.")
         if self.private:
             vault.require(Right.SECRETS, "Importing as private")
+        records = await with_keys_in_use(vault, self.records)
         if vault.fence:
-            records = await with_own_ids(vault, self.records)
-            return await structs.replace(self, records=records)._apply(vault)
-        return await self._apply(vault)
+            records = await with_own_ids(vault, records)
+        return await structs.replace(self, records=records)._apply(vault)
 
     async def _apply(self, vault: Vault) -> Imported:
         outcomes, changes = await self._plan(vault)

@@ -51,9 +51,11 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     superseded_at: Time = 0
     distinct_from: Ids = ()
     written_at: Time = 0
+    former_key: Key | None = None
+    """What an earlier version called it. Used if the vault knows this key, and not `key`."""
 
 
-_OWN = ("id", "key", "link_keys", "part")
+_OWN = ("id", "key", "former_key", "link_keys", "part")
 CONTENT_FIELDS = tuple(name for name in Record.__struct_fields__ if name not in _OWN)
 
 

@@ -40,6 +40,7 @@ _FORMATS = {
     "mcp-memory": message_key("MCP memory server"),
     "mem0": message_key("mem0 or OpenMemory"),
     "mcp-memory-service": message_key("mcp-memory-service"),
+    "claude": message_key("Claude's data export"),
     "jsonl": message_key("Memories export"),
     "markdown": message_key("Markdown notes"),
     "list": message_key("One memory a line"),
