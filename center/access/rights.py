@@ -1,4 +1,7 @@
 from enum import Flag, auto
+from functools import reduce
+
+from center.messages import Phrase
 
 
 class Right(Flag):
@@ -13,4 +16,17 @@ class Right(Flag):
     ALLOW_ALL = auto()
 
     def describe(self) -> str:
-        return " and ".join(str(right.name).lower() for right in self)
+        return str(self.in_words()) if self else ""
+
+    def in_words(self) -> Phrase:
+        named = [_NAMES[right] for right in self]
+        return reduce(lambda one, other: Phrase("{one} and {other}", one=one, other=other), named)
+
+
+_NAMES = {
+    Right.READ: Phrase("read"),
+    Right.WRITE: Phrase("write"),
+    Right.DELETE: Phrase("delete"),
+    Right.SECRETS: Phrase("secrets"),
+    Right.ALLOW_ALL: Phrase("allow_all"),
+}

@@ -46,6 +46,7 @@ class MemoryChange(Fields, frozen=True):
     card_type: Ignored = None
     protected: Ignored = None
     imported: Ignored = None
+    imported_from: Ignored = None
     holder: Ignored = None
     shelf: Ignored = None
     created_at: Ignored = None

@@ -5,7 +5,7 @@ import re
 import ssl
 from collections.abc import Iterator, Mapping
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Self, TypeVar, get_type_hints
 from urllib.parse import quote
 
 import httpx
@@ -405,11 +405,4 @@ def _segment(name: str) -> str:
 
 
 def _declared_result(kind: "type[Operation[Any]]") -> Any:
-    # It loads the storage code, which a caller who holds an operation has loaded already.
-    from center.vault.operation import Operation
-
-    for ancestor in kind.__mro__:
-        for base in vars(ancestor).get("__orig_bases__", ()):
-            if get_origin(base) and issubclass(get_origin(base), Operation):
-                return get_args(base)[0]
-    raise TypeError(f"{kind.__name__} declares no result type.")
+    return get_type_hints(kind.run)["return"]

@@ -11,7 +11,7 @@ from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid
 from center.store.tables import revisions
 from center.vault import file_bodies
-from center.vault.content import Content, Fields, Id, Ids, Supersedes
+from center.vault.content import KINDS_IN_WORDS, Content, Fields, Id, Ids, Supersedes
 from center.vault.dates import days_of
 from center.vault.generated_text import with_generated_text
 from center.vault.operation import Operation, Written
@@ -147,8 +147,8 @@ def check_generic_write(before: Content, after: Content) -> None:
         days_of(after.date)
     if not after.title.strip() and not after.body.strip():
         if after.has_bytes:
-            raise Invalid("A {kind} needs a title.", kind=after.kind)
-        raise Invalid("A {kind} needs a title or a body.", kind=after.kind)
+            raise Invalid("A {kind} needs a title.", kind=KINDS_IN_WORDS[after.kind])
+        raise Invalid("A {kind} needs a title or a body.", kind=KINDS_IN_WORDS[after.kind])
 
 
 class Delete(Operation[Written], tag="delete", frozen=True):

@@ -6,6 +6,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from center.access.caller import Author
 from center.errors import Invalid
+from center.messages import Phrase
 from center.projects.names import project_key as project_key
 from center.vault import file_bodies
 
@@ -20,6 +21,11 @@ Ids = Annotated[tuple[Id, ...], Meta(max_length=4096)]
 Supersedes = Annotated[tuple[Id, ...], Meta(max_length=100)]
 Notes = Annotated[str, Meta(max_length=65536)]
 Time = Annotated[int, Meta(ge=0, le=253402300799)]
+
+KINDS_IN_WORDS = {
+    each.key: each
+    for each in (Phrase("memory"), Phrase("card"), Phrase("file"), Phrase("credential"))
+}
 
 
 class Content(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -72,7 +72,7 @@ class Vault:
     def require(self, rights: Right, doing: str) -> None:
         if missing := rights & ~self.caller.rights:
             raise Forbidden(
-                "{doing} needs {missing} rights.", doing=doing, missing=missing.describe()
+                "{doing} needs {missing} rights.", doing=doing, missing=missing.in_words()
             )
 
     def require_unfenced(self, doing: str) -> None:

@@ -17,8 +17,8 @@ from gateway.patches.multipart_forms import make_multipart_safe
 from gateway.patches.request_caches import forget_parsed_requests
 from gateway.runtime.cors import Cors
 from gateway.runtime.edge import Edge
-from gateway.web import language
 from gateway.web.failures import respond_to_failure
+from gateway.web.language import LANGUAGES, _, current_language, ngettext, translated
 from gateway.web.preferences import switch_language, switch_url, with_preferences
 from gateway.web.zone import current_zone
 
@@ -41,12 +41,12 @@ def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
 
 def _add_translation(templates: JinjaTemplateEngine) -> None:
     templates.engine.globals.update(
-        _=language._,
-        ngettext=language.ngettext,
-        translated=language.translated,
-        current_language=language.current_language,
+        _=_,
+        ngettext=ngettext,
+        translated=translated,
+        current_language=current_language,
         current_zone=current_zone,
-        LANGUAGES=language.LANGUAGES,
+        LANGUAGES=LANGUAGES,
         switch_url=switch_url,
     )
 

@@ -7,7 +7,6 @@ earlier one, field for field, gets that one's reply. Replies are remembered by t
 import asyncio
 import hashlib
 import secrets
-from base64 import urlsafe_b64encode
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -15,10 +14,11 @@ from weakref import WeakValueDictionary
 
 import msgspec
 from cachetools import LRUCache
-from cryptography.fernet import Fernet
 from litestar import Request, Response
 from litestar.datastructures import UploadFile
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
+
+from center.store.keys import seal, unseal
 
 AnyResponse = TypeVar("AnyResponse", bound=Response[Any])
 
@@ -64,18 +64,14 @@ class _Replies:
         )
 
     def find(self, fingerprint: bytes) -> _Reply | None:
-        name, cipher = self._split(fingerprint)
+        name, key = fingerprint[:32], fingerprint[32:]
         sealed = self._sealed.get(name)
-        return msgspec.msgpack.decode(cipher.decrypt(sealed), type=_Reply) if sealed else None
+        return msgspec.msgpack.decode(unseal(key, sealed, name), type=_Reply) if sealed else None
 
     def keep(self, fingerprint: bytes, reply: _Reply) -> None:
+        name, key = fingerprint[:32], fingerprint[32:]
         if len(reply.body) <= _MAX_REPLY_BYTES:
-            name, cipher = self._split(fingerprint)
-            self._sealed[name] = cipher.encrypt(msgspec.msgpack.encode(reply))
-
-    @staticmethod
-    def _split(fingerprint: bytes) -> tuple[bytes, Fernet]:
-        return fingerprint[:32], Fernet(urlsafe_b64encode(fingerprint[32:]))
+            self._sealed[name] = seal(key, msgspec.msgpack.encode(reply), name)
 
 
 class Submissions:

@@ -117,7 +117,7 @@ def test_the_owner_finds_edits_compares_and_restores_what_an_assistant_saved(ser
     page.get_by_label("Text").fill("Ada likes sencha.")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("status")).to_have_text("Saved.")
-    expect(page).to_have_url(re.compile(f"/{saved}\\?vault=notes$"))
+    expect(page).to_have_url(re.compile(f"/{saved}\\?vault=notes&from="))
     assert "sencha" in str(served.run(assistant.call, "memory_get", id=saved))
 
     follow(page, "History")

@@ -20,7 +20,7 @@ from center.search.snippets import passage
 from center.search.text import overlap, query_terms, terms_of
 from center.transfer.legacy import _by_vault
 from gateway.runtime.edge import client_address
-from gateway.web.app.markdown import _render
+from gateway.web.app.markdown import Destination, _render
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.memory import unix_time
 from oauth.clients import redirects
@@ -152,8 +152,8 @@ def test_a_legacy_file(text):
 class _Harmless(HTMLParser):
     def handle_starttag(self, tag, attrs):
         assert tag not in ("script", "img", "iframe", "style", "h1")
-        assert dict(attrs).keys() <= {"href", "rel", "title", "class", "start"}
-        assert dict(attrs).get("href", "http").lower().startswith(("http", "mailto:"))
+        assert dict(attrs).keys() <= {"href", "rel", "title", "class", "start", "id", "tabindex"}
+        assert dict(attrs).get("href", "http").lower().startswith(("http", "mailto:", "#"))
 
 
 @fuzzed(60)
@@ -165,7 +165,9 @@ class _Harmless(HTMLParser):
     )
 )
 def test_markdown_never_becomes_anything_active(text):
-    _Harmless().feed(_render(encoded(text).decode(errors="replace")))
+    _Harmless().feed(
+        _render(encoded(text).decode(errors="replace"), lambda _: Destination(), False)
+    )
 
 
 def parts_of(value):

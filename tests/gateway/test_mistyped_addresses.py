@@ -53,7 +53,7 @@ async def test_a_center_without_pages_offers_no_dead_link():
         for path in ("/", "/app/"):
             response = await api.http.get(path, headers=BROWSER)
             assert response.status_code == 404 and is_page(response)
-            assert "<a " not in response.text
+            assert response.text.count("<a ") == response.text.count('<a href="/language?')
 
 
 async def test_the_mcp_address_explains_itself_and_keeps_its_challenge(module_site):

@@ -15,6 +15,10 @@ def chromium():
     return program("chromium")
 
 
+def firefox():
+    return shutil.which("firefox-esr") or program("firefox")
+
+
 def node():
     program("npm")
     return program("node")

@@ -99,7 +99,7 @@ class Context:
     def require(self, right: str) -> None:
         """Before showing a form that could only be refused."""
         if not self.may(right):
-            raise Forbidden("This needs {right} rights.", right=right)
+            raise Forbidden("This needs {right} rights.", right=Right[right.upper()].in_words())
 
     async def run(self, operation: Operation[Result]) -> Result:
         return await self.center.dispatcher.run(Caller.of(self.principal), operation)

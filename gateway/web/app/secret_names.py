@@ -5,8 +5,14 @@ from dataclasses import dataclass
 
 from center.credentials.naming import CredentialNames, SecretName
 from center.errors import Locked
+from center.messages import Phrase
 from gateway.web.app.context import Context
 from gateway.web.language import _
+
+_STANDARD_FIELDS = {
+    each.key: each
+    for each in (Phrase("password"), Phrase("token"), Phrase("otp"), Phrase("secret"))
+}
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,8 @@ class Names:
         if name is None:
             return _("Name unavailable ({id})", id=asset)
         title = name.title or _("Untitled")
-        title = _("{title}: {field}", title=title, field=name.field) if name.field else title
+        field = _STANDARD_FIELDS.get(name.field, name.field)
+        title = _("{title}: {field}", title=title, field=field) if field else title
         return _("{title} (deleted)", title=title) if name.deleted else title
 
     def page_of(self, asset: str) -> str | None:

@@ -18,6 +18,6 @@ def test_the_operators_link_sets_a_password_once_at_a_center_that_runs_alone(cli
         form = form_on(http.get(link)).fields | {"password": NEW_PASSWORD}
         home = http.post("/reset", data=form, follow_redirects=True)
         assert (home.status_code, home.url.path) == (200, "/app/")
-        assert http.post("/reset", data=form).status_code == 401
+        assert http.post("/reset", data=form | {"password": PASSWORD}).status_code == 401
         login = http.post("/v1/auth/login", json={"identity": "ada", "password": NEW_PASSWORD})
         assert login.json()["vault"] == first.json()["vault"]

@@ -118,7 +118,7 @@ async def test_with_only_agentmemory_it_is_the_only_page(make_site):
         page, path = await owner.get("/app/"), await path_of(site, assistant)
         assert page.url.path == PAGE and "AgentMemory" in page.text
         assert "/undo" not in page.text and "server-readable" not in page.text
-        assert re.findall(r'<a href="(.+?)"', page.text.partition('"Main"')[2]) == [
+        assert re.findall(r'<a href="(?!/language)(.+?)"', page.text.partition('"Main"')[2]) == [
             PAGE,
             "/password",
         ]

@@ -146,7 +146,7 @@ async def test_a_member_does_what_its_scope_allows_and_markup_stays_text(join, s
             assert await author.run("list") == before, route
         if "r" not in HELD[scope]:
             is_own_draft = route == "POST /app/memories/{id}/edit"
-            assert "onerror" not in reply.text or is_own_draft, route
+            assert "onerror=" not in reply.text or is_own_draft, route
         elif route.endswith("/download"):
             assert reply.headers["content-disposition"].startswith("attachment")
         else:

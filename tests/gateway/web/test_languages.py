@@ -47,7 +47,7 @@ def untranslated_words(source):
     parts = Environment().parse(source).find_all(nodes.TemplateData)
     markup = re.sub(r"(?s)<(code|pre|kbd)\b.*?</\1>", "", " ".join(part.data for part in parts))
     said = re.findall(r'\b(?:aria-label|placeholder|title|alt)="([^"]*)"', markup)
-    text = html.unescape(" ".join([re.sub(r"<[^>]*>", " ", markup), *said]))
+    text = html.unescape(" ".join([re.sub(r'<(?:"[^"]*"|[^>"])*>', " ", markup), *said]))
     return set(re.findall(r"[A-Za-z][\w-]*[A-Za-z\d]", text)) - SAME_IN_EVERY_LANGUAGE
 
 

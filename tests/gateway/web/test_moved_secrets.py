@@ -12,7 +12,7 @@ async def test_a_moved_secret_is_under_secrets_and_its_memory_links_to_it(center
     memory = reply.structured_content["memory"]["id"]
 
     page = await member.get(f"/app/memories/{memory}")
-    [link] = re.findall(r'href="([^"]+)">url-password, saved ', page.text)
+    [link] = re.findall(r'href="([^"]+)"[^>]*>url-password, saved ', page.text)
     listing, secret = await member.get("/app/secrets"), await member.get(link)
     assert link in listing.text and f"/app/memories/{memory}" in secret.text
     assert "h4zelnut" not in page.text + listing.text + secret.text

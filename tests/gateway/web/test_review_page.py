@@ -1,5 +1,6 @@
 """The Review page, and outdated memories on the other pages."""
 
+import re
 from html import unescape
 
 from tests.support.browser import form_on
@@ -72,7 +73,8 @@ async def test_the_editor_sets_a_date_and_an_expiry_which_one_step_lifts(join):
     path = page.url.path
     fields = form_on(await member.get(f"{path}/edit"), f"{path}/edit").fields
     assert (fields["date"], fields["expires"]) == (["2020-08"], ["2020-08-18"])
-    assert "<ins>2020-08-18 23:59 UTC" in (await member.get(f"{path}/history")).text
+    history = await member.get(f"{path}/history")
+    assert re.search(r"<ins>\s*<time [^>]*>2020-08-18 23:59 UTC", history.text)
     await member.browser.submit(page, f"{path}/current")
     now = await member.run("read", asset=path.rpartition("/")[2])
     assert (now.date, now.expires) == ("2020-08", 0)
