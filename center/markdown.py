@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
+from unicodedata import category
 from urllib.parse import quote, unquote
 
 if TYPE_CHECKING:
@@ -20,10 +22,19 @@ if TYPE_CHECKING:
 _MAX_SEARCHED = 64 * 1024
 """Characters. The worst text, all brackets, takes the parser about a second at this length."""
 _MAX_ADDRESS = 4096
+_MAX_PIECE = 8 * 1024
 _WIKI_LINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,1024})(?:\|([^\[\]\n]{0,1024}))?\]\](?!\()")
 _MAY_LINK = re.compile(r"\[\[|\]:|\]\((?!https?://)")
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _FOLLOWABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_MAY_MARK = re.compile(r"\[\[|\]:|\]\(|#[^\s#]")
+_TAG_RUN = re.compile(r"#((?:[\w/-]|[^\s\x00-\x7f]){1,1024})")
+_JOINERS = "_/-\u200c\u200d\u30fb\u00b7\u0f0b"
+_HEX = re.compile(r"[0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8}", re.IGNORECASE)
+_NO_WORD = re.compile(r"(?=.*\d).{6,}|(.*\d){2}.*|(.)\2+|((.)\4)+|f{2}.{4}", re.IGNORECASE)
+"""Hex digits that spell nothing, as `cafe` and `b2b` do."""
+_STYLED = re.compile(r"(colou?r|background|fill|stroke|solid)\W{1,3}\Z", re.IGNORECASE)
+_HTML_CODE = re.compile(r"<(/?)(?:style|script|code|pre)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,28 @@ def linked_names(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(target.name for target in targets if target and target.name))
 
 
+def tags_and_links(text: str) -> tuple[list[str], list[str]]:
+    """List a whole text's `#tags`, and the notes and files that it links to. Code has neither."""
+    if not _MAY_MARK.search(text):
+        return [], []
+    tags, links, is_code = [], {}, False
+    definitions: dict[str, object] = {}
+    for block in _outline_parser().parse(text, definitions):
+        may_mark = _MAY_MARK.search(block.content) or (definitions and "[" in block.content)
+        if block.type != "inline" or not (may_mark or _HTML_CODE.search(block.content)):
+            continue
+        for piece in _pieces(block.content):
+            for token in every_token(_tag_parser().parseInline(piece, definitions)):
+                if token.type == "html_inline" and (element := _HTML_CODE.match(token.content)):
+                    is_code = not element[1]
+                elif token.type == "tag" and not is_code:
+                    tags.append(token.content)
+                elif address := _address(token):
+                    links[address] = token
+    targets = map(target_of, links.values())
+    return tags, [target.name for target in targets if target and target.name]
+
+
 def new_parser() -> "MarkdownIt":
     """Make a parser that takes no raw HTML, and no address but the web's, mail's or a note's."""
     from markdown_it import MarkdownIt
@@ -86,6 +119,66 @@ def _link_parser() -> "MarkdownIt":
     parser = new_parser().disable("linkify")
     parser.core.ruler.before("inline", "skip_prose", _skip_prose)
     return parser
+
+
+@cache
+def _outline_parser() -> "MarkdownIt":
+    """Finds blocks only, so it can afford lists as deep as an outliner's."""
+    parser = new_parser().disable(["linkify", "inline"])
+    parser.options["maxNesting"] = 100
+    return parser
+
+
+@cache
+def _tag_parser() -> "MarkdownIt":
+    """Knows HTML, to pass over its attributes. Nothing is rendered with it."""
+    parser = new_parser().disable("linkify")
+    parser.options["html"] = True
+    parser.inline.ruler.before("link", "tag", _tag)
+    return parser
+
+
+def _pieces(paragraph: str) -> Iterator[str]:
+    """Cut a huge paragraph between lines or words: the parser's time grows faster than its text."""
+    start = 0
+    while start < len(paragraph):
+        end = start + _MAX_PIECE
+        if end < len(paragraph):
+            gaps = (paragraph.rfind(gap, start + 1, end) for gap in "\n ")
+            end = next((at for at in gaps if at > 0), end)
+        piece, start = paragraph[start:end], end
+        if "]" in piece or "#" in piece or "<" in piece:
+            yield piece
+
+
+def _tag(state: "StateInline", silent: bool) -> bool:
+    source, at = state.src, state.pos
+    if source[at] != "#" or silent or state.linkLevel:
+        return False
+    before = source[max(at - 16, 0) : at]
+    if before.rstrip("*_~=")[-1:].strip() not in ("", "\u3002", "\uff0c", "\u3001"):
+        return False
+    if bracketed := _WIKI_LINK.match(source, at + 1, state.posMax):  # Logseq's, also a link.
+        name, length = bracketed[2].strip(), 0
+    else:
+        run = _TAG_RUN.match(source, at, state.posMax)
+        name = "".join(takewhile(_is_in_tag, run[1] if run else ""))
+        length, name = len(name), name.rstrip("/_" if before.endswith("_") else "/")
+        if not any(category(char)[0] in "LSC" and char not in _JOINERS for char in name):
+            return False
+        is_styled = _STYLED.search(before) or source.startswith(";", at + 1 + length)
+        if _HEX.fullmatch(name) and (is_styled or _NO_WORD.fullmatch(name)):
+            return False
+    state.push("tag", "", 0).content = name
+    state.pos += 1 + length
+    return True
+
+
+def _is_in_tag(char: str) -> bool:
+    """Letters with their marks, digits and emoji, also those newer than Python's tables."""
+    kind = category(char)
+    is_flag_part = "\U000e0020" <= char <= "\U000e007f"
+    return kind[0] in "LMN" or kind in ("So", "Sk", "Cn") or char in _JOINERS or is_flag_part
 
 
 def _skip_prose(state: "StateCore") -> None:

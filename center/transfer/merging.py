@@ -7,6 +7,7 @@ from center.cards import brains, typed, workflows
 from center.errors import Conflict, Forbidden, Invalid, TooLarge
 from center.personas import persona
 from center.personas.archives import ARCHIVE_FORM
+from center.transfer import property_list
 from center.transfer.parts import DELETED, NEWER, TAKEN
 from center.transfer.record import CONTENT_FIELDS, Record
 from center.vault.assets import check_generic_write
@@ -14,6 +15,7 @@ from center.vault.content import MAX_BODY_BYTES, Content, Fields
 from center.vault.generated_text import with_generated_text
 from center.vault.protection import no_weaker
 from center.vault.revision import Revision, StoredRevision
+from center.vault.revision_reader import RevisionReader
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
@@ -25,7 +27,8 @@ _FORMS = {
     persona.FORM,
     ARCHIVE_FORM,
 }
-_MAX_LINKS = 4096
+_MAX_LINKS, _MAX_EDITS = 4096, 200
+_EDITABLE = ("title", "body", "tags", "aliases", "category", "notes")
 
 
 def asset_of(vault: Vault, key: str) -> str:
@@ -49,7 +52,10 @@ def own_head(vault: Vault, found: StoredRevision | None) -> Revision | None:
 async def merged(vault: Vault, record: Record, asset: str, head: Revision | None) -> Draft | None:
     """Draft the revision that a record brings, or return None if it brings nothing new."""
     digest = _digest(vault, record)
-    if head and head.content.imported == digest:
+    is_note = bool(record.key) and record.source.lower().endswith((".md", ".markdown"))
+    # An earlier reader may have missed the day that a note states.
+    stated = record.created_at if is_note else None
+    if head and head.content.imported == digest and stated in (None, head.content.created_at):
         return None
     new, data = _content_of(vault, record, digest)
     new = await vault.projects.placed(new)
@@ -65,9 +71,21 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
         # The same text, but a link now finds its target. That is no reason to undo an edit.
         links = tuple(dict.fromkeys((*old.links, *new.links)))[:_MAX_LINKS]
         kept = await vault.bytes_of(head) if old.has_bytes else None
-        return Draft(structs.replace(old, links=links, imported=digest), data=kept)
+        same = structs.replace(old, links=links, imported=digest)
+        if stated not in (None, old.created_at):
+            is_untouched = old.updated_at == old.created_at
+            updated_at = new.updated_at if is_untouched else old.updated_at
+            same = structs.replace(same, created_at=new.created_at, updated_at=updated_at)
+        return Draft(same, data=kept)
+    is_same_text = new.body == old.body
+    if is_note:
+        base = await _as_last_imported(vault, head)
+        if new.body == base.body or property_list.is_moved(base.body, new.body):
+            # Its text was only read better this time, which is no reason to undo an edit either.
+            new, is_same_text = _with_edits(new, base, old), True
+    created_at = stated or (min(old.created_at, new.updated_at) if is_note else old.created_at)
     new = no_weaker(
-        structs.replace(new, created_at=old.created_at, imported_from=old.imported_from), old
+        structs.replace(new, created_at=created_at, imported_from=old.imported_from), old
     )
     if record.key:
         new = structs.replace(
@@ -77,7 +95,7 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
             date=new.date or old.date,
             expires=new.expires or old.expires,
         )
-    if record.key and new.body == old.body:
+    if record.key and is_same_text:
         # Another program knows nothing of what was decided here about this text.
         new = structs.replace(
             new,
@@ -92,9 +110,26 @@ async def merged(vault: Vault, record: Record, asset: str, head: Revision | None
         raise Forbidden("An import does not revise an end-to-end encrypted card.")
     if record.id and new.updated_at < old.updated_at:
         raise Conflict(NEWER)
-    if new.updated_at <= old.updated_at and record.key:
+    if new.updated_at <= old.updated_at and record.key and not (is_note and is_same_text):
         new = structs.replace(new, updated_at=vault.now)
     return Draft(new, data=data)
+
+
+async def _as_last_imported(vault: Vault, head: Revision) -> Content:
+    """Find the content from before any edit made here since the source's text last changed."""
+    history, _ = await RevisionReader(vault).history(head, None, _MAX_EDITS)
+    contents = (past.content for past in history if past.content)
+    digest = head.content.imported[:32]
+    return next((each for each in contents if each.imported[:32] == digest), head.content)
+
+
+def _with_edits(new: Content, base: Content, old: Content) -> Content:
+    edits = {
+        name: getattr(old, name) for name in _EDITABLE if getattr(old, name) != getattr(base, name)
+    }
+    if edits:
+        edits["updated_at"] = old.updated_at
+    return structs.replace(new, **edits)
 
 
 def _digest(vault: Vault, record: Record) -> str:

@@ -43,7 +43,10 @@ def read(files: Mapping[str, File], reading: Reading) -> None:
             reading.skip(path, error)
     attachments = [path for path in attachments if path not in described]
     paths = sorted((*notes, *attachments))
-    keys = {path: f"markdown:{reading.name}/{path}" for path in paths} | notion.keys_of(paths)
+    keys = {path: f"markdown:{reading.name}/{path}" for path in paths}
+    if notion.is_export(notes):
+        keys |= notion.loose_keys(attachments, files)
+    keys |= notion.keys_of(paths)
     finder = _Finder(keys, notes)
     for path, key in keys.items():
         if path in notes:
@@ -118,4 +121,5 @@ class _Finder:
 
 
 def _folded(name: str) -> str:
-    return normalize("NFC", name).casefold().removesuffix(".md").removesuffix(".markdown")
+    name = normalize("NFC", name).replace("\xa0", " ")
+    return name.casefold().removesuffix(".md").removesuffix(".markdown")

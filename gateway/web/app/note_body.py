@@ -8,6 +8,7 @@ from functools import partial
 from markupsafe import Markup
 
 from center.links.operations import Linked
+from center.transfer import property_list
 from center.transfer.sources import front_matter
 from center.vault.content import Content
 from gateway.web.app import markdown
@@ -75,7 +76,9 @@ def _split(text: str, content: Content) -> tuple[list[tuple[str, str]], str]:
     """Take off the front matter, or the paragraph of properties that an import made of it."""
     block, prose = front_matter.split(text)
     if not block and content.source.lower().endswith((".md", ".markdown")):
-        block, _, prose = text.partition("\n\n")
+        prose, block = property_list.split(text)
+        if not block:  # It has nothing else, or an earlier release put them first.
+            block, _, prose = text.partition("\n\n")
     properties: list[tuple[str, list[str]]] = []
     for line in filter(str.strip, block.split("\n")):
         if found := _PROPERTY.fullmatch(line):
