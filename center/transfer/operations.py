@@ -16,6 +16,7 @@ from center.projects.aliases import exported_aliases
 from center.projects.registry import record_id
 from center.transfer.fenced_ids import with_own_ids
 from center.transfer.former_keys import with_keys_in_use
+from center.transfer.loose_files import with_earlier_files
 from center.transfer.merging import asset_of, merged, own_head
 from center.transfer.origins import ImportSources
 from center.transfer.parts import import_part, list_archive, part_of
@@ -143,6 +144,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
         if self.private:
             vault.require(Right.SECRETS, "Importing as private")
         records = await with_keys_in_use(vault, self.records)
+        records = await with_earlier_files(vault, records)
         if vault.fence:
             records = await with_own_ids(vault, records)
         return await structs.replace(self, records=records)._apply(vault)

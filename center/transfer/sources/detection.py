@@ -119,6 +119,7 @@ def _checked(reading: Reading) -> Reading:
 def _read_file(data: bytes, path: PurePath, format: str | None, name: str | None) -> Reading:
     if len(data) > MAX_BYTES:
         raise TooLarge("It is larger than 1 GiB. Import it in parts.")
+    notion.refuse_html([path.name])
     reading, suffix = Reading(name or path.stem, format or ""), path.suffix.lower()
     if data.startswith((b"PK\3\4", b"PK\5\6")) or suffix == ".zip":
         tree = Tree(reading)
@@ -149,6 +150,7 @@ def _is_notion(folder: str) -> bool:
 
 def _read_tree(tree: Tree) -> Reading:
     reading = tree.reading
+    notion.refuse_html(tree.files)
     if any(p.lower().endswith(markdown.SUFFIXES) or notion.NAME.fullmatch(p) for p in tree.files):
         if reading.format not in ("", "markdown"):
             raise Invalid(
