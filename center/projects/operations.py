@@ -45,13 +45,17 @@ class Projects(msgspec.Struct, frozen=True):
 class ProjectList(Operation[Projects], tag="project_list", frozen=True):
     """List the projects by name, with their aliases and how many ordinary assets each has. A
     caller who sees the whole vault also gets the latest renames and merges, newest first.
+    `with_private` also counts what else the caller can list, but no credential that a card holds.
     """
 
     needs = Right.READ
+    with_private: bool = False
 
     async def run(self, vault: Vault) -> Projects:
-        held = await moving.assets_by_project(vault, ordinary=True)
-        found = {key_of(name): Project(name, len(ids), []) for name, ids in held.items()}
+        held = await moving.assets_by_project(vault, ordinary=not self.with_private)
+        in_cards = set(await vault.held_credentials(deleted=False) if self.with_private else ())
+        counts = {name: len(set(ids) - in_cards) for name, ids in held.items()}
+        found = {key_of(name): Project(name, count, []) for name, count in counts.items() if count}
         for alias in (await vault.projects.aliases()).values():
             project = found.setdefault(key_of(alias.project), Project(alias.project, 0, []))
             project.aliases.append(alias.name)

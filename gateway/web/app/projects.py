@@ -101,7 +101,7 @@ def _to_project(ctx: Context, flash: str) -> Reply:
 
 async def _page(ctx: Context, error: CenterError | None = None) -> Reply:
     """The list, or the project that the address names, with what was typed if it was refused."""
-    listing = await ctx.run(ProjectList())
+    listing = await ctx.run(ProjectList(with_private=True))
     chosen = next((p for p in listing.projects if p.name == ctx.query("project")), None)
     values = {
         "listing": listing,
