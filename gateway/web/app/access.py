@@ -32,7 +32,7 @@ _STATUSES = {
     "rejected": message_key("rejected"),
     "cancelled": message_key("cancelled"),
     "expired": message_key("expired"),
-    "claimed": message_key("claimed"),
+    "claimed": message_key("taken up"),
 }
 
 
@@ -86,7 +86,7 @@ async def ask(ctx: Context) -> Reply:
 @section.post("/app/access/requests/{id:str}/approve")
 async def approve(ctx: Context) -> Reply:
     request = await ctx.center.requests.approve(ctx.principal, ctx.id)
-    said = _("Approved. {name} can now claim it.", name=ctx.who(request.requester))
+    said = _("Approved. {name} can now start it.", name=ctx.who(request.requester))
     return ctx.redirect(ctx.url(section.path), said)
 
 

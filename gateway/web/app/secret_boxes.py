@@ -54,7 +54,10 @@ def saved_notice(ctx: Context, boxes: SecretBoxes, *, saved: bool) -> str:
     if not boxes.removed:
         return _("Saved.")
     if ctx.may("delete"):
-        return _("Saved. The secrets that you removed are in the trash.")
+        return _(
+            "Saved. The secrets that you removed are in the trash. To have them here again, "
+            "restore the earlier version in History."
+        )
     return _("Saved. The old secret stays under Secrets, since you may not delete.")
 
 

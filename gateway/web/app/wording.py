@@ -7,6 +7,8 @@ from babel.dates import format_date
 
 from center.access.principal import OPERATOR_ID
 from center.messages import message_key
+from center.vault.content import Content
+from center.vault.listing import Summary
 from gateway.web.language import _, current_language, ngettext
 from gateway.web.zone import current_zone
 
@@ -30,6 +32,8 @@ _KINDS = {
     "workflow_template": message_key("Workflow template"),
 }
 _PEOPLE = (("owner:", message_key("The owner")), ("g.", message_key("A token's bearer")))
+_CONFIGURED = "static:"
+"""Begins the subject of a token from the server's settings, such as a quickstart's own."""
 _SCOPES = {
     "read": message_key("Read"),
     "write": message_key("Write only"),
@@ -38,6 +42,8 @@ _SCOPES = {
     "allow_all": message_key("Everything"),
 }
 _MARKS = re.compile(r"(?m)^ *(#+|[-*>]|```.*|[-|:]{3,})( |$)|\*\*|`")
+_TASK = re.compile(r"(?m)^\[([ xX])](?= )")
+_SENTENCE_ENDS = ".!?:;,…。！？：；，"
 _LINK = re.compile(r"!?\[([^]\n]*)]\([^)\n]*\)|!?\[\[(?:[^]|\n]*\|)?([^]\n]+)]]")
 
 
@@ -95,6 +101,8 @@ def kind(kind: str, form: str) -> str:
 def person(subject: str) -> str:
     if subject == OPERATOR_ID:
         return _("The operator")
+    if subject.startswith(_CONFIGURED):
+        return _("Server token {id}", id=subject.removeprefix(_CONFIGURED)[:6])
     return next((_(name) for start, name in _PEOPLE if subject.startswith(start)), subject)
 
 
@@ -102,8 +110,17 @@ def scope(name: str) -> str:
     return _(_SCOPES[name])
 
 
+def heading(asset: Summary) -> str:
+    """Name a row. A first line that stands in for a title loses Markdown's marks."""
+    is_first_line = asset.title == Content(body=asset.body or "").heading
+    return (is_first_line and excerpt(asset.title)) or asset.title or _("Untitled")
+
+
 def excerpt(markdown: str) -> str:
     """How a note starts, on one line and without Markdown's marks."""
     text = _LINK.sub(r"\1\2", _MARKS.sub("", markdown[:400]))
+    text = _TASK.sub(lambda box: "☐" if box[1] == " " else "☑", text)
     lines = filter(None, (line.strip(" |") for line in text.splitlines()))
-    return " ".join(line if line[-1] in ".!?:;,…。" else f"{line} ·" for line in lines).rstrip(" ·")
+    return " ".join(line if line[-1] in _SENTENCE_ENDS else f"{line} ·" for line in lines).rstrip(
+        " ·"
+    )
