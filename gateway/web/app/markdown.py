@@ -126,7 +126,9 @@ def _list_item(renderer: Any, tokens: Sequence["Token"], index: int, *rest: Any)
 
 @cache
 def _parser() -> "MarkdownIt":
-    parser = new_parser()
+    from gateway.web.app.chinese_markdown import read_chinese_punctuation
+
+    parser = new_parser().use(read_chinese_punctuation)
     parser.add_render_rule("image", lambda _self, tokens, at, *__: str(tokens[at].meta["html"]))
     parser.add_render_rule("list_item_open", _list_item)
     parser.add_render_rule("table_open", lambda *__: '<div class="wide" tabindex="0"><table>')
