@@ -50,11 +50,16 @@ class Team(AccessService):
         is_manager = await manages_members(self.store, by)
         return [_teammate(row, by, is_manager) for row in await self.store.execute(query)]
 
-    async def set(self, by: Principal, member_id: str, wanted: MemberChange) -> Member:
+    async def set(
+        self, by: Principal, member_id: str, wanted: MemberChange, generation: int | None = None
+    ) -> Member:
+        """Change a member. With `generation`, only if nobody has changed them since that one."""
         if wanted.vault is not None:
             by.require_operator()
         async with self.change(by, issues=True) as change:
             old = await _managed(change, by, member_id)
+            if generation not in (None, old.member.generation):
+                raise Conflict("It changed after you opened it. Look at it again.")
             member = await self.members.alter(change, old.member, wanted)
             require_charge_of(by, member, is_invited=old.is_invited)
             return member

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from center.access.messages import MemberChange
+from center.access.messages import Member, MemberChange
 from center.access.scopes import Role
-from center.errors import CenterError, NotFound
+from center.errors import CenterError, Conflict, NotFound
 from center.loopback import LOOPBACK_HOSTS
 from center.team.authority import givable_roles, manages_members, require_member_manager
 from center.team.managing import Teammate
@@ -34,12 +34,19 @@ class _Terms:
     projects: ProjectChoice = field(default_factory=ProjectChoice)
     name: str = ""
     hours: int | str = MAX_HOURS
+    generation: int | None = None
+    """The member's, when the form was opened."""
+
+    @classmethod
+    def of(cls, member: Member) -> "_Terms":
+        return cls(member.role, ProjectChoice.of(member.fence), generation=member.generation)
 
     @classmethod
     async def sent(cls, ctx: Context) -> "_Terms":
         projects = await ProjectChoice.sent(ctx.request)
         role, name = await ctx.field("role"), await ctx.field("name")
-        return cls(role, projects, name, await number(ctx, "hours"))
+        hours, generation = await number(ctx, "hours"), await number(ctx, "generation")
+        return cls(role, projects, name, hours, generation if isinstance(generation, int) else None)
 
 
 @pages.get(_LIST)
@@ -89,8 +96,7 @@ async def cancel_invitation(ctx: Context) -> Reply:
 @pages.get("/app/access/members/{id:str}")
 async def member(ctx: Context) -> Reply:
     teammate = await _teammate(ctx)
-    terms = _Terms(teammate.member.role, ProjectChoice.of(teammate.member.fence))
-    return await _form(ctx, "member", terms, teammate=teammate)
+    return await _form(ctx, "member", _Terms.of(teammate.member), teammate=teammate)
 
 
 @pages.post("/app/access/members/{id:str}")
@@ -104,7 +110,9 @@ async def change_member(ctx: Context) -> Reply:
         wanted = checked(MemberChange, {**rights, **fence})
         if (role, wanted.fence_after(old.fence)) == (old.role, old.fence):
             return ctx.redirect(ctx.url(_LIST), _("Nothing was changed."))
-        await ctx.center.team.set(ctx.principal, old.id, wanted)
+        await ctx.center.team.set(ctx.principal, old.id, wanted, terms.generation)
+    except Conflict as error:  # Or a stale form would lift a limit that it never showed.
+        return await _form(ctx, "member", _Terms.of(old), error, teammate=teammate)
     except CenterError as error:
         return await _form(ctx, "member", terms, error, teammate=teammate)
     said = _("Saved. It applies to {name} and their assistants at once.", name=old.id)

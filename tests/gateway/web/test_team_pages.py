@@ -279,3 +279,15 @@ async def test_the_operator_invites_to_a_center_that_runs_alone(tmp_path):
         assert home.url.path == "/app/"
         listed = (await ok(api, "GET /v1/invitations", ADMIN))["invitations"]
         assert [each["status"] for each in listed] == ["used"] and "code" not in listed[0]
+
+
+async def test_a_stale_form_does_not_lift_a_limit_that_was_set_meanwhile(site, owner):
+    member = await invited(site, owner)
+    path, center = f"{MEMBERS}/{member.principal.subject}", member.center
+    stale = await owner.get(path)
+    await owner.post(path, role="reader", reach="some", more_projects="shop")
+    refused = await owner.browser.submit(stale, path, role="editor")
+    assert refused.status_code == 409 and "changed after you opened it" in refused.text
+    await owner.browser.submit(refused, path, role="editor")
+    now = await center.bearers.named(center.store, member.principal.subject)
+    assert (now.role, now.fence.projects) == ("editor", ("shop",))
