@@ -13,6 +13,7 @@ from center.cards.structure import Saving, card_of
 from center.credentials.storing import Hosts, Name, check_url, secrets_of, with_secrets
 from center.errors import Invalid
 from center.vault.content import Content, Id
+from center.vault.creation_keys import already_created, id_for
 from center.vault.generated_text import TYPED, Value, structure_of, with_data
 from center.vault.operation import Operation, Written
 from center.vault.vault import Vault
@@ -90,7 +91,7 @@ async def filled(
 
 class CardCreate(Saving, tag="card_create", frozen=True):
     """Create a card of a type, given by name or id. Each secret field becomes a credential.
-    The title defaults to the type's name.
+    The title defaults to the type's name. `creation_key` is as in `put`.
     """
 
     needs = Right.WRITE
@@ -99,8 +100,12 @@ class CardCreate(Saving, tag="card_create", frozen=True):
         default_factory=dict
     )
     allowed_hosts: Hosts = ()
+    creation_key: Id | None = None
 
     async def run(self, vault: Vault) -> Written:
+        new_id = id_for(vault, self.creation_key)
+        if first := await already_created(vault, new_id):
+            return first
         record = await find_type(vault, self.type)
         blank = Content(
             record.value.name,
@@ -111,7 +116,7 @@ class CardCreate(Saving, tag="card_create", frozen=True):
         )
         given = dict.fromkeys(field.name for field in record.value.fields) | self.values
         card = await filled(vault, self.over(blank), record.value.fields, given)
-        return Written.of(await vault.save(card))
+        return Written.of(await vault.save(card, new_id=new_id))
 
 
 class CardField(Operation[Written], tag="card_field", frozen=True):

@@ -1,5 +1,6 @@
 """Saving secrets: by themselves, or in a profile, a card that only its own operation edits."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
@@ -12,6 +13,7 @@ from center.credentials.codes import generator
 from center.credentials.storing import Hosts, Secret, check_url, credentials, with_secrets
 from center.errors import Invalid
 from center.vault.content import Content, Id, Line, Lines, Notes
+from center.vault.creation_keys import already_created, id_for
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
 from center.vault.vault import Vault
@@ -34,9 +36,17 @@ class _Saving(Operation[Written], frozen=True, kw_only=True):
     allowed_hosts: Hosts | None = None
     asset: Id | None = None
     expected_revision: Id | None = None
+    creation_key: Id | None = None
 
     def __repr__(self) -> str:
         return f"<{self.op()}>"
+
+    async def run(self, vault: Vault) -> Written:
+        new_id = None if self.asset else id_for(vault, self.creation_key)
+        return await already_created(vault, new_id) or Written.of(await self._save(vault, new_id))
+
+    @abstractmethod
+    async def _save(self, vault: Vault, new_id: str | None) -> Revision: ...
 
     async def _start(self, vault: Vault, blank: Content) -> tuple[Content, Revision | None]:
         """The content with the common fields set, and the head that it follows."""
@@ -69,12 +79,12 @@ class CredentialSet(_Saving, tag="credential_set", frozen=True):
 
     secret: Secret | None = None
 
-    async def run(self, vault: Vault) -> Written:
+    async def _save(self, vault: Vault, new_id: str | None) -> Revision:
         content, head = await self._start(vault, Content(kind="credential"))
         if not (head or self.secret):
             raise Invalid("A new credential needs a `secret`.")
         data = self.secret.encode() if self.secret else None
-        return Written.of(await vault.save(content, head, data))
+        return await vault.save(content, head, data, new_id)
 
 
 class _Profile(_Saving, frozen=True):
@@ -89,7 +99,7 @@ class _Profile(_Saving, frozen=True):
     def _deletes_cleared(self) -> bool:
         return False
 
-    async def run(self, vault: Vault) -> Written:
+    async def _save(self, vault: Vault, new_id: str | None) -> Revision:
         card, head = await self._start(vault, Content(kind="card", form=self.form, protected=True))
         if self.required and not (head or getattr(self, self.required)):
             raise Invalid(
@@ -108,7 +118,7 @@ class _Profile(_Saving, frozen=True):
         lines = [f"{name}: {value}" for name, value in values.items()]
         lines += [f"{name}: (secret)" for name in card.data["secrets"]]
         card = structs.replace(card, body="\n".join(lines), data=card.data | {"values": values})
-        return Written.of(await vault.save(card, head))
+        return await vault.save(card, head, new_id=new_id)
 
 
 async def _limit_hosts(vault: Vault, card: Content) -> None:

@@ -1,17 +1,16 @@
 """The operations that every asset has."""
 
 import asyncio
-import hashlib
 
 import msgspec
 from msgspec import structs
 
 from center.access.caller import Author
 from center.access.rights import Right
-from center.errors import Conflict, Forbidden, Invalid
-from center.store.tables import revisions
+from center.errors import Forbidden, Invalid
 from center.vault import file_bodies
 from center.vault.content import KINDS_IN_WORDS, Content, Fields, Id, Ids, Supersedes
+from center.vault.creation_keys import already_created, id_for
 from center.vault.dates import days_of
 from center.vault.generated_text import with_generated_text
 from center.vault.operation import Operation, Written
@@ -88,8 +87,8 @@ class Put(Operation[Written], tag="put", frozen=True):
     creation_key: Id | None = None
 
     async def run(self, vault: Vault) -> Written:
-        new_id = _id_for(vault, self.creation_key) if self.creation_key and not self.asset else None
-        if new_id and (first := await _already_created(vault, new_id)):
+        new_id = None if self.asset else id_for(vault, self.creation_key)
+        if first := await already_created(vault, new_id):
             return first
         if self.expected_revision and not self.asset:
             raise Invalid("`expected_revision` needs the `asset` to update.")
@@ -121,21 +120,6 @@ class Put(Operation[Written], tag="put", frozen=True):
             saved = await vault.save(content, head, data, new_id)
         await supersede(vault, saved, self.supersedes)
         return Written.of(saved)
-
-
-def _id_for(vault: Vault, creation_key: str) -> str:
-    """Each writer has keys of its own, so none can find another's assets by one."""
-    return hashlib.sha256(msgspec.json.encode([vault.caller.author, creation_key])).hexdigest()[:20]
-
-
-async def _already_created(vault: Vault, asset: str) -> Written | None:
-    ledger = vault.unchecked_ledger
-    if (head := await ledger.head(asset)) is None:
-        return None
-    if not vault.visible([head]):
-        raise Conflict("This was saved before, and has since been deleted or hidden.")
-    [first] = await ledger.stamps(revisions.c.asset == asset, revisions.c.position == 1)
-    return Written(asset, first.id, duplicate=True)
 
 
 def check_generic_write(before: Content, after: Content) -> None:

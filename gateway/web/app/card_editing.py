@@ -46,21 +46,42 @@ _FITS_INPUT = {
 
 @pages.get("/app/cards/{id:str}/edit")
 async def edit_card(ctx: Context) -> Reply:
-    card = await _card(ctx)
+    card = await editable_card(ctx)
     form = {"revision": card.revision, "seen": (await SecretVersions.of(ctx, card)).seen}
-    shown = {"asset": card, "fields": await _fields(ctx, card), "boxes": SecretBoxes({})}
+    shown = {"asset": card, "fields": await fields_of(ctx, card), "boxes": SecretBoxes({})}
     return ctx.page("card_edit", values=_shown_values(card), **shown, **form)
 
 
 @pages.post("/app/cards/{id:str}/edit", _MAX_FORM_BYTES)
 async def save_card(ctx: Context) -> Reply:
-    card = await _card(ctx)
-    fields, versions = await _fields(ctx, card), await SecretVersions.of(ctx, card)
+    card = await editable_card(ctx)
+    fields, versions = await fields_of(ctx, card), await SecretVersions.of(ctx, card)
     boxes = await SecretBoxes.sent(ctx, [_SECRET + field.name for field in fields])
     names = [*_shown_values(card), *(_VALUE + field.name for field in fields)]
     typed: dict[str, str | bool] = {**await sent_values(ctx, names)}
     typed["private"] = bool(await ctx.field("private"))
+    shown = {"asset": card, "fields": fields, "boxes": boxes}
+    try:
+        saved = await save_card_changes(ctx, card.id, versions, typed | boxes.changes())
+    except Clashed as clash:
+        form = {"revision": clash.latest.revision, "seen": versions.seen, "clashes": clash.clashes}
+        return ctx.refusal("card_edit", clash, values=clash.values, **shown, **form)
+    except CenterError as error:
+        form = {"revision": versions.opened_at, "seen": versions.seen_then}
+        return ctx.refusal(
+            "card_edit", error, values={**_shown_values(card), **typed}, **shown, **form
+        )
+    return ctx.redirect(ctx.link(card.id), saved_notice(ctx, boxes, saved=saved))
 
+
+def form_name(field: Filled) -> str:
+    """Give the name that a card's field has among a form's values."""
+    return (_SECRET if field.kind == "secret" else _VALUE) + field.name
+
+
+async def save_card_changes(
+    ctx: Context, card: str, versions: SecretVersions, typed: FormValues
+) -> bool:
     def values_of(asset: Asset) -> FormValues:
         held = dict.fromkeys(structure_of(asset).values, "") | secrets_of(asset)
         secrets = {_SECRET + name: ref for name, ref in held.items()}
@@ -73,22 +94,10 @@ async def save_card(ctx: Context) -> Reply:
         update |= _data(changes, latest)
         await ctx.run(checked(CardUpdate, update))
 
-    shown = {"asset": card, "fields": fields, "boxes": boxes}
-    try:
-        everything = typed | boxes.changes()
-        saved = await save_changes(ctx, card.id, versions.opened_at, everything, values_of, write)
-    except Clashed as clash:
-        form = {"revision": clash.latest.revision, "seen": versions.seen, "clashes": clash.clashes}
-        return ctx.refusal("card_edit", clash, values=clash.values, **shown, **form)
-    except CenterError as error:
-        form = {"revision": versions.opened_at, "seen": versions.seen_then}
-        return ctx.refusal(
-            "card_edit", error, values={**_shown_values(card), **typed}, **shown, **form
-        )
-    return ctx.redirect(ctx.link(card.id), saved_notice(ctx, boxes, saved=saved))
+    return await save_changes(ctx, card, versions.opened_at, typed, values_of, write)
 
 
-async def _card(ctx: Context) -> Asset:
+async def editable_card(ctx: Context) -> Asset:
     ctx.require("write")
     card = await current(ctx)
     if not is_structured(card):
@@ -96,7 +105,7 @@ async def _card(ctx: Context) -> Asset:
     return card
 
 
-async def _fields(ctx: Context, card: Asset) -> Sequence[Filled]:
+async def fields_of(ctx: Context, card: Asset) -> Sequence[Filled]:
     fields = (await ctx.run(CardFields(card.id))).fields if card.form == TYPED else []
     return [structs.replace(field, kind=_input_kind(field)) for field in fields]
 

@@ -1,15 +1,24 @@
 """The list of cards, filling in a new one, and changing one field."""
 
 from center.cards.card_types import TypeList, TypeShow
-from center.cards.typed import CardCreate, CardField, CardFields, Filled
+from center.cards.typed import CardCreate, Filled
 from center.errors import CenterError, NotFound
 from center.messages import message_key
+from center.vault.assets import Asset
 from gateway.web.app import card_editing, card_types
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.creation_keys import creation_key
 from gateway.web.app.form_text import in_text_area
+from gateway.web.app.merging import Clashed
 from gateway.web.app.paging import page_of
 from gateway.web.app.seals import seals_of
-from gateway.web.app.secret_boxes import SecretBoxes, as_typed, saved_notice
+from gateway.web.app.secret_boxes import (
+    SecretBoxes,
+    SecretVersions,
+    as_change,
+    as_typed,
+    saved_notice,
+)
 from gateway.web.app.section import Section, reads
 from gateway.web.app.typed_tags import split_tags
 from gateway.web.language import _
@@ -55,7 +64,7 @@ async def create_card(ctx: Context) -> Reply:
         "private": bool(draft["private"]),
     }
     try:
-        written = await ctx.run(checked(CardCreate, card))
+        written = await ctx.run(checked(CardCreate, card | await creation_key(ctx, card)))
     except CenterError as error:
         return ctx.refusal("card", error, type=card_type, draft=draft, values=values)
     return ctx.redirect(ctx.link(written.asset), _("Saved."))
@@ -63,30 +72,36 @@ async def create_card(ctx: Context) -> Reply:
 
 @section.get("/app/cards/{id:str}/field")
 async def edit_field(ctx: Context) -> Reply:
-    ctx.require("write")
-    field, revision = await _field(ctx)
+    card, field = await _field(ctx)
     value = "" if field.kind == "secret" or field.value is None else field.value
-    return ctx.page("card_field", field=field, value=value, revision=revision)
+    seen = (await SecretVersions.of(ctx, card)).seen
+    return ctx.page("card_field", field=field, value=value, revision=card.revision, seen=seen)
 
 
 @section.post("/app/cards/{id:str}/field", _MAX_FORM_BYTES)
 async def save_field(ctx: Context) -> Reply:
-    (field, revision), value = await _field(ctx), await ctx.field("value")
-    value = as_typed(value) if field.kind == "secret" else value
-    change = {"field": field.name, "value": value, "expected_revision": await ctx.field("revision")}
+    (card, field), value = await _field(ctx), await ctx.field("value")
+    versions, change = await SecretVersions.of(ctx, card), value
+    if field.kind == "secret":
+        value = as_typed(value)
+        change = value and as_change(value)
+    name, shown = card_editing.form_name(field), {"field": field, "value": value}
     try:
-        await ctx.run(
-            checked(CardField, {"asset": ctx.id, **change, "with_credentials": ctx.may("delete")})
-        )
+        saved = await card_editing.save_card_changes(ctx, card.id, versions, {name: change})
+    except Clashed as clash:
+        form = {"revision": clash.latest.revision, "seen": versions.seen}
+        clashes = {field.name: clash.clashes[name]}
+        return ctx.refusal("card_field", clash, clashes=clashes, **shown, **form)
     except CenterError as error:
-        return await ctx.edit_refusal("card_field", error, revision, field=field, value=value)
-    removed = frozenset([field.name] if field.credential and not value else [])
-    return ctx.redirect(ctx.link(ctx.id), saved_notice(ctx, SecretBoxes({}, removed), saved=True))
+        form = {"revision": versions.opened_at, "seen": versions.seen_then}
+        return ctx.refusal("card_field", error, **shown, **form)
+    removed = SecretBoxes({}, frozenset([field.name] if field.credential and not value else []))
+    return ctx.redirect(ctx.link(ctx.id), saved_notice(ctx, removed, saved=saved))
 
 
-async def _field(ctx: Context) -> tuple[Filled, str]:
-    card = await ctx.run(checked(CardFields, {"asset": ctx.id}))
-    for field in card.fields:
+async def _field(ctx: Context) -> tuple[Asset, Filled]:
+    card = await card_editing.editable_card(ctx)
+    for field in await card_editing.fields_of(ctx, card):
         if field.name == ctx.query("name"):
-            return field, card.revision
+            return card, field
     raise NotFound("The card has no such field.")

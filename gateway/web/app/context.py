@@ -14,7 +14,7 @@ from center.access.principal import Principal
 from center.access.rights import Right
 from center.api.failures import status_of
 from center.center import Center
-from center.errors import CenterError, Conflict, Forbidden, NotFound
+from center.errors import CenterError, Forbidden, NotFound
 from center.store.vaults import DEFAULT, VaultName
 from center.vault.operation import Operation, Result
 from gateway.identity.people import People, Visitor
@@ -144,15 +144,6 @@ class Context:
     def refusal(self, name: str, error: CenterError, /, **values: object) -> Reply:
         """A form again, with what the person typed and why it was refused."""
         return self.page(name, status_of(error), error=translated(error), **values)
-
-    async def edit_refusal(
-        self, name: str, error: CenterError, head: str, /, **values: object
-    ) -> Reply:
-        """The form moves on to the newest revision only once the person is told of the change."""
-        if not isinstance(error, Conflict):
-            return self.refusal(name, error, revision=await self.field("revision"), **values)
-        moved = Conflict("It changed while you were editing. Save again to use what you typed.")
-        return self.refusal(name, moved, revision=head, **values)
 
     def redirect(self, url: str, flash: str = "") -> Reply:
         cookie = self.web.cookies.set("flash", quote(flash[:_FLASH_LENGTH]), _FLASH_SECONDS)

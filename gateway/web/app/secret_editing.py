@@ -4,6 +4,7 @@ from center.credentials.storing import secrets_of
 from center.errors import CenterError, Invalid
 from center.vault.assets import Asset
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.creation_keys import creation_key
 from gateway.web.app.form_text import in_input, in_text_area, sent_values
 from gateway.web.app.merging import Clashed, FormValues, save_changes
 from gateway.web.app.reading import current
@@ -40,6 +41,7 @@ async def create(ctx: Context) -> Reply:
     typed, boxes = await _sent(ctx, form, None)
     try:
         fields = _operation_fields(form, {**typed, **_secret_changes(boxes)})
+        fields |= await creation_key(ctx, fields)
         written = await ctx.run(checked(FORMS[form].operation, fields))
     except CenterError as error:
         return ctx.refusal("secret", error, forms=FORMS, form=form, values=typed, boxes=boxes)

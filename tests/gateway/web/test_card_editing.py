@@ -147,3 +147,18 @@ async def test_cards_are_searched_counted_and_listed_without_secrets(member):
     found = (await member.get("/app/cards?q=111")).text
     assert ">Ada<" in found and ">Bo<" not in found
     assert "No card matches" in (await member.get(f"/app/cards?type={other.asset}")).text
+
+
+async def test_one_field_is_saved_beside_other_changes_and_a_clash_is_named(member):
+    card = await contact(member, phone="111", age=3, key="first")
+    phone, age, key = (f"/app/cards/{card}/field?name={name}" for name in ("phone", "age", "key"))
+    forms = {path: await member.get(path) for path in (phone, age, key)}
+    await member.run("card_field", asset=card, field="phone", value="222")
+    assert (await member.browser.submit(forms[age], age, value="4")).status_code == 200
+    assert (await member.browser.submit(forms[key], key, value="second")).status_code == 200
+    clash = await member.browser.submit(forms[key], key, value="third")
+    assert clash.status_code == 409 and "Replaced" in clash.text
+    clash = await member.browser.submit(forms[phone], phone, value="333")
+    assert clash.status_code == 409 and ">222<" in clash.text and 'value="333"' in clash.text
+    await member.browser.submit(clash, phone)
+    assert {"phone: 333", "age: 4"} <= set((await body(member, card)).splitlines())

@@ -1,6 +1,7 @@
 """A form takes effect once, in a browser without script."""
 
 import asyncio
+import re
 
 from gateway.web import submissions
 from tests.support.accounts import NEW_PASSWORD, PASSWORD, is_signed_in, open_host
@@ -103,3 +104,37 @@ def test_remembered_replies_are_encrypted_and_bounded(monkeypatch):
         replies.keep(fingerprint, reply)
     assert replies.find(fingerprints[0]) is None and replies.find(fingerprints[-1]) == reply
     assert not any(b"session" in sealed for sealed in replies._sealed.values())
+
+
+async def test_a_second_click_on_approve_reports_the_first(join):
+    admin, reader = await join("allow_all"), await join("r")
+    await reader.post("/app/access/requests/new", scope="read_write", minutes=15)
+    page = await admin.get("/app/access")
+    action = re.search(r'action="([^"]+/approve)"', page.text)[1]
+    assert "Approved" in (await send_thrice(admin.browser, page, action)).headers["set-cookie"]
+
+
+async def test_a_second_click_on_import_gets_the_report_with_its_undo(join):
+    member = await join("rwd")
+    form = member.browser, await member.get("/app/transfer"), "/app/transfer/import"
+    reply = await send_thrice(*form, step="import", pasted="Likes tea\nLives in Oslo")
+    assert "Take it back" in reply.text
+
+
+async def test_a_new_card_or_secret_is_stored_once_when_its_reply_is_forgotten(join):
+    """As by another replica, or after a restart."""
+    member = await join("rwd")
+    await member.run("type_create", name="Safe", fields=[{"name": "pin", "kind": "secret"}])
+    [safe] = (await member.run("type_list")).types
+    for path, typed, assets in [
+        (f"/app/types/{safe.id}/card", {"value": "1234"}, 2),
+        ("/app/secrets/new?form=login", {"password": "hunter2"}, 2),
+        ("/app/secrets/new?form=credential", {"secret": "hunter2"}, 1),
+    ]:
+        form = member.browser, await member.get(path), path
+        for title in ("One", "Another"):
+            before = len((await member.run("list")).assets)
+            for _ in range(2):
+                reply = await send(*form, title=title, _submission=submissions.new_token(), **typed)
+                assert reply.status_code == 303
+            assert len((await member.run("list")).assets) == before + assets
