@@ -193,3 +193,14 @@ async def test_it_can_be_turned_off_and_prose_loads_no_rules(assistant, monkeypa
     saved = await call(assistant, "memory_save", move=False, content=KEY)
     assert saved["memory"]["content"] == KEY
     assert (await call(assistant, "memory_save", content="Likes tea at 10:30"))["success"]
+
+
+async def test_only_a_cards_values_are_taken_to_be_secret_on_purpose(owner):
+    other = "sk_" + "live_" + noise(24, 1)
+    await call(owner, "vault_type_create", name="Api", fields=[{"name": "host"}])
+    card = (await call(owner, "vault_card_create", type="Api", title=f"Stripe {other}"))["asset"]
+    text = {"body": f"The key is {KEY}"}
+    await call(owner, "vault_card_update", asset=card, values={"host": "db"}, content=text)
+    stored = await owner.run(Read(card))
+    assert "host: db" in stored.body and KEY not in stored.body and other not in stored.title
+    assert sorted(await secrets(owner)) == sorted([KEY, other])

@@ -179,3 +179,12 @@ def test_instructions_fit_the_caller_and_the_backend():
     assert "web app" in instructions(["memory_recall"])
     assert "web app" not in instructions(ADVISED_TOOLS)
     assert "lean" not in instructions(ADVISED_TOOLS, is_vault=False)
+
+
+async def test_taking_back_names_nothing_that_was_forgotten(user):
+    asset = await save(user, "marker")
+    tagged = await call(user, "vault_edit_many", assets=[asset], add_tags=["x"])
+    await call(user, "forget", id=asset)
+    writer = user.holding(Right.READ | Right.WRITE)
+    report = await call(writer, "vault_take_back", batch=tagged["batch"])
+    assert len(report["conflicts"]) == 1 and "marker" not in str(report)

@@ -101,3 +101,18 @@ async def test_mail_is_in_the_pages_language(mailing, relay, asked, switched_to,
         await browser.open(f"/language?to={switched_to}&next=/sign-up")
     await browser.submit(await browser.open("/sign-up"), "/sign-up", email=ADA)
     assert relay.sent_to(ADA)[0]["Content-Language"] == written_in
+
+
+async def test_a_second_click_on_verify_or_reset_signs_in_as_the_first_did(mailing, relay):
+    await auth(mailing, "register", email=ADA)
+
+    async def click_twice(link, password):
+        browser = mailing.new_browser()
+        form = await browser.open(link)
+        for _click in range(2):
+            home = await browser.submit(form, password=password, repeated=password)
+            assert home.url.path.startswith("/app")
+
+    await click_twice(relay.link_for(ADA), PASSWORD)
+    reset = await ok(mailing, "POST /v1/auth/reset-code", ADMIN, identity=ADA)
+    await click_twice(f"/reset?code={reset['code']}", NEW_PASSWORD)

@@ -185,3 +185,7 @@ async def test_tasks_and_bare_addresses_render():
 
 def test_an_excerpt_has_a_links_words_without_its_marks():
     assert wording.excerpt("[[Tea]], [[Cup|mug]] and [pot](Pot.md)") == "Tea, mug and pot"
+
+
+async def test_a_wiki_link_never_leads_to_another_site():
+    assert "href" not in await markdown.rendered("[[//example.com|Tea]] ![[//example.com/a.png]]")

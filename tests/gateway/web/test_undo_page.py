@@ -25,8 +25,10 @@ async def test_what_was_previewed_is_reverted_and_taken_back_in_one_step(shared_
     preview = await owner.get(f"{path}/undo?since=hour")
     assert "Returns: <ins" in preview.text and "Lives in Porto" in preview.text
     await assistant.call("memory_save", content="Drinks tea")
-    done = await owner.post(f"{path}/undo", **dict(re.findall(HIDDEN, preview.text)))
-    assert "Reverted 2 items." in done.text
+    form = dict(re.findall(HIDDEN, preview.text)) | {"_submission": secrets.token_hex(8)}
+    for _click in range(2):
+        done = await owner.post(f"{path}/undo", **form)
+        assert "Reverted 2 items." in done.text
     assert await texts(assistant) == {"Lives in Porto", "Drinks tea"}
 
     assert "left alone" not in done.text
