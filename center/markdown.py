@@ -194,7 +194,7 @@ def _wiki_link(state: "StateInline", silent: bool) -> bool:
         return False
     if not silent:
         written, words = found[2].rstrip("\\").strip(), (found[3] or "").strip()
-        address = quote(written, safe="/#")
+        address = quote(re.sub("^/+", "/", written), safe="/#")  # Two slashes would name a site.
         if found[1]:
             image = state.push("image", "img", 0)
             image.attrs, image.content = {"src": address}, words

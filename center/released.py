@@ -69,6 +69,9 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "revoke": "gateway.web.app.grants:revoke",
         "members": "gateway.web.app.members:members",
     },
+    "gateway.web.app.context": {
+        "Context.edit_refusal": "gateway.compatibility.editing:edit_refusal"
+    },
     "gateway.web.app.graph": {"Box": "gateway.compatibility.graph:Box"},
     "gateway.web.app.transfer": {"Report": "center.transfer.batches:ImportRun"},
     "gateway.web.app.editing": {"tags_in": "gateway.compatibility.tags:tags_in"},

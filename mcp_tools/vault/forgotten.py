@@ -8,6 +8,7 @@ from msgspec import structs
 from center.access.caller import Caller
 from center.access.rights import Right
 from center.history.reading import ArchiveHistory, ArchiveRead, Diff, Versions
+from center.history.reversal import Outcome, Undone
 from center.vault.listing import List
 from center.vault.operation import Operation, Result
 from mcp_tools.backend import ToolError
@@ -25,6 +26,9 @@ async def run_guarded(run: Run, caller: Caller, operation: Operation[Result]) ->
     if isinstance(operation, List) and operation.deleted and not may_forget:
         raise ToolError(_REFUSAL)
     result: Result = await run(caller, operation)
+    if isinstance(result, Undone) and not may_forget:
+        conflicts, kept = _unnamed(result.conflicts), _unnamed(result.kept)
+        return cast(Result, structs.replace(result, conflicts=conflicts, kept=kept))
     if may_forget or not isinstance(operation, ArchiveHistory | ArchiveRead | Diff):
         return result
     # Asked after the read, so that a memory forgotten in between is withheld too.
@@ -36,3 +40,8 @@ async def run_guarded(run: Run, caller: Caller, operation: Operation[Result]) ->
     # Restoring needs the revisions' ids, and a title is the start of the text.
     untitled = [structs.replace(version, title="") for version in result.revisions]
     return cast(Result, Versions(untitled, result.next))
+
+
+def _unnamed(outcomes: list[Outcome]) -> list[Outcome]:
+    """Take the titles off those that stay forgotten."""
+    return [structs.replace(each, title="") if each.was_deleted else each for each in outcomes]

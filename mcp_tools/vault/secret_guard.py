@@ -50,9 +50,10 @@ class SecretGuard:
     placeholders: list[str] = field(default_factory=list)
 
     async def run(self, caller: Caller, operation: Operation[Result]) -> Result:
-        if not may_carry_secrets(type(operation)) or _may_store_secrets(caller, operation):
+        if not may_carry_secrets(type(operation)) or _may_replace_bytes(caller, operation):
             return await self.runner.run(caller, operation)
         write, texts = msgspec.to_builtins(operation), list[str]()
+        spared = {name: write.pop(name) for name in _secret_fields(caller, operation) & set(write)}
         _with_texts(write, texts.append)
         is_short = sum(map(len, texts)) < _WORTH_A_THREAD
         is_plain = is_short and not any(map(may_hold_credential, texts))
@@ -60,7 +61,7 @@ class SecretGuard:
         if not secrets:
             return await self.runner.run(caller, operation)
         masked = await asyncio.to_thread(_with_texts, write, lambda text: _masked(text, secrets))
-        carried = await self.runner.run(caller, MoveSecrets(masked, secrets))
+        carried = await self.runner.run(caller, MoveSecrets(masked | spared, secrets))
         if not getattr(operation, "dry_run", False):
             self.placeholders += map(_placeholder, secrets)
         # From a local endpoint's daemon, the result comes as plain JSON.
@@ -74,15 +75,16 @@ class SecretGuard:
         return msgspec.to_builtins(reply) | {"secrets_moved": moved}
 
 
-def _may_store_secrets(caller: Caller, operation: Operation[Any]) -> bool:
-    """Say whether it may be filling a card's secret field, or replacing a file's bytes."""
-    if Right.SECRETS not in caller.rights:
+def _may_replace_bytes(caller: Caller, operation: Operation[Any]) -> bool:
+    if not (Right.SECRETS in caller.rights and isinstance(operation, Put) and operation.asset):
         return False
-    if isinstance(operation, Put) and operation.asset and operation.content.body:
-        return bool(_BASE64.fullmatch(operation.content.body))
-    if isinstance(operation, CardUpdate):
-        return bool(operation.values)
-    return isinstance(operation, CardCreate | CardField)
+    return bool(operation.content.body and _BASE64.fullmatch(operation.content.body))
+
+
+def _secret_fields(caller: Caller, operation: Operation[Any]) -> set[str]:
+    """Name the arguments that may be filling a card's secret field."""
+    fills_card = isinstance(operation, CardCreate | CardField | CardUpdate)
+    return {"value", "values"} if fills_card and Right.SECRETS in caller.rights else set()
 
 
 def _with_texts(value: Any, change: Callable[[str], object]) -> Any:

@@ -1,15 +1,12 @@
 """The list of files, and uploading one. The editor renames and replaces them."""
 
-import hashlib
-
-import msgspec
-
 from center.api.failures import status_of
 from center.errors import CenterError, Conflict, Invalid
 from center.messages import message_key
 from center.vault.assets import Put
 from center.vault.content import MAX_BODY_BYTES
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.creation_keys import creation_key
 from gateway.web.app.paging import page_of
 from gateway.web.app.section import Section, reads
 from gateway.web.app.sent_file import sent_file
@@ -43,10 +40,8 @@ async def _store(ctx: Context) -> None:
     """One form stores one file once, on any replica. Another file in it is another upload."""
     if (file := await sent_file(ctx)) is None:
         raise Invalid("Choose a file to upload.")
-    form = await ctx.field("creation_key")
-    key = hashlib.sha256(msgspec.json.encode([form, file])).hexdigest() if form else None
     content = {"kind": "file", "title": file.name, "body": file.body}
     try:
-        await ctx.run(checked(Put, {"content": content, "creation_key": key}))
+        await ctx.run(checked(Put, {"content": content, **await creation_key(ctx, file)}))
     except Conflict:
         raise Conflict("It was uploaded, and has since been deleted. Choose it again.") from None

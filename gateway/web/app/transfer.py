@@ -31,6 +31,7 @@ from gateway.web.app.upload_reader import (
     too_much,
 )
 from gateway.web.language import _, translated
+from gateway.web.submissions import final
 
 section = Section(message_key("Import and export"), "/app/transfer", "transfer", reads)
 
@@ -84,7 +85,8 @@ async def bring_in(ctx: Context) -> Reply:
     except (Invalid, TooLarge) as error:
         return await _page(ctx, status_of(error), error=translated(error))
     status = 200 if report.dry_run == wanted.dry_run else 409
-    return await _page(ctx, status, report=report, choice=choice)
+    page = await _page(ctx, status, report=report, choice=choice)
+    return page if report.dry_run else final(page)
 
 
 @section.post("/app/transfer/export")
