@@ -6,6 +6,7 @@ from center.store.erasure import Erasure
 from center.store.tables import assets, revisions
 from center.vault import writing
 from center.vault.content import Content, Id, Ids
+from center.vault.document_text import text_id
 from center.vault.operation import Operation
 from center.vault.revision import Revision
 from center.vault.vault import Vault
@@ -23,7 +24,7 @@ class Purged(Erasure, frozen=True):
 class Purge(Operation[Purged], tag="purge", frozen=True):
     """Erase every revision of an asset for good, and of its records, such as a persona's chats.
     Signatures still verify. Backups keep what they have. `with_credentials` also erases a card's
-    credentials.
+    credentials. A file's searchable text is erased with it.
     """
 
     needs = Right.ALLOW_ALL | Right.SECRETS
@@ -43,9 +44,9 @@ class Purge(Operation[Purged], tag="purge", frozen=True):
             raise Conflict("{asset} has changed since that revision.", asset=self.asset)
         refs = head.content.secret_refs if self.with_credentials and head.content else ()
         erased = 0
-        for credential in (await ledger.heads(refs)).values():
-            if credential.content or credential.damaged:
-                erased += (await Purge(credential.stamp.asset).run(vault)).erased
+        for part in (await ledger.heads([*refs, text_id(self.asset)])).values():
+            if part.content or part.damaged:
+                erased += (await Purge(part.stamp.asset).run(vault)).erased
         held = select(assets.c.id).where(
             assets.c.vault == ledger.vault, assets.c.holder == self.asset
         )

@@ -43,7 +43,7 @@ async def undelete(vault: Vault, tombstone: Revision) -> Revision:
     await vault.check_changeable(draft.content)
     if tombstone.content.secret_refs:
         await restore_credentials(vault, old, tombstone)
-    return (await vault.save_all([(draft, tombstone)]))[0]
+    return await vault.save_one(draft, tombstone)
 
 
 async def changes_nothing(vault: Vault, draft: Draft, head: Revision) -> bool:

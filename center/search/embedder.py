@@ -18,6 +18,7 @@ from center.store.store import Store
 from center.store.tables import assets, vectors
 from center.store.vaults import list_vaults
 from center.vault.content import Content
+from center.vault.document_text import CATEGORY as DOCUMENT
 from center.vault.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ logger = logging.getLogger(__name__)
 _BATCH = 32
 _GATHER_SECONDS = 0.25
 _CHUNK, _STRIDE = 900, 750
-_MAX_CHUNKS = 64
+_MAX_CHUNKS, _MAX_DOCUMENT_CHUNKS = 64, 1024
 _CACHE_SIZE, _TOKENS_A_UNIT = 1280, 64  # 60 MB at most, for a model of 384 dimensions.
 
 
@@ -52,7 +53,8 @@ def chunks(content: Content) -> list[str]:
     text = prose(content)
     size, stride = (characters_in(text, size) for size in (_CHUNK, _STRIDE))
     last = max(len(text) - size, 0)
-    count = min(-(-last // stride) + 1, _MAX_CHUNKS)
+    most = _MAX_DOCUMENT_CHUNKS if content.category == DOCUMENT else _MAX_CHUNKS
+    count = min(-(-last // stride) + 1, most)
     starts = (last * index // max(count - 1, 1) for index in range(count))
     return [headed(content, text[start : start + size]) for start in starts]
 

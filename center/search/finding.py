@@ -55,8 +55,9 @@ class Find(List, tag="find", frozen=True, kw_only=True):
         end = start + self.limit
         heads = [head for head in await vault.heads(found[start:end]) if head.content.is_ordinary]
         terms = index.meant_by(self.query)
+        places = await index.places(self.query, heads)
         return Matches(
-            await asyncio.to_thread(_with_passages, heads, terms),
+            await asyncio.to_thread(_with_passages, heads, terms, places),
             cursor_of((0, end)) if end < len(found) else None,
             len(found),
             weak=bool(found and not good),
@@ -85,8 +86,10 @@ class Find(List, tag="find", frozen=True, kw_only=True):
         ]
 
 
-def _with_passages(heads: Sequence[Revision], terms: Mapping[str, float]) -> list[Summary]:
-    return [
-        structs.replace(Summary.of(head), body=passage(head.content.body, terms, SNIPPET_LENGTH))
-        for head in heads
-    ]
+def _with_passages(
+    heads: Sequence[Revision], terms: Mapping[str, float], places: Mapping[str, int]
+) -> list[Summary]:
+    def shown(head: Revision) -> str:
+        return passage(head.content.body, terms, SNIPPET_LENGTH, places.get(head.stamp.asset))
+
+    return [structs.replace(Summary.of(head), body=shown(head)) for head in heads]

@@ -1,20 +1,27 @@
 """A vault's search index, as one caller may see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
+from msgspec import structs
+
 from center.search.filter import Filter
 from center.search.indexes import Indexes
 from center.search.rivals import LIKELY, Claim, Result, later_first, likeness
+from center.search.snippets import around
 from center.vault.content import Content
+from center.vault.document_text import CATEGORY as DOCUMENT
 from center.vault.revision import Revision
 from center.vault.vault import Vault
 
 if TYPE_CHECKING:
+    from center.search.documents import Place
     from center.search.vault_index import VaultIndex
 
 _RERANKED = 64
+_JUDGED_PASSAGE = 480
 _RIVALS_AMONG = 10
 _EVIDENCE_AMONG = 5
 _SIMILAR_AMONG = 8
@@ -44,6 +51,7 @@ class IndexView:
         self._vault = vault
         self._index = index
         self._rarity = cache(index.keywords.rarity)
+        self._places: dict[tuple[str, str], Place] = {}
 
     @classmethod
     async def open(cls, vault: Vault) -> "IndexView":
@@ -66,13 +74,41 @@ class IndexView:
         through = ranking.reached_through
         matched = {a: heads.get(through.get(a, a), heads[a]) for a in ranking if a in heads}
         texts = [Revision(heads[asset].stamp, old.content) for asset, old in matched.items()]
+        if reranks:
+            texts[:kept] = await self._excerpted(query, texts[:kept], exact=exact)
         scores = await index.rerank(query, ranking, texts) if reranks else ranking
         best = [asset for asset in scores if asset in matched][:kept]
         results = [Result(self._claim(heads[asset]), scores[asset]) for asset in best]
         if not exact and wanted.current_at is not None:
             results = later_first(results, query, self._rarity)
         evidence = [matched[asset] for asset in best[:_EVIDENCE_AMONG]]
-        return Found(results[:limit], not await index.is_answered(query, evidence, exact=exact))
+        evidence = await self._excerpted(query, evidence, exact=exact)
+        # A whole document's score is low for its length, however well one passage matches.
+        is_good = any(map(index.is_worded_well, self._places.values()))
+        is_good = is_good or await index.is_answered(query, evidence, exact=exact)
+        return Found(results[:limit], not is_good)
+
+    async def places(
+        self, query: str, heads: Sequence[Revision], *, exact: bool = False
+    ) -> dict[str, int]:
+        """For each of these that is a document, find where in its text the query is answered."""
+        found = {}
+        for head in heads:
+            if head.content.category == DOCUMENT and len(head.content.body) > _JUDGED_PASSAGE:
+                if (key := (head.stamp.id, query)) not in self._places:
+                    self._places[key] = await self._index.place_in(head, query, exact=exact)
+                found[head.stamp.asset] = self._places[key].at
+        return found
+
+    async def _excerpted(self, query: str, heads: list[Revision], *, exact: bool) -> list[Revision]:
+        """Cut each document down to the passage that matches, to be judged like a note."""
+        places = await self.places(query, heads, exact=exact)
+
+        def excerpt(head: Revision) -> Revision:
+            body = around(head.content.body, places[head.stamp.asset], _JUDGED_PASSAGE)
+            return Revision(head.stamp, structs.replace(head.content, body=body))
+
+        return [excerpt(head) if head.stamp.asset in places else head for head in heads]
 
     async def judged(self, query: str, wanted: Filter) -> Judged:
         """Find every match, and ask of each what `best` asks of the first few: is it good?"""
@@ -104,6 +140,7 @@ class IndexView:
         found, misses = set[str](), 0
         for asset in ids:
             heads = list((await self._heads([asset])).values())
+            heads = await self._excerpted(query, heads, exact=False)
             if await self._index.answers_by_meaning(query, heads):
                 found.add(asset)
                 misses = 0

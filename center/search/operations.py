@@ -32,6 +32,8 @@ class Hit(Asset, frozen=True, kw_only=True):
     snippet: str
     possibly_outdated_by: str = ""
     """A later result that looks like a new version of this one. Both may be true."""
+    matched_at: int | None = None
+    """In a document's `body`, the middle of the passage that matches."""
 
 
 class Hits(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -74,18 +76,22 @@ class Search(Operation[Hits], tag="search", frozen=True):
         found = await index.best(self.query, wanted, self.limit, exact=exact, rerank=rerank)
         sizes = [len(each.claim.head.content.body) for each in found.results if self.snippets]
         terms = index.meant_by(self.query) if max(sizes, default=0) > SNIPPET_LENGTH else {}
+        heads = [each.claim.head for each in found.results]
+        places = await index.places(self.query, heads, exact=exact)
         if sum(sizes) > _WORTH_A_THREAD:
-            return await asyncio.to_thread(self._hits, found, terms)
-        return self._hits(found, terms)
+            return await asyncio.to_thread(self._hits, found, terms, places)
+        return self._hits(found, terms, places)
 
-    def _hits(self, found: Found, terms: Mapping[str, float]) -> Hits:
+    def _hits(self, found: Found, terms: Mapping[str, float], places: Mapping[str, int]) -> Hits:
         hits = []
         for result in found.results:
             asset = Asset.of(result.claim.head)
+            at = places.get(asset.id)
             hit = Hit(
                 **structs.asdict(asset),
                 score=round(result.score, 4),
-                snippet=passage(asset.body, terms, SNIPPET_LENGTH) if self.snippets else "",
+                snippet=passage(asset.body, terms, SNIPPET_LENGTH, at) if self.snippets else "",
+                matched_at=at,
                 possibly_outdated_by=result.possibly_outdated_by,
             )
             hits.append(hit)
@@ -130,7 +136,8 @@ class Retrieve(Operation[Passages], tag="retrieve", frozen=True):
             if share < min(len(hit.body), SNIPPET_LENGTH // 4):
                 return Passages(passages, truncated=True)
             is_long = len(hit.body) > share
-            text = passage(hit.body, terms, share - len("……")) if is_long else hit.body
+            length = share - len("……")
+            text = passage(hit.body, terms, length, hit.matched_at) if is_long else hit.body
             passages.append(Passage(hit.id, hit.revision, hit.heading, text, hit.score))
             left, cut = left - len(text), cut or is_long
         return Passages(passages, cut)

@@ -8,11 +8,22 @@ from center.search.text import WORD, is_unspaced, languages_to_stem, terms_of
 _LOOK_AHEAD = 60
 
 
-def passage(text: str, terms: Mapping[str, float], length: int) -> str:
-    """About `length` characters, around the place where the most query terms come together."""
+def passage(text: str, terms: Mapping[str, float], length: int, at: int | None = None) -> str:
+    """About `length` characters, around `at` or else where the most query terms come together."""
+    if at is not None:
+        return around(text, at, length)
     if len(text) <= length:
         return text
-    start = max(0, min(_densest(text, terms, length) - length // 5, len(text) - length))
+    return _cut(text, _densest(text, terms, length) - length // 5, length)
+
+
+def around(text: str, at: int, length: int) -> str:
+    """About `length` characters, with that place in their middle."""
+    return text if len(text) <= length else _cut(text, at - length // 2, length)
+
+
+def _cut(text: str, start: int, length: int) -> str:
+    start = max(0, min(start, len(text) - length))
     if start and (gap := text.find(" ", start, start + min(_LOOK_AHEAD, length // 5))) >= 0:
         start = gap + 1
     end = start + length

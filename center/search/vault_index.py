@@ -5,11 +5,13 @@ import math
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from center.access.fence import Fence
+from center.search.documents import Place, Sense, best_place
 from center.search.embedder import Embedder, characters_in, headed, prose
 from center.search.filter import Filter
 from center.search.keywords import KeywordIndex, best
@@ -40,6 +42,7 @@ _RERANKED_BYTES = 5000  # About 1,200 tokens, in any language.
 
 _WELL_MATCHED, _WELL_MATCHED_WITHOUT_MEANING = 0.7, 0.4
 _COMPARED = 4096
+_PLACED_TERMS = 64
 
 
 class Ranking(dict[str, float]):
@@ -151,6 +154,23 @@ class VaultIndex:
         common = set(filter(self.keywords.is_common, terms))
         texts = (_closest_passage(head.content, terms) for head in heads)
         return await self._meanings.any_answers(self._meanings.encode(query, True), texts, common)
+
+    async def place_in(self, head: Revision, query: str, *, exact: bool) -> Place:
+        """Find where in a document the query is answered best."""
+        stems, meanings, sense = self._stems(query), self._meanings, None
+        readings = [
+            next(iter(self.keywords.readings({term: weight}, exact=exact, stems=stems)), None)
+            or {term: weight}
+            for term, weight in islice(query_terms(query).items(), _PLACED_TERMS)
+        ]
+        if meanings and not exact and self.can_rerank(query):
+            asked = (await asyncio.to_thread(meanings.encode, query, True)).whole
+            parts = meanings.vectors.of_parts(self.keywords.slots.get(head.stamp.asset, -1), asked)
+            sense = Sense(parts, lambda text: float(meanings.encode(text).whole @ asked))
+        return await asyncio.to_thread(best_place, head.content.body, readings, sense)
+
+    def is_worded_well(self, place: Place) -> bool:
+        return place.share >= (_WELL_MATCHED if self._meanings else _WELL_MATCHED_WITHOUT_MEANING)
 
     def meant_by(self, query: str) -> dict[str, float]:
         """Its terms, and the words that it misspells or leaves unfinished."""

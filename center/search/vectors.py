@@ -75,6 +75,12 @@ class Vectors:
         vector = np.array(self._values[row * size : (row + 1) * size], np.float32)
         return Gist(vector, self.centred(vector), self._calibration)
 
+    def of_parts(self, slot: int, text: NDArray[np.float32]) -> list[float]:
+        """Give the cosine of each of one note's vectors with a text's, in their order."""
+        rows = np.frombuffer(self._values, np.float32).reshape(-1, len(text))
+        cosines: list[float] = (rows[np.frombuffer(self._slots, np.int64) == slot] @ text).tolist()
+        return cosines
+
     def closeness(self, text: NDArray[np.float32], live: Mask) -> Closeness:
         rows = np.frombuffer(self._values, np.float32).reshape(-1, len(text))
         slots = np.frombuffer(self._slots, np.int64)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from center.transfer.operations import Import, Imported
-from center.transfer.record import Record
+from center.transfer.record import TEXT_OF, Record
 from center.transfer.sources.reading import Reading
 
 # Small enough that other writers never wait long for their turn.
@@ -27,6 +27,7 @@ class ImportRun:
     """The label and result of the first few records that were added or revised."""
     written: list[str] = field(default_factory=list)
     """The batches that `take_back` takes."""
+    make_searchable: bool = False
 
     @property
     def done(self) -> int:
@@ -39,7 +40,8 @@ class ImportRun:
     def requests(self, project: str, private: bool) -> list[Import]:
         records = self.reading.records.values()
         source = self.reading.name[:1024]
-        return [Import(batch, self.dry_run, project, private, source) for batch in batches(records)]
+        options = self.dry_run, project, private, source, self.make_searchable
+        return [Import(batch, *options) for batch in batches(records)]
 
     def add(self, request: Import, reply: Imported) -> None:
         self.written += filter(None, [reply.batch])
@@ -72,4 +74,5 @@ def batches(records: Iterable[Record]) -> Iterator[tuple[Record, ...]]:
 def _turn(record: Record) -> tuple[int, int]:
     if record.holder:
         return 2, record.created_at or 0
-    return (0 if record.part else 1), 0
+    # A text goes before its file, or the file would count as one that was stored earlier.
+    return (0 if record.part or (record.key or "").startswith(TEXT_OF) else 1), 0

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import structs
 
 from center.transfer.merging import asset_of
-from center.transfer.record import Record
+from center.transfer.record import TEXT_OF, Record
 from center.vault.revision_reader import RevisionReader
 from center.vault.vault import Vault
 
@@ -29,6 +29,8 @@ async def with_own_ids(vault: Vault, records: Sequence[Record]) -> tuple[Record,
         return asset if asset in visible else apart(asset)
 
     def own_key(key: str) -> str:
+        if key.startswith(TEXT_OF) and not (file := key.removeprefix(TEXT_OF)).startswith(TEXT_OF):
+            return TEXT_OF + own_key(file)
         return key if asset_of(vault, key) in visible else apart(key)
 
     return tuple(

@@ -17,7 +17,7 @@ from center.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from center.projects.registry import ProjectNames
 from center.store.tables import revisions
 from center.store.vaults import find_vault
-from center.vault import duplicates, fencing, writing
+from center.vault import document_text, duplicates, fencing, writing
 from center.vault.content import MAX_BODY_BYTES, Content
 from center.vault.labels import Selection
 from center.vault.ledger import PAGE_BYTES, Ledger, Place
@@ -224,10 +224,24 @@ class Vault:
         )
         if head and content.body and content.body == before.body:
             dated = head.credited(dated)
-        return (await self.save_all([(Draft(dated, data=data, asset=new_id), head)]))[0]
+        return await self.save_one(Draft(dated, data=data, asset=new_id), head)
 
     async def delete(self, head: Revision) -> Revision:
-        return (await self.save_all([(self.tombstone(head), head)]))[0]
+        return await self.save_one(self.tombstone(head), head)
+
+    async def save_one(self, draft: Draft, head: Revision | None) -> Revision:
+        """Write one draft. If it changes a file that has a searchable text, the text follows."""
+        [saved] = await self.save_all([(draft, head)])
+        if not head or head.content.kind != "file":
+            return saved
+        ledger = self.unchecked_ledger
+        found = await ledger.head(document_text.text_id(head.stamp.asset))
+        for text in self.visible([found] if found else [], or_deleted=True):
+            is_live = not (head.stamp.deleted or draft.deleted)
+            is_replaced = is_live and draft.data != await ledger.bytes_of(head.stamp)
+            if follower := document_text.following(text, head, saved, is_replaced=is_replaced):
+                await self.save_all([(follower, text)])
+        return saved
 
     def tombstone(self, head: Revision) -> Draft:
         return Draft(structs.replace(head.content, updated_at=self.now), deleted=True)

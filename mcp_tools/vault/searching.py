@@ -5,7 +5,7 @@ from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
 from center.search.operations import Effort, Hit, Hits, Limit, Query, Search
-from center.search.snippets import passage
+from center.search.snippets import around, passage
 from center.vault.assets import ReadMany
 from center.vault.content import Id, Line, Lines
 from center.vault.dates import days_of, span_of
@@ -26,7 +26,7 @@ from mcp_tools.vault.tool import Assistant, Tool
 SearchQuery = Annotated[Query, Meta(description="Plain words.")]
 
 _EVERYTHING = "*"
-_SNIPPET_LENGTH = 240
+_SNIPPET_LENGTH, _PASSAGE_LENGTH = 240, 1000
 _LONGEST_PAGE = 1000
 _WEAK = "Nothing matches well. Unless one of these plainly answers, say that you do not know."
 _RIVALS = "Possibly outdated is a guess from wording. If both memories can be true, trust both."
@@ -178,7 +178,12 @@ def _hint(memories: list[Memory], weak: bool) -> str:
 def _matched(hit: Hit, now: int, as_snippet: bool) -> Memory:
     rival = hit.possibly_outdated_by or UNSET
     memory = structs.replace(Memory.of(hit, now), score=hit.score, possibly_outdated_by=rival)
-    return structs.replace(memory, content=UNSET, snippet=hit.snippet) if as_snippet else memory
+    if as_snippet:
+        return structs.replace(memory, content=UNSET, snippet=hit.snippet)
+    if hit.matched_at is None or len(hit.body) <= _PASSAGE_LENGTH:
+        return memory
+    matching = around(hit.body, hit.matched_at, _PASSAGE_LENGTH)
+    return structs.replace(memory, content=matching, truncated=True)
 
 
 def _opening(memory: Memory) -> Memory:

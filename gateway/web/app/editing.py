@@ -12,6 +12,7 @@ from center.vault.content import MAX_BODY_BYTES
 from center.vault.generated_text import is_structured
 from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.documents import after_storing, text_of_file
 from gateway.web.app.held_secrets import check_stands_alone
 from gateway.web.app.links import with_links
 from gateway.web.app.merging import Clashed, FormValues, save_changes
@@ -149,7 +150,10 @@ async def save(ctx: Context) -> Reply:
         return _with_clashes(ctx, clashed, draft, revision)
     except CenterError as error:
         return ctx.refusal("edit", error, draft=draft, **form)
-    return ctx.redirect(ctx.link(ctx.id), _("Saved.") if has_changed else _("Nothing was changed."))
+    notice = _("Saved.") if has_changed else _("Nothing was changed.")
+    if file and await text_of_file(ctx, await current(ctx)):
+        notice = f"{notice} {await after_storing(ctx, ctx.id)}"
+    return ctx.redirect(ctx.link(ctx.id), notice)
 
 
 async def _save_changes(

@@ -12,8 +12,10 @@ from center.cards import typed
 from center.credentials.delivering import CredentialShow
 from center.errors import Forbidden, NotFound
 from center.history.reading import ReadRevision
+from center.transfer.sources.document_reader import kind_of
 from center.vault.assets import Asset, ReadMany
 from gateway.web.app.context import Context, Reply, checked
+from gateway.web.app.documents import text_of_file
 from gateway.web.app.held_secrets import holder_of
 from gateway.web.app.links import neighbours
 from gateway.web.app.note_body import note_body, picture_type
@@ -79,6 +81,8 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
         seals={asset.id: asset.id in await needing_rotation(ctx)} if asset.e2e else {},
         body=await note_body(ctx, asset.id, asset, text),
         is_picture=picture_type(asset.title) is not None,
+        is_document=kind_of(asset.title) is not None,
+        file_text=await text_of_file(ctx, asset),
         links=await neighbours(ctx, asset.id),
         successors=await headings(ctx, [asset.superseded_by]),
         **delivered,

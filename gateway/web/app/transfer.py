@@ -29,6 +29,7 @@ from gateway.web.app.upload_reader import (
     check_size,
     read_in_subprocess,
     too_much,
+    turn_of,
 )
 from gateway.web.language import _, translated
 from gateway.web.submissions import final
@@ -45,11 +46,10 @@ _FORMATS = {
     "jsonl": message_key("Memories export"),
     "markdown": message_key("Markdown notes"),
     "list": message_key("One memory a line"),
+    "document": message_key("One document"),
 }
+_TYPED = ("pasted", "format", "project", "private", "make_searchable")
 _CHUNK_BYTES = 256 * 1024
-# Memory is what an import costs, and that is the process's, however many apps it serves.
-# Accounts have a turn of their own, so that strangers cannot keep the owner waiting.
-_ACCOUNTS_TURN, _OTHERS_TURN = asyncio.Lock(), asyncio.Lock()
 
 
 @section.get("/app/transfer")
@@ -66,11 +66,12 @@ async def bring_in(ctx: Context) -> Reply:
             "dry_run": await ctx.field("step") != "import",
             "project": (await ctx.field("project")).strip(),
             "private": bool(await ctx.field("private")),
+            "make_searchable": bool(await ctx.field("make_searchable")),
         }
         wanted = checked(Import, {"records": (), **options})
         await ctx.run(wanted)  # Whoever may not import is refused before anything is parsed.
         upload = await _upload(ctx)
-        turn = _ACCOUNTS_TURN if ctx.visitor.is_account else _OTHERS_TURN
+        turn = turn_of(ctx.visitor.is_account)
         if turn.locked():
             raise LimitReached("The server is busy with other imports. Try again in a minute.")
         async with turn:
@@ -81,6 +82,7 @@ async def bring_in(ctx: Context) -> Reply:
                 reading = await read_in_subprocess(structs.replace(upload, source=choice.name))
             must_ask = bool(choice and not choice.is_settled)
             report = ImportRun(upload.name, reading, wanted.dry_run or must_ask)
+            report.make_searchable = wanted.make_searchable
             await _import(ctx, wanted, report)
     except (Invalid, TooLarge) as error:
         return await _page(ctx, status_of(error), error=translated(error))
@@ -162,7 +164,7 @@ async def _page(
         choice=choice,
         sources=(await ctx.run(ImportSources())).sources,
         changed=".".join(report.written) if report else "",
-        typed={name: await ctx.field(name) for name in ("pasted", "format", "project", "private")},
+        typed={name: await ctx.field(name) for name in _TYPED},
         max_bytes=MAX_UPLOAD_BYTES,
         max_other_bytes=MAX_OTHER_BYTES,
         max_items=MAX_ITEMS,

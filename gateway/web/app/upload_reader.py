@@ -30,6 +30,9 @@ MAX_OTHER_BYTES = 64 * 1024**2
 _MAX_MEMORY_BYTES = 512 * 1024**2
 _MAX_SECONDS = 60
 _PIECE_BYTES, _LENGTH_BYTES = 1024**2, 4
+# Memory is what an import costs, and that is the process's, however many apps it serves.
+# Accounts have a turn of their own, so that strangers cannot keep the owner waiting.
+_ACCOUNTS_TURN, _OTHERS_TURN = asyncio.Lock(), asyncio.Lock()
 
 
 class Upload(msgspec.Struct, frozen=True):
@@ -45,6 +48,10 @@ class _Head(msgspec.Struct, frozen=True):
 
     reading: Reading | None = None
     refusal: KeyedText | None = None
+
+
+def turn_of(is_account: bool) -> asyncio.Lock:
+    return _ACCOUNTS_TURN if is_account else _OTHERS_TURN
 
 
 def check_size(data: bytes) -> None:

@@ -1,0 +1,77 @@
+"""Storing the text of a document: with an import, or for a file that is already in the vault."""
+
+from msgspec import structs
+
+from center.access.rights import Right
+from center.errors import Conflict, Invalid
+from center.transfer.merging import asset_of, own_head
+from center.transfer.record import TEXT_OF, Record
+from center.vault.assets import check_generic_write
+from center.vault.content import Content, Id
+from center.vault.document_text import CATEGORY, text_id
+from center.vault.operation import Operation, Written
+from center.vault.revision import Revision
+from center.vault.revision_reader import RevisionReader
+from center.vault.vault import Vault
+from center.vault.writing import Draft
+
+
+async def admitted(vault: Vault, record: Record, *, make_searchable: bool) -> Record:
+    """Check a record that is new to the vault. A stored file gets a text only when asked to."""
+    if not (record.key and record.key.startswith(TEXT_OF)):
+        return record
+    stored = await RevisionReader(vault).head(asset_of(vault, record.key.removeprefix(TEXT_OF)))
+    if (file := own_head(vault, stored) if vault.may(Right.SECRETS) else None) and make_searchable:
+        private = record.private or file.content.private
+        return structs.replace(record, private=private, project=file.content.project)
+    if stored:
+        raise Conflict(
+            "Its file was stored earlier, so its text stays hidden from assistants. To change "
+            "that, use Make searchable on the Files page, or import with --make-searchable."
+        )
+    return record
+
+
+class PutText(Operation[Written], tag="put_text", frozen=True):
+    """Keep `text` as the searchable text of the file `asset`: a memory that links to the file, and
+    is renamed, moved, hidden, deleted and erased with it. Assistants can read it unless the file
+    is private. The same text again writes nothing, and is a `duplicate`.
+    """
+
+    needs = Right.READ | Right.WRITE | Right.SECRETS
+    destructive = True
+    asset: Id
+    text: str
+    expected_revision: Id | None = None
+
+    async def run(self, vault: Vault) -> Written:
+        file = (await vault.head(self.asset, self.expected_revision)).content
+        if file.kind != "file":
+            raise Invalid("Only a file has a text of its own.")
+        own = text_id(self.asset)
+        stored, head = await RevisionReader(vault).head(own), None
+        if stored and stored.hidden:
+            raise Conflict("Its text is in a project that this caller cannot reach.")
+        content = Content(
+            title=file.title,
+            category=CATEGORY,
+            tags=file.tags,
+            source=file.source,
+            project=file.project,
+            imported_from=file.imported_from,
+            created_at=file.created_at,
+        )
+        if stored:  # An erased one has only its stamp.
+            head = Revision(stored.stamp, stored.content or content)
+            content = head.content
+        check_generic_write(content, content)
+        content = structs.replace(
+            content,
+            body=self.text,
+            private=content.private or file.private,
+            links=tuple(dict.fromkeys((*content.links, self.asset))),
+        )
+        if head and not head.stamp.deleted and content == head.content:
+            return Written.of(head, duplicate=True)
+        content = structs.replace(content.undated(), updated_at=vault.now)
+        return Written.of((await vault.save_all([(Draft(content, asset=own), head)]))[0])
