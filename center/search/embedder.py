@@ -166,6 +166,8 @@ class Embedder:
             asset, sequence, content = head.stamp.asset, head.stamp.sequence, head.content
             if content and content.is_ordinary and not head.stamp.deleted and not self._closed:
                 raw = await asyncio.to_thread(self._encode, vault, content, len(todo) < _BATCH)
+                if self._closed:  # A long document was cut off, and is begun again next time.
+                    break
                 sealed = seal(ledger.keys.content, raw, self._context(vault, asset, sequence))
                 rows.append({"asset": asset, "sequence": sequence, "sealed": sealed})
         await self._save(vault, rows)
@@ -195,7 +197,7 @@ class Embedder:
         encode = (
             partial(self.encoded, vault) if is_recent and len(parts) == 1 else self.model.encode
         )
-        encoded = (encode(part).whole for part in parts)
+        encoded = (encode(part).whole for part in parts if not self._closed)
         return b"".join(vector.astype("<f2").tobytes() for vector in encoded)
 
     def _context(self, vault: str, asset: str, sequence: int) -> bytes:

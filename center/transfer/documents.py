@@ -18,9 +18,12 @@ from center.vault.writing import Draft
 
 async def admitted(vault: Vault, record: Record, *, make_searchable: bool) -> Record:
     """Check a record that is new to the vault. A stored file gets a text only when asked to."""
-    if not (record.key and record.key.startswith(TEXT_OF)):
+    key = record.key or record.former_key or ""
+    if not key.startswith(TEXT_OF):
         return record
-    stored = await RevisionReader(vault).head(asset_of(vault, record.key.removeprefix(TEXT_OF)))
+    # `with_earlier_files` may have found the file under another id, and linked the text to that.
+    asset = next(iter(record.links), None) or asset_of(vault, key.removeprefix(TEXT_OF))
+    stored = await RevisionReader(vault).head(asset)
     if (file := own_head(vault, stored) if vault.may(Right.SECRETS) else None) and make_searchable:
         private = record.private or file.content.private
         return structs.replace(record, private=private, project=file.content.project)

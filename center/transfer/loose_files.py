@@ -10,7 +10,8 @@ from hashlib import sha256
 from msgspec import structs
 
 from center.transfer.merging import asset_of
-from center.transfer.record import CONTENT_FIELDS, Record
+from center.transfer.record import CONTENT_FIELDS, TEXT_OF, Record
+from center.vault.document_text import text_id
 from center.vault.labels import Selection
 from center.vault.revision import Revision
 from center.vault.vault import Vault
@@ -32,6 +33,9 @@ async def with_earlier_files(vault: Vault, records: Sequence[Record]) -> tuple[R
         if copy := earlier.get(record.key or ""):
             fields = {name: getattr(copy.content, name) for name in CONTENT_FIELDS}
             return Record(copy.stamp.asset, **fields | {"body": record.body})
+        if copy := earlier.get((record.key or "").removeprefix(TEXT_OF)):
+            file = copy.stamp.asset
+            record = structs.replace(record, id=text_id(file), key=None, former_key=record.key)
         copies = (earlier[key].stamp.asset for key in record.link_keys if key in earlier)
         others = tuple(key for key in record.link_keys if key not in earlier)
         return structs.replace(record, links=(*record.links, *copies), link_keys=others)

@@ -10,6 +10,7 @@ from center.history.restoring import Reapply, TakeBack
 from center.transfer.batches import ImportRun
 from center.transfer.documents import PutText
 from center.transfer.operations import Export, Import
+from center.transfer.record import Record
 from center.transfer.sources.detection import read_upload
 from center.vault.assets import Delete, Read
 from center.vault.document_text import text_id
@@ -61,6 +62,17 @@ async def test_a_stored_file_stays_hidden_until_its_owner_says_so(owner, user):
     assert await user.find("boiler lease") == []
     assert await imports(owner, "new boiler", make_searchable=True) == {"unchanged": 1, "added": 1}
     assert len(await user.find("boiler")) == 1
+
+
+async def test_so_does_a_notion_attachment_that_was_stored_under_its_folder(owner, user):
+    old = Record(key="x", kind="file", title="a.txt", source="Other/a.txt", body=encoded(b"boiler"))
+    [file] = (await owner.run(Import((old,)))).outcomes
+    export = zipped({f"Flat {'ab' * 16}.md": "# Flat", "Other/a.txt": "boiler"})
+    records = tuple(read_upload(export, "export.zip").records.values())
+    await owner.run(Import(records))
+    assert await user.find("boiler") == []
+    await owner.run(Import(records, make_searchable=True))
+    assert await user.find("boiler") == [text_id(file.asset)]
 
 
 async def test_the_text_is_hidden_moved_and_renamed_with_its_file(owner, user, file):
