@@ -57,12 +57,11 @@ def best_place(text: str, query: Sequence[Mapping[str, float]], sense: Sense | N
         return sum(weight * r for weight, r in zip(weights, rarities, strict=True)) / whole
 
     shares = dict(zip(starts, map(share, found), strict=True))
-    cosines, last = (sense and sense.of_parts) or [0.0], max(len(text) - size, 1)
+    cosines = (sense and sense.of_parts) or [0.0]
 
     def part_score(start: int) -> float:
-        position = min(start / last, 1) * (len(cosines) - 1)
-        cosine = max(cosines[math.floor(position)], cosines[math.ceil(position)])
-        return cosine + _KEYWORD_WEIGHT * shares[start]
+        first, last = (at * len(cosines) // len(text) for at in (start, start + size - small))
+        return max(cosines[first : last + 1]) + _KEYWORD_WEIGHT * shares[start]
 
     def score(stretch: tuple[int, int]) -> float:
         part, start = stretch

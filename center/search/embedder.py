@@ -29,7 +29,9 @@ logger = logging.getLogger(__name__)
 _BATCH = 32
 _GATHER_SECONDS = 0.25
 _CHUNK, _STRIDE = 900, 750
-_MAX_CHUNKS, _MAX_DOCUMENT_CHUNKS = 64, 1024
+_MAX_CHUNKS = 64
+# A document changes subject from one sentence to the next, which a longer piece would blur.
+_DOCUMENT_CHUNK, _DOCUMENT_STRIDE, _MAX_DOCUMENT_CHUNKS = 450, 360, 2048
 _CACHE_SIZE, _TOKENS_A_UNIT = 1280, 64  # 60 MB at most, for a model of 384 dimensions.
 
 
@@ -51,9 +53,11 @@ def characters_in(text: str, size: int) -> int:
 def chunks(content: Content) -> list[str]:
     """Overlapping pieces. A very long note is sampled evenly, from its start to its end."""
     text = prose(content)
-    size, stride = (characters_in(text, size) for size in (_CHUNK, _STRIDE))
+    is_document = content.category == DOCUMENT
+    sizes = (_DOCUMENT_CHUNK, _DOCUMENT_STRIDE) if is_document else (_CHUNK, _STRIDE)
+    size, stride = (characters_in(text, size) for size in sizes)
     last = max(len(text) - size, 0)
-    most = _MAX_DOCUMENT_CHUNKS if content.category == DOCUMENT else _MAX_CHUNKS
+    most = _MAX_DOCUMENT_CHUNKS if is_document else _MAX_CHUNKS
     count = min(-(-last // stride) + 1, most)
     starts = (last * index // max(count - 1, 1) for index in range(count))
     return [headed(content, text[start : start + size]) for start in starts]

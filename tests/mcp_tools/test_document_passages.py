@@ -43,6 +43,7 @@ async def test_recall_gives_the_passage_with_the_rare_words(user, clause, fact, 
 async def test_recall_gives_the_passage_that_is_closest_in_meaning(tmp_path):
     async with center_in(tmp_path, MEMORIES_EMBEDDING_MODEL=needs.model()) as center:
         user = await user_of(center)
-        await user.save(document(ENGLISH, DOG * 3, 60), category="document")
+        await user.save(document(ENGLISH, DOG * 3, 40), category="document")
+        await center.embedder.settle(user.caller.vault)
         for query in ("pets", "可以养宠物吗"):
             assert "dog" in (await recall(user, query, "compact"))["results"][0]["snippet"]
