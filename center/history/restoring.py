@@ -48,7 +48,7 @@ class Reapply(Operation[Written], tag="reapply", frozen=True):
             draft = replace(draft, content=content)
         if self.with_credentials and not draft.deleted:
             await restore_credentials(vault, old, head)
-        [saved] = await vault.save_all([(draft, head)])
+        saved = await vault.save_one(draft, head)
         if self.with_credentials and draft.deleted:
             await vault.delete_credentials(head.content.secret_refs)
         return Written.of(saved)

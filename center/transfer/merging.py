@@ -9,9 +9,10 @@ from center.personas import persona
 from center.personas.archives import ARCHIVE_FORM
 from center.transfer import property_list
 from center.transfer.parts import DELETED, NEWER, TAKEN
-from center.transfer.record import CONTENT_FIELDS, Record
+from center.transfer.record import CONTENT_FIELDS, TEXT_OF, Record
 from center.vault.assets import check_generic_write
 from center.vault.content import MAX_BODY_BYTES, Content, Fields
+from center.vault.document_text import text_id
 from center.vault.generated_text import with_generated_text
 from center.vault.protection import no_weaker
 from center.vault.revision import Revision, StoredRevision
@@ -32,7 +33,9 @@ _EDITABLE = ("title", "body", "tags", "aliases", "category", "notes")
 
 
 def asset_of(vault: Vault, key: str) -> str:
-    return vault.storage.keys.fingerprint(msgspec.json.encode(("import", key)))[:10].hex()
+    own = key.removeprefix(TEXT_OF)
+    asset = vault.storage.keys.fingerprint(msgspec.json.encode(("import", own)))[:10].hex()
+    return asset if own == key else text_id(asset)
 
 
 def own_head(vault: Vault, found: StoredRevision | None) -> Revision | None:

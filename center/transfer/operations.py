@@ -14,6 +14,7 @@ from center.history.bulk import Batch
 from center.messages import message_key
 from center.projects.aliases import exported_aliases
 from center.projects.registry import record_id
+from center.transfer.documents import PutText, admitted
 from center.transfer.fenced_ids import with_own_ids
 from center.transfer.former_keys import with_keys_in_use
 from center.transfer.loose_files import with_earlier_files
@@ -127,7 +128,8 @@ class Import(Operation[Imported], tag="import", frozen=True):
     """Add or revise up to 1000 records in one transaction, keeping their dates and links.
     A record that was imported before and has not changed is left alone, and one that cannot be
     taken is skipped with the reason. `project` and `private` apply to every record. `source`
-    is the name that `import_sources` lists the new ones under.
+    is the name that `import_sources` lists the new ones under. The key `text-of:KEY` is for the
+    text of the file KEY: if that is stored already, a new text needs `make_searchable`.
     """
 
     needs = Right.READ | Right.WRITE
@@ -137,6 +139,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
     project: Line = ""
     private: bool = False
     source: Line = ""
+    make_searchable: bool = False
 
     async def run(self, vault: Vault) -> Imported:
         if any(bool(record.id) == bool(record.key) for record in self.records):
@@ -178,6 +181,8 @@ class Import(Operation[Imported], tag="import", frozen=True):
                     raise Conflict("It is in the batch twice.")
                 seen.add(asset)
                 head = own_head(vault, found.get(asset))
+                if head is None:
+                    record = await admitted(vault, record, make_searchable=self.make_searchable)
                 draft = await self._flagged(vault, await merged(vault, record, asset, head), head)
             except _REFUSALS as error:
                 outcomes[number] = Outcome("skipped", why=str(error))
@@ -218,4 +223,4 @@ class Import(Operation[Imported], tag="import", frozen=True):
         return Draft(content, data=data)
 
 
-OPERATIONS = (Export, Import, ImportSources)
+OPERATIONS = (Export, Import, ImportSources, PutText)

@@ -8,6 +8,8 @@ from msgspec import Meta
 from center.vault.content import Id, Ids, Line, Lines, Notes, Time
 
 MAX_BATCH = 1000
+TEXT_OF = "text-of:"
+"""Before a file's key, it makes the key of the memory that holds the file's text."""
 Key = Annotated[str, Meta(min_length=1, max_length=4096)]
 Reference = Annotated[str, Meta(pattern=r"^[^\x00]*$", max_length=1024)]
 """An id, or nothing."""

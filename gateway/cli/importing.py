@@ -37,6 +37,11 @@ _SHOWN = 20
 @click.option("--project", default="", help="Put everything in this project.")
 @click.option("--private", is_flag=True, help="Hide everything from assistants.")
 @click.option(
+    "--make-searchable",
+    is_flag=True,
+    help="Let assistants read documents that an earlier import stored only as files.",
+)
+@click.option(
     "--name",
     help="Tells a folder or a knowledge graph from others. [default: its own name]",
 )
@@ -51,8 +56,9 @@ def import_(
     private: bool,
     name: str | None,
     from_agentmemory: str | None = None,
+    make_searchable: bool = False,
 ) -> None:
-    """Bring in a folder of notes, a list, or another memory's export.
+    """Bring in notes, documents, a list, or another memory's export.
 
     Repeating an import adds nothing, and revises what has changed in the source.
     Without a token it uses `memories login`, which cannot bring in private notes or files.
@@ -77,6 +83,7 @@ def import_(
         click.confirm(printable(f"{doubt} Import it all the same?"), abort=True)
     elif doubt:  # A script goes on as it always has, and its report says so.
         run.reading.warnings.insert(0, Remark(run.reading.name, doubt))
+    run.make_searchable = make_searchable
     with progress_bar("Checking" if dry_run else "Importing") as (bar, task):
         bar.update(task, total=run.total)
         try:
@@ -104,6 +111,8 @@ def _doubt(client: CenterClient, reading: Reading) -> str | None:
     if not found.is_in_doubt:
         return None
     if found.likeliest is None:
+        if reading.format == "document" and len(reading.records) == 2:
+            return None  # One more document from a folder, with its text, is no other source.
         return (
             f"An earlier source called {quote(reading.name)} has other content, and items with "
             f"the same path or name replace its own. --name {quote(found.free_name)} keeps "

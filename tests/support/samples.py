@@ -75,6 +75,7 @@ SAMPLES = {
     "take_back": ("rw", {"batch": Made("edit_many", "batch")}),
     "purge": ("a", ON_NOTE),
     "purge_many": ("a", {"assets": [Made("delete")]}),
+    "put_text": ("rws", {"asset": Made("a file"), "text": "tea"}),
     "export": ("r", {"limit": 50}),
     "import": ("rw", {"records": [{"key": Unique(), "body": "green tea"}]}),
     "import_sources": ("r", {}),
@@ -129,6 +130,7 @@ SAMPLES = {
     "webhook_allow": ("a", {"url": URL}),
     "webhook_disallow": ("a", {"url": Made("webhook_allow", "url")}),
 }
+NEEDED_BY_SAMPLES = {"a file": ("put", {"content": {"kind": "file", "title": "a.txt", "body": ""}})}
 TOOL_SAMPLES = {
     "memory_save": ("w", {"content": Unique("green tea ")}),
     "memory_recall": ("r", {"query": "tea"}),
@@ -165,7 +167,8 @@ async def filled(sample, make, made=None):
     if isinstance(sample, Made):
         key = f"{sample.op} {sample.copy}" if sample.copy else sample.op
         if key not in made:
-            made[key] = await make(sample.op, await filled(SAMPLES[sample.op][1], make, made))
+            op, fields = NEEDED_BY_SAMPLES.get(sample.op) or (sample.op, SAMPLES[sample.op][1])
+            made[key] = await make(op, await filled(fields, make, made))
         return made[key][sample.member]
     if isinstance(sample, dict):
         return {name: await filled(value, make, made) for name, value in sample.items()}

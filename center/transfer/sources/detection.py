@@ -11,6 +11,7 @@ from center.transfer.sources import (
     agentmemory,
     claude,
     claude_bundle,
+    documents,
     json_text,
     jsonl,
     markdown,
@@ -20,6 +21,7 @@ from center.transfer.sources import (
     pasted,
     reference,
 )
+from center.transfer.sources.document_reader import kind_of
 from center.transfer.sources.reading import Reading, item_of, text_of
 from center.transfer.sources.tree import MAX_BYTES, File, Tree
 
@@ -31,7 +33,7 @@ _JSON_READERS: dict[str, Callable[[object, Reading], None]] = {
     "claude": claude.read,
     "jsonl": jsonl.read,
 }
-FORMATS = (*_JSON_READERS, "markdown", "list")
+FORMATS = (*_JSON_READERS, "markdown", "list", documents.FORMAT)
 _JSON_START = re.compile(r'\s*+(\{|\[\s*+([{"]|\]?\s*+\Z))')
 
 
@@ -59,6 +61,8 @@ def read_path(path: Path, format: str | None = None, name: str | None = None) ->
             name = name or _printable(path.resolve().parent.name)
         with path.open("rb") as file:
             data = file.read(path.stat().st_size or MAX_BYTES + 1)
+        if documents.is_document(path.name, data, format):
+            name = name or _printable(path.resolve().parent.name)
         return _checked(_read_file(data, PurePath(_printable(path.name)), format, name))
 
 
@@ -121,6 +125,8 @@ def _read_file(data: bytes, path: PurePath, format: str | None, name: str | None
         raise TooLarge("It is larger than 1 GiB. Import it in parts.")
     notion.refuse_html([path.name])
     reading, suffix = Reading(name or path.stem, format or ""), path.suffix.lower()
+    if suffix != ".zip" and documents.is_document(path.name, data, format):
+        return documents.read_alone(path, data, reading, format)
     if data.startswith((b"PK\3\4", b"PK\5\6")) or suffix == ".zip":
         tree = Tree(reading)
         tree.add_zip(BytesIO(data))
@@ -158,8 +164,13 @@ def _read_tree(tree: Tree) -> Reading:
             )
         reading.format = "markdown"
         markdown.read(tree.files, reading)
+        documents.add_texts(reading)
     elif "memories.json" in tree.files and reading.format in ("", "mem0"):  # OpenMemory's export.
         _read_json(text_of(tree.files["memories.json"].data), reading)
+    elif any(map(kind_of, tree.files)) and reading.format in ("", "markdown", documents.FORMAT):
+        reading.format = documents.FORMAT
+        markdown.read(tree.files, reading)
+        documents.add_texts(reading)
     else:
         raise Invalid("It holds no {format} notes.", format=reading.format or "Markdown")
     return reading

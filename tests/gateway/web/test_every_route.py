@@ -63,6 +63,8 @@ CONTENT = {
     "POST /app/types/{id}/delete": ("rd", "type", {}),
     "GET /app/files": ("r", "file", {}),
     "POST /app/files": ("rw", None, {}),
+    "POST /app/files/searchable": ("rw", None, {"chosen": "none"}),
+    "POST /app/memories/{id}/searchable": ("rw", "file", {}),
     "GET /app/secrets": ("r", "login", {}),
     "GET /app/secrets/new": ("rw", None, {}),
     "POST /app/secrets/new": ("rw", None, {"form": "token", "title": HOSTILE, "token": "x"}),
