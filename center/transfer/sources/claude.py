@@ -53,8 +53,7 @@ def _add_summary(
     if not isinstance(summary, str | None):
         return reading.skip(where, Phrase("It has no text."))
     for heading, (title, lines) in _sections(summary or "").items():
-        # A bold line with nothing under it may be a fact.
-        if body := "\n".join(lines).strip() or title:
+        if body := "\n".join(lines).strip():
             reading.add(
                 f"{where}: {title}" if title else where,
                 key=f"{owner}#{heading}",
@@ -63,6 +62,8 @@ def _add_summary(
                 source="claude",
                 project=project,
             )
+        elif title:
+            reading.skip(f"{where}: {title}", Phrase("It has no text."))
     return None
 
 

@@ -206,3 +206,9 @@ def test_a_resaved_export_gives_the_same(export):
     text = "\ufeff\r\n" + json.dumps(shouted, indent=1).replace("\n", "\r\n\r\n")
     again, first = read(text, "EXPORT.JSON"), read(export)
     assert (again.records, again.warnings) == (first.records, first.warnings)
+
+
+def test_a_heading_with_nothing_under_it_is_reported_and_is_no_memory():
+    reading = read({"conversations_memory": "# Memory\n\n**Home**\n\nHas a cat."})
+    assert texts(reading) == [("Home", "Has a cat.", "")]
+    assert [each.item for each in reading.skipped] == ["conversations_memory: Memory"]
