@@ -18,11 +18,14 @@ def read(document: object, reading: Reading) -> None:
     export = item_of(document)
     for where, item in reading.items(export.get("memories"), "memory"):
         text, metadata = item.get("content"), item_of(item.get("metadata"))
-        digest = sha256(str(text).encode()).hexdigest()
+        written = str(text)
+        plain = written.replace("\N{NO-BREAK SPACE}", " ")
+        # Earlier versions hashed the text as written, and read the dashboard's export as mem0's.
+        was_own = plain != written and "export_metadata" in export
         reading.add(
             where,
-            key=f"mcp-memory-service:{digest}",
-            former_key=f"mem0:{digest}",  # The dashboard's export was once read as mem0's.
+            key=_key("mcp-memory-service", plain),
+            former_key=_key("mcp-memory-service" if was_own else "mem0", written),
             body=text,
             source="mcp-memory-service",
             tags=names_of(item.get("tags")),
@@ -40,3 +43,7 @@ def read(document: object, reading: Reading) -> None:
                 "It holds {held:,} of {total:,} memories. Import each page.", held=held, total=total
             ),
         )
+
+
+def _key(format: str, text: str) -> str:
+    return f"{format}:{sha256(text.encode()).hexdigest()}"

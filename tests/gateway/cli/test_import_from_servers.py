@@ -1,6 +1,7 @@
 """`memories import --from-agentmemory`, and importing again what an earlier version misread."""
 
 import json
+from hashlib import sha256
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -151,3 +152,18 @@ def test_a_dashboard_export_that_was_read_as_mem0_is_corrected_and_not_doubled(m
     assert record.id == before["Deploy on Tuesdays"].id
     assert (record.category, record.project) == ("note", "shop")
     assert me.imports("dash.json") == me.imports("service.json") == (0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("mark", "old_format"), [("export_metadata", "mcp-memory-service"), ("export_date", "mem0")]
+)
+def test_a_no_break_space_doubles_nothing_from_mcp_memory_service(me, mark, old_format):
+    def added(text):
+        Path("a.json").write_text(json.dumps({mark: "", "memories": [{"content": text}]}))
+        return me.imports("a.json")[0]
+
+    old = "Ten\u00a0km"
+    me.rpc(
+        "import", records=[{"key": f"{old_format}:{sha256(old.encode()).hexdigest()}", "body": old}]
+    )
+    assert [added(text) for text in (old, "Two km", "Two\u00a0km")] == [0, 1, 0]
