@@ -8,6 +8,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, structs
 
+from center.access.caller import Author
+from center.access.fence import Fence, covers
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, Malformed, NotFound, TooLarge
 from center.history.bulk import Batch
@@ -22,7 +24,7 @@ from center.transfer.merging import asset_of, merged, own_head
 from center.transfer.origins import ImportSources
 from center.transfer.parts import import_part, list_archive, part_of
 from center.transfer.record import CONTENT_FIELDS, MAX_BATCH, Outcome, Record
-from center.vault.content import Line
+from center.vault.content import Content, Line
 from center.vault.listing import PageSize
 from center.vault.operation import Operation
 from center.vault.protection import check_change
@@ -34,6 +36,19 @@ from center.vault.writing import Draft
 STAYS_BEHIND = message_key("History, hooks, chats and credentials stay behind.")
 _PAGE_BYTES = 4 * 1024 * 1024
 _REFUSALS = (Conflict, Forbidden, Invalid, Malformed, NotFound, TooLarge)
+_CLAIMED = " (imported)"
+
+
+class View(msgspec.Struct, frozen=True):
+    """Which vault an export is of, and how much of it the caller sees."""
+
+    vault: str
+    """Tells it from every other vault, on any server."""
+    private: bool
+    fence: Fence | None
+
+    def covers(self, other: "View") -> bool:
+        return self.private >= other.private and covers(self.fence, other.fence)
 
 
 class Exported(msgspec.Struct, frozen=True):
@@ -42,16 +57,19 @@ class Exported(msgspec.Struct, frozen=True):
     left_behind: dict[str, int]
     """How many credentials, profiles and damaged assets this page passed over."""
     note: str
+    view: View | None = None
 
 
 class Export(Operation[Exported], tag="export", frozen=True):
     """Read the vault's current content as records for `import`. Pass `next` as `cursor` until it
-    is null; a page may be empty. History, hooks, chats and credentials stay behind.
+    is null; a page may be empty. History, hooks, chats and credentials stay behind. `origins` adds
+    each record's `written_by` and `imported_from`.
     """
 
     needs = Right.READ
     limit: PageSize = 1000
     cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,18}$")] | None = None
+    origins: bool = False
 
     async def run(self, vault: Vault) -> Exported:
         cursor, size = int(self.cursor or 0), 0
@@ -63,12 +81,14 @@ class Export(Operation[Exported], tag="export", frozen=True):
                 size += len(record.body)
                 if records and size > _PAGE_BYTES:
                     break
-                records.append(record)
+                records.append(record if self.origins else record.without_origins())
             elif vault.may(Right.SECRETS) and (what := _left_behind(past)):
                 left[what] += 1
             place, cursor = past.stamp.sequence, vault.marker(past.stamp)
         has_more = bool(await reader.changes(place, 1))
-        return Exported(records, str(cursor) if has_more else None, dict(left), STAYS_BEHIND)
+        name = vault.storage.keys.fingerprint(b"exported vault").hex()
+        view = View(name, vault.may(Right.SECRETS), vault.fence)
+        return Exported(records, str(cursor) if has_more else None, dict(left), STAYS_BEHIND, view)
 
 
 def _left_behind(past: StoredRevision) -> str | None:
@@ -88,14 +108,27 @@ async def _exported(vault: Vault, past: StoredRevision) -> Record | None:
     head = Revision(past.stamp, content)
     if content.shelf:
         return await _exported_part(vault, head)
-    fields = {name: getattr(content, name) for name in CONTENT_FIELDS}
+    record = record_of(past.stamp.asset, content)
     if content.kind == "file":
-        fields["body"] = base64.urlsafe_b64encode(await vault.bytes_of(head)).decode()
+        body = base64.urlsafe_b64encode(await vault.bytes_of(head)).decode()
+        record = structs.replace(record, body=body)
+    return structs.replace(
+        record, written_by=_name_of(head.writer), imported_from=content.imported_from
+    )
+
+
+def _name_of(writer: Author) -> str:
+    return (writer.client or writer.subject).removesuffix(_CLAIMED)[:1024]
+
+
+def record_of(asset: str, content: Content) -> Record:
+    """Give content as an export does, but for a file's bytes and the origins."""
+    fields = {name: getattr(content, name) for name in CONTENT_FIELDS}
     if content.secret_refs:
         fields["private"] = True  # Its references hid it from assistants, and they stay behind.
     if "secrets" in content.data:
         fields["data"] = content.data | {"secrets": {}} if content.form else {}
-    return Record(past.stamp.asset, **fields)
+    return Record(asset, **fields)
 
 
 async def _exported_part(vault: Vault, head: Revision) -> Record | None:
@@ -128,8 +161,9 @@ class Import(Operation[Imported], tag="import", frozen=True):
     """Add or revise up to 1000 records in one transaction, keeping their dates and links.
     A record that was imported before and has not changed is left alone, and one that cannot be
     taken is skipped with the reason. `project` and `private` apply to every record. `source`
-    is the name that `import_sources` lists the new ones under. The key `text-of:KEY` is for the
-    text of the file KEY: if that is stored already, a new text needs `make_searchable`.
+    is the name that `import_sources` lists the new ones under, unless a record names its own.
+    The key `text-of:KEY` is for the text of the file KEY: if that is stored already, a new text
+    needs `make_searchable`.
     """
 
     needs = Right.READ | Right.WRITE
@@ -183,7 +217,9 @@ class Import(Operation[Imported], tag="import", frozen=True):
                 head = own_head(vault, found.get(asset))
                 if head is None:
                     record = await admitted(vault, record, make_searchable=self.make_searchable)
-                draft = await self._flagged(vault, await merged(vault, record, asset, head), head)
+                draft = await merged(vault, record.without_origins(), asset, head)
+                draft = draft and _with_origins(draft, record, head, vault.caller.author)
+                draft = await self._flagged(vault, draft, head)
             except _REFUSALS as error:
                 outcomes[number] = Outcome("skipped", why=str(error))
                 continue
@@ -221,6 +257,18 @@ class Import(Operation[Imported], tag="import", frozen=True):
             return replace(draft, content=structs.replace(content, imported_from=source))
         data = await vault.bytes_of(head) if head and content.has_bytes else None
         return Draft(content, data=data)
+
+
+def _with_origins(draft: Draft, record: Record, head: Revision | None, importer: Author) -> Draft:
+    """Keep the source's name, and the writer's as a mere label: the importer answers for it."""
+    content = draft.content
+    content = structs.replace(content, imported_from=content.imported_from or record.imported_from)
+    # Other text without a later time was edited in the export, and so not by its writer.
+    is_edited = head and (record.updated_at or 0) <= head.content.updated_at
+    if record.written_by not in ("", _name_of(importer)) and not is_edited:
+        claimed = structs.replace(importer, client=record.written_by + _CLAIMED)
+        content = structs.replace(content, written_by=claimed)
+    return replace(draft, content=content)
 
 
 OPERATIONS = (Export, Import, ImportSources, PutText)

@@ -55,9 +55,15 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     written_at: Time = 0
     former_key: Key | None = None
     """What an earlier version called it. Used if the vault knows this key, and not `key`."""
+    written_by: Line = ""
+    """The name of its text's writer. An import shows it as a claim, which it cannot check."""
+    imported_from: Line = ""
+
+    def without_origins(self) -> "Record":
+        return msgspec.structs.replace(self, written_by="", imported_from="")
 
 
-_OWN = ("id", "key", "former_key", "link_keys", "part")
+_OWN = ("id", "key", "former_key", "link_keys", "part", "written_by", "imported_from")
 CONTENT_FIELDS = tuple(name for name in Record.__struct_fields__ if name not in _OWN)
 
 

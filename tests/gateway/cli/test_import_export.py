@@ -228,7 +228,7 @@ def test_a_note_edited_in_an_exported_folder_revises_the_vault(me):
 
 def test_an_export_overwrites_nothing(me):
     assert "exists already" in me.refused("export", "list.txt")
-    assert "exists already" in me.refused("export", "notes", "--format", "markdown")
+    assert "is not a folder" in me.refused("export", "list.txt", "--format", "markdown")
     assert "does not exist" in me.refused("export", "nowhere/all.jsonl")
     assert Path("list.txt").read_text() == FILES["list.txt"]
 
