@@ -83,6 +83,10 @@ async def _described(ctx: Context) -> Mapping[str, object]:
         ctx.center.vaults.check_changeable(VaultName(held.id, held.name))
     except Conflict as error:
         fixed = translated(error)
-    everyones = await ctx.web.services.oauth.assistants.everyones() if ctx.web.services else []
+    everyones = []
+    if services := ctx.web.services:
+        # Or a member's who has left would count until the next sweep.
+        await services.targets.revoke_orphans(services.oauth.database, int(now))
+        everyones = await services.oauth.assistants.everyones()
     assistants = sum(any(each.target == held.id for each in it.live(now)) for it in everyones)
     return {"held": held, "fixed": fixed, "assistants": assistants}

@@ -1,5 +1,7 @@
 from center.access.principal import OPERATOR
 from center.store.vaults import find_vault
+from tests.support.accounts import connect
+from tests.support.teams import invited
 from tests.support.visitors import ESCAPED, HOSTILE, member_of, owner_of
 
 PAGE = "/app/vaults"
@@ -65,3 +67,13 @@ async def test_a_member_is_not_offered_it(site):
     replies = [await member.get(PAGE), await member.get(page), await member.post(PAGE, name="x")]
     replies.append(await member.post(f"{page}/delete", confirm="team"))
     assert [reply.status_code for reply in replies] == [403] * 4
+
+
+async def test_a_removed_members_assistant_is_not_counted(site):
+    owner = await owner_of(site)
+    member = await invited(site, owner)
+    await connect(site, member)
+    page = await page_of(site, "default")
+    assert "Assistants</dt><dd>1<" in (await owner.get(page)).text
+    await site.services.center.members.remove(OPERATOR, member.principal.subject)
+    assert "Assistants</dt><dd>0<" in (await owner.get(page)).text
