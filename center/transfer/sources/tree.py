@@ -14,6 +14,7 @@ from unicodedata import normalize
 
 from center.errors import Invalid, TooLarge
 from center.messages import Phrase
+from center.transfer.mirror_names import BOOKKEEPING
 from center.transfer.sources.reading import Reading
 from center.vault.content import MAX_BODY_BYTES
 
@@ -128,6 +129,8 @@ class Tree:
             )
 
     def _passes_over(self, path: str) -> bool:
+        if path.endswith(BOOKKEEPING):
+            return True
         parts = path.split("/")
         for depth, part in enumerate(parts, 1):
             if part.startswith(".") or part == "__MACOSX":

@@ -93,7 +93,7 @@ async def bring_in(ctx: Context) -> Reply:
 
 @section.post("/app/transfer/export")
 async def download(ctx: Context) -> Reply:
-    first = await ctx.run(Export())  # A refusal can still be a page.
+    first = await ctx.run(Export(origins=True))  # A refusal can still be a page.
     name = f"memories-{wording.moment(ctx.web.clock()):%Y-%m-%d}.jsonl"
     headers = {"content-disposition": f'attachment; filename="{name}"', "cache-control": "no-store"}
     lines = jsonl.lines_of(_records(ctx, first, asyncio.get_running_loop()))
@@ -104,7 +104,8 @@ def _records(ctx: Context, page: Exported, loop: asyncio.AbstractEventLoop) -> I
     """Litestar iterates in a thread. Each page is fetched when it is due, and checked anew."""
     yield from page.records
     while page.next:
-        page = asyncio.run_coroutine_threadsafe(ctx.run(Export(cursor=page.next)), loop).result()
+        following = Export(cursor=page.next, origins=True)
+        page = asyncio.run_coroutine_threadsafe(ctx.run(following), loop).result()
         yield from page.records
 
 
