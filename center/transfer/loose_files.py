@@ -32,7 +32,7 @@ async def with_earlier_files(vault: Vault, records: Sequence[Record]) -> tuple[R
     def redirected(record: Record) -> Record:
         if copy := earlier.get(record.key or ""):
             fields = {name: getattr(copy.content, name) for name in CONTENT_FIELDS}
-            return Record(copy.stamp.asset, **fields | {"body": record.body})
+            return structs.replace(Record(copy.stamp.asset, **fields), body=record.body)
         if copy := earlier.get((record.key or "").removeprefix(TEXT_OF)):
             file = copy.stamp.asset
             record = structs.replace(record, id=text_id(file), key=None, former_key=record.key)

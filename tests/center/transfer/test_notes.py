@@ -201,3 +201,8 @@ def test_notions_html_export_is_told_to_export_as_markdown():
     for source in ((zipped(files), "a.zip"), ("<html>P</html>", f"P {HOME}.HTML")):
         with pytest.raises(Invalid, match="export again as Markdown"):
             read(*source)
+
+
+def test_a_lone_page_of_bullets_that_says_it_is_private_is_no_open_list():
+    (record,) = read("- private:: true\n- Tea", "Page.md").records.values()
+    assert record.private
