@@ -14,6 +14,7 @@ from center.transfer.sources import (
     documents,
     json_text,
     jsonl,
+    logseq,
     markdown,
     mem0,
     memory_service,
@@ -180,7 +181,7 @@ def _text_format(text: str, suffix: str) -> str:
     """Tell a text's format. It is empty for JSON, whose format shows once it is parsed."""
     if suffix in markdown.SUFFIXES:
         is_list = not text.lstrip().startswith("---") and pasted.is_only_a_list(text)
-        return "list" if is_list else "markdown"
+        return "list" if is_list and not logseq.says_private(text) else "markdown"
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
         return ""
     if suffix not in ("", ".txt", ".text") or text.lstrip().startswith("<"):
