@@ -61,12 +61,12 @@ def best_place(text: str, query: Sequence[Mapping[str, float]], sense: Sense | N
 
     def part_score(start: int) -> float:
         first, last = (at * len(cosines) // len(text) for at in (start, start + size - small))
-        return max(cosines[first : last + 1]) + _KEYWORD_WEIGHT * shares[start]
+        return max(cosines[first : last + 1]) + _for_words(shares[start])
 
     def score(stretch: tuple[int, int]) -> float:
         part, start = stretch
         cosine = sense.of_text(text[start : start + small]) if sense else 0
-        return cosine + _KEYWORD_WEIGHT * (share(found_in(start, small)) + shares[part]) / 2
+        return cosine + _for_words((share(found_in(start, small)) + shares[part]) / 2)
 
     parts = sorted(starts, key=part_score, reverse=True)[:_PARTS_READ_CLOSELY]
     stretches = [
@@ -79,3 +79,8 @@ def best_place(text: str, query: Sequence[Mapping[str, float]], sense: Sense | N
     spans = matching_spans(text[start : start + small], {t: 1 for meant in rare for t in meant})
     middle = (spans[0][0] + spans[-1][1]) // 2 if spans else small // 2
     return Place(start + middle, shares[part])
+
+
+def _for_words(share: float) -> float:
+    """A long text has some of any query's words by chance, so only having most counts for much."""
+    return _KEYWORD_WEIGHT * share**2

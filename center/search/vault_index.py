@@ -159,8 +159,9 @@ class VaultIndex:
         """Find where in a document the query is answered best."""
         stems, meanings, sense = self._stems(query), self._meanings, None
         readings = [
-            next(iter(self.keywords.readings({term: weight}, exact=exact, stems=stems)), None)
-            or {term: weight}
+            (self.keywords.readings({term: weight}, exact=exact, stems=stems) or [{term: weight}])[
+                0
+            ]
             for term, weight in islice(query_terms(query).items(), _PLACED_TERMS)
         ]
         if meanings and not exact and self.can_rerank(query):

@@ -62,7 +62,7 @@ class PutText(Operation[Written], tag="put_text", frozen=True):
             source=file.source,
             project=file.project,
             imported_from=file.imported_from,
-            created_at=file.created_at,
+            created_at=vault.now,  # Of namesakes, a link means the older: the file.
         )
         if stored:  # An erased one has only its stamp.
             head = Revision(stored.stamp, stored.content or content)
