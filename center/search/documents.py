@@ -28,7 +28,8 @@ class Sense:
 
     of_parts: Sequence[float]
     """For the parts that were embedded, from its start to its end. It may not have any yet."""
-    of_text: Callable[[str], float]
+    of_text: Callable[[str], float] | None
+    """It runs the model, so only the first few results have it."""
 
 
 def best_place(text: str, query: Sequence[Mapping[str, float]], sense: Sense | None) -> Place:
@@ -65,15 +66,18 @@ def best_place(text: str, query: Sequence[Mapping[str, float]], sense: Sense | N
 
     def score(stretch: tuple[int, int]) -> float:
         part, start = stretch
-        cosine = sense.of_text(text[start : start + small]) if sense else 0
+        cosine = sense.of_text(text[start : start + small]) if sense and sense.of_text else 0
         return cosine + _for_words((share(found_in(start, small)) + shares[part]) / 2)
 
-    parts = sorted(starts, key=part_score, reverse=True)[:_PARTS_READ_CLOSELY]
+    count = 1 if sense and not sense.of_text else _PARTS_READ_CLOSELY
+    parts = sorted(starts, key=part_score, reverse=True)[:count]
     stretches = [
         (part, start)
         for part in parts
         for start in range(part, min(part + size, len(text)) - small // 2, small // 2)
     ]
+    # Of equals, the one nearest to its part's middle shows most of that part.
+    stretches.sort(key=lambda each: abs(each[1] - each[0] - (size - small) // 2))
     part, start = max(stretches, key=score, default=(0, 0))
     rare = [meant for n, meant in enumerate(query) if holders[n] <= _FEW_PARTS]
     spans = matching_spans(text[start : start + small], {t: 1 for meant in rare for t in meant})

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from center.search.vault_index import VaultIndex
 
 _RERANKED = 64
-_JUDGED_PASSAGE = 480
+_JUDGED_PASSAGE, _DOCUMENTS_READ_CLOSELY = 480, 3
 _RIVALS_AMONG = 10
 _EVIDENCE_AMONG = 5
 _SIMILAR_AMONG = 8
@@ -96,7 +96,12 @@ class IndexView:
         for head in heads:
             if head.content.category == DOCUMENT and len(head.content.body) > _JUDGED_PASSAGE:
                 if (key := (head.stamp.id, query)) not in self._places:
-                    self._places[key] = await self._index.place_in(head, query, exact=exact)
+                    self._places[key] = await self._index.place_in(
+                        head,
+                        query,
+                        exact=exact,
+                        closely=len(self._places) < _DOCUMENTS_READ_CLOSELY,
+                    )
                 found[head.stamp.asset] = self._places[key].at
         return found
 

@@ -155,7 +155,7 @@ class VaultIndex:
         texts = (_closest_passage(head.content, terms) for head in heads)
         return await self._meanings.any_answers(self._meanings.encode(query, True), texts, common)
 
-    async def place_in(self, head: Revision, query: str, *, exact: bool) -> Place:
+    async def place_in(self, head: Revision, query: str, *, exact: bool, closely: bool) -> Place:
         """Find where in a document the query is answered best."""
         stems, meanings, sense = self._stems(query), self._meanings, None
         readings = [
@@ -167,7 +167,11 @@ class VaultIndex:
         if meanings and not exact and self.can_rerank(query):
             asked = (await asyncio.to_thread(meanings.encode, query, True)).whole
             parts = meanings.vectors.of_parts(self.keywords.slots.get(head.stamp.asset, -1), asked)
-            sense = Sense(parts, lambda text: float(meanings.encode(text).whole @ asked))
+
+            def of_text(text: str) -> float:
+                return float(meanings.encode(text).whole @ asked)
+
+            sense = Sense(parts, of_text if closely else None)
         return await asyncio.to_thread(best_place, head.content.body, readings, sense)
 
     def is_worded_well(self, place: Place) -> bool:
