@@ -1,0 +1,8 @@
+"""Long operations that are under way."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""The search index that is kept."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass
