@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from sqlalchemy import CursorResult, Executable
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -16,6 +16,14 @@ ConnectionCheck = Callable[[str, str], Awaitable[bool]]
 def constant(query: Query) -> Query:
     """Marks a read that runs often, so that a database may compile it once. Build none on it."""
     return query.execution_options(is_constant=True)
+
+
+def chain_end(query: Query) -> Query:
+    """Marks the read of the audit chain's last entry, which the writers of all vaults append to.
+
+    A `VaultWriters` database runs it once every other transaction that has run it is over.
+    """
+    return query.execution_options(is_chain_end=True)
 
 
 class Sql(Protocol):
@@ -40,6 +48,14 @@ class Database(Sql, Protocol):
 
     def is_disk_failure(self, error: BaseException | None) -> bool:
         """A full disk or an I/O error, as against a lost connection or a refused statement."""
+
+
+@runtime_checkable
+class VaultWriters(Protocol):
+    """What a `Database` adds if the writers of different vaults can work at the same time."""
+
+    def write_vault(self, vault_id: str) -> AbstractAsyncContextManager[AsyncConnection]:
+        """Open a transaction that takes turns only with that vault's writers, and with `write`."""
 
 
 class Hasher(Protocol):

@@ -17,7 +17,7 @@ from center.access.messages import AuditFilter
 from center.access.messages import Entries as Entries
 from center.access.principal import Principal
 from center.errors import Corrupt, NotFound
-from center.ports import Sql
+from center.ports import Sql, chain_end
 from center.store.store import Store
 from center.store.tables import audit
 from center.store.vaults import VaultName, find_vault
@@ -26,7 +26,7 @@ After = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Limit = Annotated[int, Meta(ge=1, le=10_000)]
 
 _MAX_CHOICES = 500
-_LAST = select(audit.c.sequence, audit.c.hash).order_by(audit.c.sequence.desc()).limit(1)
+_LAST = chain_end(select(audit.c.sequence, audit.c.hash).order_by(audit.c.sequence.desc()).limit(1))
 _decode_event = msgspec.json.Decoder(Event).decode
 
 

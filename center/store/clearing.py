@@ -57,6 +57,6 @@ async def _remove_batch(store: Store, table: Table, vault_id: str) -> bool:
     batch = rows[: max(fitting, 1)]
     # By the first column too, since SQLite uses no index for a list of row values.
     which = key[0].in_({row[1] for row in batch}), tuple_(*key).in_([row[1:] for row in batch])
-    async with store.write() as transaction:
+    async with store.write(vault_id) as transaction:
         await transaction.execute(delete(table).where(its, *which))
     return True

@@ -3,7 +3,7 @@ import hmac
 import logging
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
 from sqlalchemy import CursorResult, Executable, insert, select
@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from center.errors import Corrupt, Locked, NotFound, RestartRequired, Unavailable, WrongPassword
-from center.ports import Clock, Database, Hasher, Sql
+from center.ports import Clock, Database, Hasher, Sql, VaultWriters
 from center.store import tables
 from center.store.keys import KEY_BYTES, VaultKeys, seal, unseal
 
@@ -45,6 +45,8 @@ class Store:
         """Each drops whatever it holds of the vaults' content."""
         self.on_vault_deleted: list[Callable[[], None]] = []
         """Each drops what it has cached of content, when a vault that was in use here is gone."""
+        self.on_write_wait: list[Callable[[float], None]] = []
+        """Each is told the seconds that a writer waited for its turn, even in vain. None raises."""
 
     @property
     def is_locked(self) -> bool:
@@ -125,9 +127,25 @@ class Store:
             return await self.database.execute(statement, parameters)
 
     @asynccontextmanager
-    async def write(self) -> AsyncIterator[AsyncConnection]:
+    async def write(self, vault_id: str | None = None) -> AsyncIterator[AsyncConnection]:
+        """Open a transaction, as the only writer of that vault, or else of the whole store.
+
+        A vault's writer may read anything, but changes only that vault's content and what is kept
+        about it, and appends to the audit log. Access is changed by the whole store's writer, so
+        it stands still for a vault's. Never open one transaction inside another.
+        """
+        if vault_id and isinstance(self.database, VaultWriters):
+            turn = self.database.write_vault(vault_id)
+        else:
+            turn = self.database.write()
+        asked_at = self.clock()
         with storage_failures():
-            async with self.database.write() as transaction:
+            async with AsyncExitStack() as held:
+                try:
+                    transaction = await held.enter_async_context(turn)
+                finally:
+                    for report in self.on_write_wait:
+                        report(max(0.0, self.clock() - asked_at))
                 yield transaction
 
     async def erase_leftovers(self) -> bool:

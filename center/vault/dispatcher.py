@@ -63,7 +63,7 @@ class Dispatcher:
                 self._store.check_unlocked()
 
     async def _write(self, caller: Caller, operation: Operation[Result]) -> Result:
-        async with self._store.write() as transaction:
+        async with self._store.write(caller.vault) as transaction:
             vault = await self._open(transaction, caller, operation)
             result = await operation.run(vault)
         for listener in self.listeners if vault.events else ():
