@@ -51,7 +51,7 @@ def main() -> None:
         served.run(fill, served.site, served.site.clock)
         playwright = resources.enter_context(sync_playwright())
         tabs = Tabs(playwright.chromium.launch(executable_path=program, args=OFFLINE), resources)
-        page = tabs.signed_in(served, viewport={"width": 1080, "height": 620})
+        page = tabs.signed_in(served, viewport={"width": 1080, "height": 760})
         page.get_by_text(MEMORIES[-1][3]).wait_for()
         page.screenshot(path=PICTURE)
 

@@ -102,6 +102,8 @@ class Context:
             raise Forbidden("This needs {right} rights.", right=Right[right.upper()].in_words())
 
     async def run(self, operation: Operation[Result]) -> Result:
+        if missing := operation.needs & ~self.principal.scope.rights:  # In a person's words.
+            raise Forbidden("This needs {right} rights.", right=missing.in_words())
         return await self.center.dispatcher.run(Caller.of(self.principal), operation)
 
     @property

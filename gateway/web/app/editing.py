@@ -5,6 +5,8 @@ import re
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime, time
 
+from msgspec import structs
+
 from center.errors import CenterError, Conflict, Invalid, NotFound
 from center.history.reading import ArchiveHistory
 from center.vault.assets import Asset, Delete, Put
@@ -47,6 +49,8 @@ class Draft:
     date: str = ""
     expires: str = ""
     """The last day on which it holds."""
+    aliases: str | None = None
+    """One a line. None where the form leaves them alone."""
 
     @classmethod
     def of(cls, asset: Asset) -> "Draft":
@@ -55,14 +59,18 @@ class Draft:
         lines = (asset.title, ", ".join(asset.tags), asset.project)
         title, tags, project = (re.sub(r"[\r\n]", "", line) for line in lines)
         expires = wording.moment(asset.expires).date().isoformat() if asset.expires else ""
-        return cls(title, body, tags, project, asset.private, asset.date, expires)
+        return cls(
+            title, body, tags, project, asset.private, asset.date, expires, "\n".join(asset.aliases)
+        )
 
     @classmethod
     async def sent(cls, ctx: Context) -> "Draft":
         title, tags, project = [await ctx.field(name) for name in ("title", "tags", "project")]
         body = None if await ctx.field("keeps_body") else await ctx.field("body")
         about, expires = [(await ctx.field(name)).strip() for name in ("date", "expires")]
-        return cls(title, body, tags, project, bool(await ctx.field("private")), about, expires)
+        aliases = await ctx.field("aliases") if await ctx.fields("aliases") else None
+        private = bool(await ctx.field("private"))
+        return cls(title, body, tags, project, private, about, expires, aliases)
 
     def values(self) -> dict[str, str | bool]:
         return {name: value for name, value in asdict(self).items() if value is not None}
@@ -78,9 +86,15 @@ def _as_content(values: FormValues) -> dict[str, object]:
     content: dict[str, object] = dict(values)
     if "tags" in values:
         content["tags"] = split_tags(str(values["tags"]))
+    if "aliases" in values:
+        content["aliases"] = _lines_of(values["aliases"])
     if "expires" in values:
         content["expires"] = _end_of(str(values["expires"])) if values["expires"] else 0
     return content
+
+
+def _lines_of(text: object) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, str(text).splitlines())))
 
 
 def _end_of(day: str) -> int:
@@ -163,6 +177,8 @@ async def _save_changes(
         return Draft.of(version).values() | ({"file": _digest(version.body)} if file else {})
 
     async def write(changes: FormValues, latest: Asset) -> None:
+        if "aliases" in changes:  # A new title may add to these.
+            latest = structs.replace(latest, aliases=_lines_of(changes["aliases"]))
         content = await with_links(ctx, _as_content(changes), latest)
         if content.pop("file", None) and file:
             content["body"] = file.body
@@ -202,6 +218,16 @@ async def pin(ctx: Context) -> Reply:
     pinned = bool(await ctx.field("pinned"))
     await ctx.run(checked(Put, {"content": {"pinned": pinned}, "asset": ctx.id}))
     return ctx.redirect(ctx.link(ctx.id), _("Pinned.") if pinned else _("Unpinned."))
+
+
+@pages.post("/app/memories/{id:str}/unlink")
+async def unlink(ctx: Context) -> Reply:
+    """Remove a link that is stored beside the text, as an assistant or an import makes them."""
+    asset, unwanted = await current(ctx), await ctx.field("link")
+    kept = {"links": [link for link in asset.links if link != unwanted]}
+    target = {"asset": asset.id, "expected_revision": asset.revision}
+    await ctx.run(checked(Put, {"content": kept, **target}))
+    return ctx.redirect(ctx.link(ctx.id), _("The link was removed."))
 
 
 @pages.post("/app/memories/{id:str}/current")

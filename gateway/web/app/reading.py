@@ -17,7 +17,7 @@ from center.vault.assets import Asset, ReadMany
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.documents import text_of_file
 from gateway.web.app.held_secrets import holder_of
-from gateway.web.app.links import neighbours
+from gateway.web.app.links import linked_from_text, neighbours
 from gateway.web.app.note_body import note_body, picture_type
 from gateway.web.app.seals import needing_rotation
 from gateway.web.app.section import Routes
@@ -84,6 +84,7 @@ async def asset_page(ctx: Context, **delivered: object) -> Reply:
         is_document=kind_of(asset.title) is not None,
         file_text=await text_of_file(ctx, asset),
         links=await neighbours(ctx, asset.id),
+        removable_links=await _removable_links(ctx, asset),
         successors=await headings(ctx, [asset.superseded_by]),
         **delivered,
     )
@@ -125,3 +126,11 @@ async def _other_vault(ctx: Context) -> str | None:
             if (await ctx.center.dispatcher.run(caller, ReadMany((ctx.id,)))).assets:
                 return vault.name
     return None
+
+
+async def _removable_links(ctx: Context, asset: Asset) -> set[str]:
+    """Find the links that no edit of the text would remove."""
+    if not (asset.links and asset.kind == "memory" and ctx.may("write")):
+        return set()
+    in_text = await linked_from_text(ctx, asset.body, asset.id)
+    return set(asset.links) - {each.id for each in in_text.values()}

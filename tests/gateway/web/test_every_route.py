@@ -33,6 +33,7 @@ CONTENT = {
     "GET /app/memories/{id}/history": ("r", "note", {}),
     "GET /app/memories/{id}/edit": ("rw", "note", {}),
     "POST /app/memories/{id}/edit": ("rw", "note", {"title": HOSTILE}),
+    "POST /app/memories/{id}/unlink": ("rw", "hub", {"link": "none"}),
     "POST /app/memories/{id}/pin": ("rw", "note", {"pinned": "on"}),
     "POST /app/memories/{id}/restore": ("rw", "note", {}),
     "POST /app/memories/{id}/delete": ("rd", "note", {}),
