@@ -53,6 +53,7 @@ async def memories_center(
     from gateway.identity.passwords import Hasher
     from gateway.runtime import logs, server
     from gateway.runtime.jobs import SWEEP_SECONDS, Job
+    from gateway.storage.backup_schedule import BackupSchedule
     from gateway.wiring.center_app import create_center_app
     from gateway.wiring.center_state import lock_jobs, open_center
 
@@ -68,6 +69,7 @@ async def memories_center(
         if settings.memories_center_data or settings.database_url:
             center = await resources.enter_async_context(open_center(settings, time.time, Hasher()))
             jobs = [Job("sweep", SWEEP_SECONDS, center.sweep), *lock_jobs(settings, center)]
+            jobs += BackupSchedule(settings, center, time.time).jobs
         app = create_center_app(settings, center, time.time, listen.strip().lower())
         await server.serve(app, listener, jobs)
 
