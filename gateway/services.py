@@ -21,6 +21,7 @@ from gateway.identity.targets import Targets
 from gateway.identity.vault_changes import follow_vaults
 from gateway.runtime import outbound
 from gateway.runtime.jobs import SWEEP_SECONDS, Job
+from gateway.storage.backup_schedule import BackupSchedule
 from gateway.wiring.center_record import CenterRecord
 from gateway.wiring.center_state import Gateway, lock_jobs, open_center
 from gateway.wiring.oauth_state import OAuthState, open_oauth_state
@@ -104,6 +105,7 @@ class Services:
             clock,
         )
         self.access_tokens = AccessTokens(issuer, oauth.keys, oauth.connections, clock)
+        self.backups = BackupSchedule(settings, self.center, clock)
 
     async def is_ready(self) -> bool:
         try:
@@ -119,7 +121,8 @@ class Services:
 
     @property
     def jobs(self) -> list[Job]:
-        return [Job("sweep", SWEEP_SECONDS, self.sweep), *lock_jobs(self.settings, self.center)]
+        sweeping = Job("sweep", SWEEP_SECONDS, self.sweep)
+        return [sweeping, *lock_jobs(self.settings, self.center), *self.backups.jobs]
 
     async def sweep(self) -> None:
         await sweep(self.oauth.database, int(self.clock()), self.issuer.refresh_grace)

@@ -59,6 +59,11 @@ class Store:
             raise Locked("The vaults are locked. The operator can unlock them.")
         return self._key
 
+    @property
+    def password(self) -> str:
+        """The one that opens it now, with which a backup is verified."""
+        return self._password or ""
+
     def derive_key(self, purpose: str) -> bytes:
         return hmac.digest(self.key, f"memories/{purpose}/v1".encode(), "sha256")
 

@@ -78,6 +78,14 @@ class Settings(BaseModel):
     """Turns on [search by meaning](../search.md#meaning): a folder, or a Hugging Face name such as
     `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2`. Quickstart uses that one, unless
     this is `none`."""
+    memories_backup_hours: int = Field(0, ge=0, le=8760)
+    """Hours between [scheduled backups](../guides/backups.md#on-a-schedule), on SQLite; 0 for none.
+    Quickstart uses 24, unless this is set."""
+    memories_backup_keep: int = Field(7, ge=1, le=10_000)
+    """How many scheduled backups are kept."""
+    memories_backup_folder: Place | None = None
+    """An existing folder for scheduled backups, best on another disk. Otherwise they go to
+    `backups` in the data folder."""
     allowed_tools: Names = ()
     """Comma-separated tool names that replace the default allowlist."""
     mcp_move_secrets: bool = True
