@@ -1,32 +1,38 @@
 """Computes and stores notes' vectors in the background, off the path of the save."""
 
 import asyncio
-import logging
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from threading import Lock
 from typing import TYPE_CHECKING
 
 import msgspec
 from cachetools import LRUCache, cached
-from sqlalchemy import delete, insert, not_, select
+from sqlalchemy import Select, delete, func, insert, not_, select
 
-from center.errors import Corrupt, Locked
+from center.errors import Corrupt
+from center.search.fair_turns import FairTurns, Steps
 from center.store.keys import seal, unseal
 from center.store.store import Store
-from center.store.tables import assets, vectors
+from center.store.tables import assets, revisions, vectors
 from center.store.vaults import list_vaults
 from center.vault.content import Content
 from center.vault.document_text import CATEGORY as DOCUMENT
 from center.vault.ledger import Ledger
+from center.vault.revision import RevisionStamp
+from center.vault.vault import AssetEvent
 
 if TYPE_CHECKING:
     from center.search.model import Encoded, Model
 
-logger = logging.getLogger(__name__)
-
-_BATCH = 32
+_BATCH, _BATCH_BYTES = 32, 32 * 1024
+_FEW_SAVES, _SHORT, _MOST_HURRIED = 8, 4096, 64
+_VAULTS_REMEMBERED = 256
+_NEARLY_DONE = 24 * 1024  # Bytes, and about a second of the default model.
+_COST_OF_A_PIECE = 100  # Besides its bytes.
+_PIECES_HELD = 64
 _GATHER_SECONDS = 0.25
 _CHUNK, _STRIDE = 900, 750
 _MAX_CHUNKS = 64
@@ -47,7 +53,10 @@ def headed(content: Content, part: str) -> str:
 
 def characters_in(text: str, size: int) -> int:
     """How many of this text's characters take about that many bytes, and so a model's time."""
-    return size if text.isascii() else size * len(text) // len(text.encode())
+    if text.isascii():
+        return size
+    starts = range(0, len(text), _BATCH_BYTES)  # So that a huge text is not copied whole.
+    return size * len(text) // sum(len(text[at : at + _BATCH_BYTES].encode()) for at in starts)
 
 
 def chunks(content: Content) -> list[str]:
@@ -63,12 +72,67 @@ def chunks(content: Content) -> list[str]:
     return [headed(content, text[start : start + size]) for start in starts]
 
 
+class _Changed(Exception):
+    """The note was changed or purged while it was being embedded."""
+
+
+async def _pieces(ledger: Ledger, stamp: RevisionStamp, opening: Content) -> AsyncIterator[str]:
+    """Give a note's `chunks`. A long one is read again for each few of them."""
+    if len(opening.body) <= _BATCH_BYTES:
+        for piece in chunks(opening):
+            yield piece
+        return
+
+    async def some_from(start: int) -> list[str]:
+        moved = select(assets.c.sequence).filter_by(vault=stamp.vault, id=stamp.asset)
+        if (await ledger.sql.execute(moved)).scalar() != stamp.sequence:
+            raise _Changed
+        async with ledger.opened(stamp) as whole:
+            if whole is None:
+                raise _Changed
+            return (await asyncio.to_thread(chunks, whole))[start : start + _PIECES_HELD]
+
+    for start in range(0, _MAX_DOCUMENT_CHUNKS, _PIECES_HELD):
+        some = await some_from(start)
+        for piece in some:
+            yield piece
+        if len(some) < _PIECES_HELD:
+            return
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    asset: str
+    sequence: int
+    size: int
+
+
+def _first_of(notes: Sequence[_Waiting], most: int) -> Sequence[_Waiting]:
+    """Keep as many as fit in that size, and always the first."""
+    fitting = sum(total <= most for total in accumulate(note.size for note in notes))
+    return notes[: max(fitting, 1)]
+
+
 def _size_of(encoded: "Encoded") -> int:
     return -(-len(encoded.tokens) // _TOKENS_A_UNIT)
 
 
+@dataclass
+class _Backlog:
+    """What a vault has left to embed. A note that is edited meanwhile counts twice."""
+
+    notes: int = 0
+    size: int = 0
+    counted_until: int = 0
+
+
 class Embedder:
-    """One task takes the vaults in turn, a batch at a time. The table says what is left to do."""
+    """Runs the model on one piece of a note at a time. The table says what is left to do.
+
+    A short note that was saved by itself is hurried past the backlog, and all others are embedded
+    in the order of their sequences. In both queues, vaults share the time by the work done. A
+    query is in neither: it is encoded at once, on its own thread.
+    """
 
     def __init__(self, store: Store, model: "Model") -> None:
         self.model = model
@@ -77,17 +141,36 @@ class Embedder:
         )
         """Keyed by vault too, or a quick reply would tell what another vault has searched for."""
         self._store = store
-        self._waiting: dict[str, int] = {}  # Each vault, with how often it has been woken.
+        self._new_saves = FairTurns(self._embed_new_saves, self._gather, self._tell_of_step)
+        self._the_rest = FairTurns(self._embed_backlog, self._gather, self._tell_of_step)
+        self._model_turn = asyncio.Lock()  # One core is enough for the two queues.
+        self._hurried: dict[str, dict[str, _Waiting]] = {}
+        self._backlogs: dict[str, _Backlog] = {}
         self._done_until: dict[str, int] = {}
+        self._done_early = LRUCache[str, list[str]](_VAULTS_REMEMBERED)
         self._stepped = asyncio.Event()
         self._is_awaited = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
-        self._closed = False
+
+    @property
+    def backlog(self) -> int:
+        """About how many notes wait for their vectors, in all vaults."""
+        counted = sum(each.notes for each in self._backlogs.values())
+        return counted + sum(map(len, self._hurried.values()))
+
+    def hear(self, vault: str, events: Sequence[AssetEvent]) -> None:
+        """Take note of what one operation has written."""
+        for event in events if len(events) <= _FEW_SAVES else ():
+            stamp, content = event.revision.stamp, event.revision.content
+            size = len(content.body) + len(content.notes)
+            if content.is_ordinary and not stamp.deleted and size <= _SHORT:
+                hurried = self._hurried.setdefault(vault, {})
+                if len(hurried) < _MOST_HURRIED or stamp.asset in hurried:
+                    hurried[stamp.asset] = _Waiting(stamp.asset, stamp.sequence, size)
+                self._new_saves.wake(vault)
+        self.wake(vault)
 
     def wake(self, vault: str) -> None:
-        self._waiting[vault] = self._waiting.get(vault, 0) + 1
-        if not self._closed and (self._task is None or self._task.done()):
-            self._task = asyncio.create_task(self._work())
+        self._the_rest.wake(vault)
 
     async def wake_all(self) -> None:
         for vault in await list_vaults(self._store.database):
@@ -95,17 +178,24 @@ class Embedder:
 
     async def settle(self, vault: str, seconds: float | None = None) -> None:
         """Wait until the vault's notes have their vectors, or for that long."""
-        self._is_awaited.set()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while vault in self._waiting:
-                    await self._stepped.wait()
+        await self._wait_while(lambda: vault in self._new_saves or vault in self._the_rest, seconds)
+
+    async def settle_recent(self, vault: str, seconds: float) -> None:
+        """Wait for the vault's new saves, and for its backlog only if that is nearly done."""
+
+        def is_worth_it() -> bool:
+            is_nearly_done = self._backlogs.get(vault, _Backlog()).size <= _NEARLY_DONE
+            return vault in self._new_saves or (vault in self._the_rest and is_nearly_done)
+
+        await self._wait_while(is_worth_it, seconds)
+
+    def done_early(self, vault: str) -> Sequence[str]:
+        """Name the latest assets that were hurried, and may have vectors before older ones do."""
+        return self._done_early.get(vault, ())
 
     async def close(self) -> None:
-        self._closed = True
         self._is_awaited.set()
-        if self._task:
-            await self._task
+        await asyncio.gather(self._new_saves.close(), self._the_rest.close())
 
     async def load(self, ledger: Ledger, ids: Sequence[str]) -> dict[str, tuple[int, bytes]]:
         """For each asset that has them: the sequence that they are of, and its float16 vectors."""
@@ -121,24 +211,17 @@ class Embedder:
                 found[asset] = sequence, unseal(ledger.keys.content, sealed, context)
         return found
 
-    async def _work(self) -> None:
-        has_more = False
-        while self._waiting and not self._closed:
-            if not has_more and len(self._waiting) == 1:
-                await self._gather()
-            vault, wakings = next(iter(self._waiting.items()))
-            try:
-                has_more = await self._embed_some(vault)
-            except Exception as error:
-                # The next write or search wakes the vault again.
-                if not isinstance(error, Locked):
-                    logger.exception("embedding failed")
-                has_more = False
-            if self._waiting.pop(vault) != wakings or has_more:
-                self._waiting[vault] = 0
-            self._stepped.set()
-            self._stepped.clear()
+    async def _wait_while(self, is_busy: Callable[[], bool], seconds: float | None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while is_busy():
+                    self._is_awaited.set()
+                    await self._stepped.wait()
         self._is_awaited.clear()
+
+    def _tell_of_step(self) -> None:
+        self._stepped.set()
+        self._stepped.clear()
 
     async def _gather(self) -> None:
         """Saves that come in a burst share one transaction, unless a search is waiting."""
@@ -146,37 +229,99 @@ class Embedder:
             async with asyncio.timeout(_GATHER_SECONDS):
                 await self._is_awaited.wait()
 
-    async def _embed_some(self, vault: str) -> bool:
-        await self._store.require_unlocked()
-        sql, in_vault = self._store.database, assets.c.vault == vault
-        ledger = Ledger(sql, vault, await self._store.vault_keys(sql, vault))
+    async def _embed_new_saves(self, vault: str) -> Steps:
+        hurried = self._hurried.setdefault(vault, {})
+        batch = _first_of(sorted(hurried.values(), key=lambda note: note.size), _SHORT)
+        try:
+            async for cost in self._embed(vault, batch, is_recent=True):
+                yield cost
+        except Exception:
+            # The backlog has passed them by, and must go back for them.
+            self._hurried.pop(vault, None)
+            self._done_until.pop(vault, None)
+            raise
+        done = [hurried.pop(note.asset).asset for note in batch if hurried[note.asset] is note]
+        self._done_early[vault] = [*self.done_early(vault), *done][-_MOST_HURRIED:]
+        if hurried:
+            self._new_saves.wake(vault)
+        else:
+            self._hurried.pop(vault, None)
+
+    async def _embed_backlog(self, vault: str) -> Steps:
+        sql = self._store.database
+        left = self._backlogs[vault] = _Backlog(counted_until=self._done_until.get(vault, 0))
+        try:
+            while True:
+                await self._store.require_unlocked()
+                after = self._done_until.setdefault(vault, 0)
+                first = self._lacking(vault, after).order_by(assets.c.sequence).limit(_BATCH)
+                if not (found := [_Waiting(*row) for row in await sql.execute(first)]):
+                    return
+                await self._count_more(vault, left)
+                batch, hurried = _first_of(found, _BATCH_BYTES), self._hurried.get(vault, {})
+                yield _COST_OF_A_PIECE  # A search may now see that this is not worth waiting for.
+                async for cost in self._embed(vault, [n for n in batch if n.asset not in hurried]):
+                    yield cost
+                if vault in self._done_until:
+                    self._done_until[vault] = batch[-1].sequence
+                left.notes = max(left.notes - len(batch), 0)
+                left.size -= sum(note.size for note in batch)
+                if len(batch) == len(found) < _BATCH and left.counted_until <= batch[-1].sequence:
+                    return
+        finally:
+            del self._backlogs[vault]
+
+    def _lacking(self, vault: str, after: int) -> Select[str, int, int]:
         embedded = select(vectors.c.asset).where(
             vectors.c.vault == vault,
             vectors.c.asset == assets.c.id,
             vectors.c.model == self.model.tag,
         )
-        lacking = select(assets.c.id, assets.c.sequence).where(
-            in_vault,
-            assets.c.sequence > self._done_until.get(vault, 0),
+        size = select(func.length(revisions.c.sealed)).where(
+            revisions.c.vault == vault, revisions.c.sequence == assets.c.sequence
+        )
+        stored = func.coalesce(size.scalar_subquery(), 0).label("size")
+        return select(assets.c.id, assets.c.sequence, stored).where(
+            assets.c.vault == vault,
+            assets.c.sequence > after,
             assets.c.ordinary,
             not_(assets.c.deleted),
             not_(embedded.exists()),
         )
-        todo = (await sql.execute(lacking.order_by(assets.c.sequence).limit(_BATCH))).all()
-        if not todo:
-            return False
+
+    async def _count_more(self, vault: str, left: _Backlog) -> None:
+        new = self._lacking(vault, left.counted_until).subquery()
+        totals = select(func.count(), func.sum(new.c.size), func.max(new.c.sequence))
+        notes, size, last = (await self._store.database.execute(totals)).one()
+        if notes:
+            left.notes += notes
+            left.size += int(size)
+            left.counted_until = last
+
+    async def _embed(self, vault: str, notes: Sequence[_Waiting], is_recent: bool = False) -> Steps:
+        """Embed and store these, holding only a few pieces of a long one at a time."""
+        await self._store.require_unlocked()
+        sql = self._store.database
+        ledger = Ledger(sql, vault, await self._store.vault_keys(sql, vault))
+        opening = replace(ledger, max_body=_BATCH_BYTES + 1)
         rows = []
-        for head in (await ledger.heads([asset for asset, _ in todo])).values():
-            asset, sequence, content = head.stamp.asset, head.stamp.sequence, head.content
-            if content and content.is_ordinary and not head.stamp.deleted and not self._closed:
-                raw = await asyncio.to_thread(self._encode, vault, content, len(todo) < _BATCH)
-                if self._closed:  # A long document was cut off, and is begun again next time.
-                    break
-                sealed = seal(ledger.keys.content, raw, self._context(vault, asset, sequence))
-                rows.append({"asset": asset, "sequence": sequence, "sealed": sealed})
-        await self._save(vault, rows)
-        self._done_until[vault] = todo[-1].sequence
-        return len(todo) == _BATCH
+        for head in (await opening.heads([note.asset for note in notes])).values():
+            if not (head.content and head.content.is_ordinary) or head.stamp.deleted:
+                continue
+            stamp, raw = head.stamp, bytearray()
+            try:
+                async for piece in _pieces(ledger, stamp, head.content):
+                    async with self._model_turn:
+                        await self._store.require_unlocked()
+                        raw += await asyncio.to_thread(self._encode, vault, piece, is_recent)
+                    yield _COST_OF_A_PIECE + len(piece.encode())
+            except _Changed:
+                continue
+            context = self._context(vault, stamp.asset, stamp.sequence)
+            sealed = seal(ledger.keys.content, bytes(raw), context)
+            rows.append({"asset": stamp.asset, "sequence": stamp.sequence, "sealed": sealed})
+        if rows:
+            await self._save(vault, rows)
 
     async def _save(self, vault: str, rows: Sequence[dict[str, object]]) -> None:
         """Only for heads that have not moved meanwhile: a purge must leave no vector behind."""
@@ -195,14 +340,10 @@ class Embedder:
     def _encode_text(self, _vault: str, text: str, is_query: bool = False) -> "Encoded":
         return self.model.encode_query(text) if is_query else self.model.encode(text)
 
-    def _encode(self, vault: str, content: Content, is_recent: bool) -> bytes:
-        """A short note that was just saved is usually cached, from the search for its like."""
-        parts = chunks(content)
-        encode = (
-            partial(self.encoded, vault) if is_recent and len(parts) == 1 else self.model.encode
-        )
-        encoded = (encode(part).whole for part in parts if not self._closed)
-        return b"".join(vector.astype("<f2").tobytes() for vector in encoded)
+    def _encode(self, vault: str, piece: str, is_recent: bool) -> bytes:
+        """A note that was just saved is usually cached, from the search for its like."""
+        encoded = self.encoded(vault, piece) if is_recent else self.model.encode(piece)
+        return encoded.whole.astype("<f2").tobytes()
 
     def _context(self, vault: str, asset: str, sequence: int) -> bytes:
         return msgspec.json.encode(("memories/vectors/v1", vault, asset, sequence, self.model.tag))

@@ -20,6 +20,7 @@ Lines = Annotated[tuple[Line, ...], Meta(max_length=256)]
 Ids = Annotated[tuple[Id, ...], Meta(max_length=4096)]
 Supersedes = Annotated[tuple[Id, ...], Meta(max_length=100)]
 Notes = Annotated[str, Meta(max_length=65536)]
+MaxBody = Annotated[int, Meta(ge=1024, le=MAX_BODY_BYTES)]
 Time = Annotated[int, Meta(ge=0, le=253402300799)]
 
 KINDS_IN_WORDS = {
@@ -83,6 +84,12 @@ class Content(Struct, frozen=True, omit_defaults=True, gc=False):
     def undated(self) -> "Content":
         """Without when and by whom it was last changed or written, for comparing two versions."""
         return structs.replace(self, updated_at=0, written_at=0, written_by=None)
+
+    def abridged(self, max_body: int | None) -> "Content":
+        """With only the start of a body that has more characters than that."""
+        if max_body is None or len(self.body) <= max_body:
+            return self
+        return structs.replace(self, body=self.body[:max_body])
 
     def is_outdated(self, now: int) -> bool:
         return bool(self.superseded_by) or 0 < self.expires <= now

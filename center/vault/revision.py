@@ -18,7 +18,7 @@ STAMP_COLUMNS = revisions.c[
     *("vault", "position", "sequence", "id", "parents", "created_at", "deleted"),
     *("subject", "connection", "via_grant", "client"),
 ]
-_decode_content = msgspec.json.Decoder(Content).decode
+decode_content = msgspec.json.Decoder(Content).decode
 
 
 class RevisionStamp(msgspec.Struct, frozen=True, gc=False):
@@ -116,7 +116,7 @@ def digest_of(*ciphertexts: bytes | None) -> bytes:
 
 
 def opened_content(keys: VaultKeys, stamp: RevisionStamp, sealed: bytes | None) -> Content:
-    return _decode_content(opened_part(keys, stamp, "content", sealed))
+    return decode_content(opened_part(keys, stamp, "content", sealed))
 
 
 def opened_part(keys: VaultKeys, stamp: RevisionStamp, part: str, sealed: bytes | None) -> bytes:

@@ -66,6 +66,11 @@ class Vault:
         """Look up an object that a feature keeps between operations, such as its indexes."""
         return cast(Service, self._services[kind])
 
+    def abridged(self, max_body: int | None) -> "Vault":
+        """Give a vault for reading only, in which each body is cut to that many characters."""
+        ledger = replace(self.unchecked_ledger, max_body=max_body)
+        return Vault(ledger, self.caller, self.now, self._services)
+
     def may(self, rights: Right) -> bool:
         return rights in self.caller.rights
 
@@ -276,6 +281,8 @@ class Vault:
         """Write each draft after the head beside it. Dates and links are taken as they are."""
         if not changes:
             return []
+        if self.unchecked_ledger.max_body is not None:
+            raise RuntimeError("An abridged vault would save texts that were cut.")
         drafts = [self._checked(await self._in_place(*each), each[1]) for each in changes]
         saved = await writing.append(self.unchecked_ledger, drafts, self.caller.author, self.now)
         for revision, (_, head) in zip(saved, changes, strict=True):

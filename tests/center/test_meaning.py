@@ -186,7 +186,7 @@ async def test_a_new_model_embeds_in_the_background_while_keywords_work(tmp_path
     with (folder / "tokenizer.json").open("a") as tokenizer:
         tokenizer.write("\n")
     other, go_on, encode = load_model(str(folder)), threading.Event(), Model.encode
-    monkeypatch.setattr("center.search.meaning._WORTH_WAITING_FOR", 0)
+    monkeypatch.setattr("center.search.meaning._LONGEST_WAIT", 0)
     monkeypatch.setattr(
         Model,
         "encode",
