@@ -34,6 +34,7 @@ from center.team.page_grants import PageGrants
 from center.team.passwords import MemberPasswords
 from center.vault.dispatcher import Dispatcher
 from center.vault.listing import StoredProjects
+from center.vault.vault import AssetEvent
 
 if TYPE_CHECKING:
     from center.search.model import Model
@@ -84,7 +85,7 @@ class Center:
         self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), services)
         self.dispatcher.listeners.append(self.deliveries.hear)
         self.embedder = embedder
-        self.dispatcher.listeners.append(lambda vault, _: self._wake_embedder(vault))
+        self.dispatcher.listeners.append(self._tell_embedder)
 
     async def start(self, static_grants: Sequence[StaticGrant] = ()) -> None:
         """A broken audit chain stops it. A store that was locked stays locked."""
@@ -107,9 +108,9 @@ class Center:
         self._indexes.use(self.embedder)
         await self.embedder.wake_all()
 
-    def _wake_embedder(self, vault: str) -> None:
+    def _tell_embedder(self, vault: str, events: Sequence[AssetEvent]) -> None:
         if self.embedder:
-            self.embedder.wake(vault)
+            self.embedder.hear(vault, events)
 
     async def close(self) -> None:
         """Before the database closes."""

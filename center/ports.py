@@ -26,6 +26,11 @@ def chain_end(query: Query) -> Query:
     return query.execution_options(is_chain_end=True)
 
 
+def large(query: Query) -> Query:
+    """Marks a read that may give megabytes, so that it is never run on the event loop."""
+    return query.execution_options(is_large=True)
+
+
 class Sql(Protocol):
     """A transaction, or the database itself for reads outside one."""
 

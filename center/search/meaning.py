@@ -19,7 +19,7 @@ from center.vault.content import Content
 from center.vault.ledger import Ledger
 
 _BATCH = 512
-_WORTH_WAITING_FOR, _LONGEST_WAIT = 512, 2.0
+_LONGEST_WAIT = 2.0
 _KEYWORD_WEIGHT = 0.6
 _LENT_MEANING = 0.4
 _KEYWORDS_FOR_A_COSINE = 0.45
@@ -46,12 +46,14 @@ class Meanings:
         """What was just saved is worth a moment. A whole vault's re-embedding is not."""
         if self.missing:
             self.embedder.wake(self._vault)
-            if len(self.missing) <= _WORTH_WAITING_FOR:
-                await self.embedder.settle(self._vault, _LONGEST_WAIT)
+            await self.embedder.settle_recent(self._vault, _LONGEST_WAIT)
 
     async def load(self, ledger: Ledger) -> None:
-        """Vectors are computed in order, so a batch with none means that the rest have none."""
+        """Vectors are computed in order, so a batch with none means that the rest have none.
+        New saves are the exception, and the embedder names them.
+        """
         while ids := list(islice(self.missing, _BATCH)):
+            ids += filter(self.missing.__contains__, self.embedder.done_early(self._vault))
             stored = await self.embedder.load(ledger, ids)
             current = {a: raw for a, (at, raw) in stored.items() if self.missing.get(a) == at}
             for asset, raw in current.items():

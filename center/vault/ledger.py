@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -23,10 +25,11 @@ from sqlalchemy import (
 )
 
 from center.errors import Corrupt, TooLarge
-from center.ports import constant
+from center.ports import constant, large
 from center.store.tables import assets, revisions
 from center.vault.content import Content, project_key
 from center.vault.labels import Selection, blinded, labels_of
+from center.vault.large_reads import turn_to_open
 from center.vault.revision import (
     STAMP_COLUMNS,
     Revision,
@@ -34,6 +37,7 @@ from center.vault.revision import (
     StoredRevision,
     StoredRow,
     damaged,
+    decode_content,
     opened_content,
     opened_part,
 )
@@ -42,6 +46,7 @@ from center.vault.storage import VaultStorage
 logger = logging.getLogger(__name__)
 
 PAGE_BYTES = 8 * 1024 * 1024
+_ABRIDGED_PAGE_BYTES = 32 * PAGE_BYTES  # It bounds the time, since little is kept.
 _SMALL = 64 * 1024
 # A large body is left behind, to be fetched by itself and opened off the event loop.
 _LENGTH = func.length(revisions.c.sealed)
@@ -81,7 +86,11 @@ Place = tuple[int, int]
 """Where an asset stands in a listing: its time, then its sequence."""
 
 
+@dataclass(frozen=True)
 class Ledger(VaultStorage):
+    max_body: int | None = None
+    """Cut each body to this many characters as it is read. What is cut must never be saved."""
+
     async def head(self, asset: str) -> StoredRevision | None:
         found = await self._open(await self._rows(_HEAD, asset=asset)) if _is_id(asset) else []
         return found[0] if found else None
@@ -90,7 +99,7 @@ class Ledger(VaultStorage):
         self, ids: Sequence[str], max_bytes: float = math.inf
     ) -> dict[str, StoredRevision]:
         rows = await self._rows(_SOME_HEADS, assets=list(filter(_is_id, ids))) if ids else []
-        if sum(row.length or 0 for row in rows) > max_bytes:
+        if sum(map(self._kept_of, rows)) > max_bytes:
             raise TooLarge(
                 "Together these hold over {mib} MiB. Ask for fewer.", mib=max_bytes // 2**20
             )
@@ -114,7 +123,9 @@ class Ledger(VaultStorage):
 
     async def changes(self, after: int, limit: int) -> list[StoredRevision]:
         """The heads that have moved since that point in the vault's sequence."""
-        return await self._open(_one_page(await self._rows(_CHANGES, after=after, limit=limit)))
+        return await self._open(
+            self._one_page(await self._rows(_CHANGES, after=after, limit=limit))
+        )
 
     async def newest(
         self,
@@ -137,7 +148,7 @@ class Ledger(VaultStorage):
             *self._selecting(wanted, ordinary),
         ).order_by(*(part.desc() for part in place))
         rows = await self._rows(query.offset(offset or None).limit(limit + 1))
-        page = _one_page(rows[:limit])
+        page = self._one_page(rows[:limit])
         heads = [
             head
             for head in await self._open(page)
@@ -174,7 +185,7 @@ class Ledger(VaultStorage):
     ) -> list[StoredRevision]:
         order = assets.c.sequence.desc() if latest else assets.c.sequence
         query = _HEADS.where(*_on_shelf(holder, shelf, after)).order_by(order).limit(limit)
-        found = await self._open(_one_page(await self._rows(query)))
+        found = await self._open(self._one_page(await self._rows(query)))
         return found[::-1] if latest else found
 
     async def count_shelved(self, holder: str, shelf: str, after: int) -> int:
@@ -193,15 +204,27 @@ class Ledger(VaultStorage):
         query = _PAST.where(revisions.c.asset == asset)
         query = query.where(revisions.c.position < before) if before else query
         rows = await self._rows(query.order_by(revisions.c.position.desc()).limit(limit))
-        return (await self._open(_one_page(rows)))[::-1]
+        return (await self._open(self._one_page(rows)))[::-1]
 
     async def bytes_of(self, stamp: RevisionStamp) -> bytes:
         sealed = await self.column(revisions.c.sealed_bytes, stamp)
         return await asyncio.to_thread(opened_part, self.keys, stamp, "bytes", sealed)
 
     async def column(self, column: ColumnElement[bytes], stamp: RevisionStamp) -> bytes | None:
-        query = select(column).where(_IN_VAULT, revisions.c.sequence == stamp.sequence)
+        query = large(select(column).where(_IN_VAULT, revisions.c.sequence == stamp.sequence))
         return (await self.sql.execute(query, {"vault": self.vault})).scalar()
+
+    @asynccontextmanager
+    async def opened(self, stamp: RevisionStamp) -> AsyncIterator[Content | None]:
+        """Lend a revision's whole content, in its turn among large reads. None if it is gone."""
+        query = select(_LENGTH).where(_IN_VAULT, revisions.c.sequence == stamp.sequence)
+        length = (await self.sql.execute(query, {"vault": self.vault})).scalar()
+        async with turn_to_open(length or 0):
+            try:
+                content = await self._open_large(stamp)
+            except Corrupt:
+                content = None
+            yield content
 
     def fingerprint(self, content: Content) -> bytes:
         parts = (content.kind, project_key(content.project), content.title, content.body.strip())
@@ -220,16 +243,37 @@ class Ledger(VaultStorage):
                     raise damaged(stamp.asset)
                 if length is None:
                     content = None
-                elif sealed is None:
-                    sealed = await self.column(revisions.c.sealed, stamp)
-                    content = await asyncio.to_thread(opened_content, self.keys, stamp, sealed)
+                elif sealed is not None:
+                    content = opened_content(self.keys, stamp, sealed).abridged(self.max_body)
+                elif self.max_body is None:  # No turn: a writer must not wait for searches.
+                    content = await self._open_large(stamp)
                 else:
-                    content = opened_content(self.keys, stamp, sealed)
+                    async with turn_to_open(length):
+                        content = (await self._open_large(stamp)).abridged(self.max_body)
                 found.append(StoredRevision(stamp, content))
             except Corrupt as error:
                 logger.error("%s", error)
                 found.append(StoredRevision(stamp, None, damaged=True))
         return found
+
+    async def _open_large(self, stamp: RevisionStamp) -> Content:
+        sealed = await self.column(revisions.c.sealed, stamp)
+        plain = await asyncio.to_thread(opened_part, self.keys, stamp, "content", sealed)
+        del sealed
+        return await asyncio.to_thread(decode_content, plain)
+
+    def _kept_of(self, row: StoredRow) -> int:
+        length: int = row.length or 0
+        return length if self.max_body is None else min(length, max(self.max_body, _SMALL))
+
+    def _one_page(self, rows: Sequence[StoredRow]) -> Sequence[StoredRow]:
+        """Keep as many rows as fit in a bounded amount of memory, and always the first."""
+        kept = read = 0
+        for count, row in enumerate(rows):
+            kept, read = kept + self._kept_of(row), read + (row.length or 0)
+            if count and (kept > PAGE_BYTES or read > _ABRIDGED_PAGE_BYTES):
+                return rows[:count]
+        return rows
 
 
 def _time_of(wanted: Selection) -> Column[int]:
@@ -244,13 +288,3 @@ def _is_id(text: str) -> bool:
 def _on_shelf(holder: str, shelf: str, after: int) -> list[ColumnElement[bool]]:
     place = [assets.c.holder == holder, assets.c.shelf == shelf]
     return [*place, assets.c.sequence > after, not_(assets.c.deleted)]
-
-
-def _one_page(rows: Sequence[StoredRow]) -> Sequence[StoredRow]:
-    """Keep as many rows as fit in a bounded amount of memory, and always the first."""
-    total = 0
-    for count, row in enumerate(rows):
-        total += row.length or 0
-        if count and total > PAGE_BYTES:
-            return rows[:count]
-    return rows

@@ -34,6 +34,8 @@ class Sqlite(Database):
         self, statement: Executable, parameters: Parameters = None
     ) -> CursorResult[*tuple[Any, ...]]:
         """Run a read on the event loop, or on a thread if it is long, would wait or fails."""
+        if "is_large" in statement.get_execution_options():
+            return await super().execute(statement, parameters)
         driver, connection = self._on_the_loop = self._on_the_loop or self._connect_here()
         try:
             with _interrupted_if_long(driver):
