@@ -15,7 +15,7 @@ _SECRET_PREFIX = "whsec_"
 
 @dataclass(frozen=True, slots=True)
 class Notice:
-    """All that is kept of a change while it waits. Its kind and tags serve only the filters."""
+    """A change, as hooks see it. Its kind and tags serve only the filters, and are not stored."""
 
     event: str
     at: int
@@ -41,9 +41,13 @@ def new_secret() -> str:
     return _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
-def signed_headers(secret: str, body: bytes, now: int) -> dict[str, str]:
+def new_delivery_id() -> str:
+    return f"msg_{secrets.token_hex(12)}"
+
+
+def signed_headers(secret: str, body: bytes, now: int, delivery_id: str = "") -> dict[str, str]:
     key = base64.b64decode(secret.removeprefix(_SECRET_PREFIX))
-    message_id = f"msg_{secrets.token_hex(12)}"
+    message_id = delivery_id or new_delivery_id()
     signature = hmac.digest(key, f"{message_id}.{now}.".encode() + body, "sha256")
     return {
         "content-type": "application/json",

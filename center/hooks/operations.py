@@ -15,6 +15,7 @@ from center.hooks.creators import Creator, Creators
 from center.hooks.deliveries import Deliveries
 from center.hooks.hook import Event, Hook, Hooks, Outcome, StoredHook
 from center.hooks.notices import Notice, new_secret
+from center.hooks.outbox import Outbox
 from center.messages import message_key
 from center.store.vaults import is_an_accounts
 from center.vault.content import Id, Kind, Line
@@ -43,12 +44,14 @@ class ListedHook(msgspec.Struct, frozen=True):
     last: Outcome | None
     delivered: int
     failed: int
+    waiting: int = 0
+    """Notices that are yet to be sent, or to be tried again."""
 
     @classmethod
-    def of(cls, stored: StoredHook) -> "ListedHook":
+    def of(cls, stored: StoredHook, waiting: int = 0) -> "ListedHook":
         hook = stored.hook
         settings = (hook.name, hook.event, hook.url, hook.kind, hook.tag)
-        outcomes = (stored.last, stored.delivered, stored.failed)
+        outcomes = (stored.last, stored.delivered, stored.failed, waiting)
         return cls(hook.id, hook.revision, *settings, hook.creator.author, *outcomes)
 
 
@@ -71,10 +74,10 @@ class HookList(Operation[ListedHooks], tag="hook_list", frozen=True):
     spans_projects = True
 
     async def run(self, vault: Vault) -> ListedHooks:
-        creators = vault.service(Creators)
+        creators, waiting = vault.service(Creators), await Outbox(vault.storage).waiting()
         return ListedHooks(
             [
-                ListedHook.of(stored)
+                ListedHook.of(stored, waiting.get(stored.hook.id, 0))
                 for stored in await Hooks(vault.storage).all()
                 if not await creators.has_lost_access(vault.storage.sql, stored.hook.creator)
             ]
@@ -172,7 +175,7 @@ class HookFire(Operation[Written], tag="hook_fire", frozen=True):
             notice = Notice.of("manual", vault.now, await vault.head(self.asset))
         else:
             notice = Notice("manual", vault.now)
-        if vault.service(Deliveries).enqueue(vault.storage.vault, hook.id, [notice]):
+        if await vault.service(Deliveries).queue(vault.storage, hook.id, [notice]):
             raise LimitReached("Too many deliveries are waiting. Try again later.")
         return Written(hook.id, hook.revision)
 

@@ -12,13 +12,16 @@ from center import wire
 from center.access.caller import Author, Caller
 from center.access.grants import NewGrant
 from center.access.members import MemberChange, NewMember
+from center.access.messages import Unlock
 from center.access.principal import OPERATOR, Principal
 from center.access.rights import Right
 from center.errors import Conflict, Forbidden, Invalid, LimitReached, TooLarge
-from center.hooks import deliveries, operations
+from center.hooks import deliveries, operations, outbox
+from center.hooks.notices import Notice
 from center.operations import OPERATIONS
 from center.store.vaults import find_vault
-from tests.support.center import ORDINARY, User, center_in, on_disk, user_of
+from tests.support.center import ORDINARY, PASSWORD, User, center_in, on_disk, user_of
+from tests.support.clock import DAY, MINUTE
 from tests.support.tls import TlsSite
 from tests.support.upstream import Reply, hangs_up
 
@@ -78,6 +81,13 @@ class Hooked:
         await self.center.deliveries.idle()
         return (await self.call("hook_list")).hooks
 
+    async def later(self, seconds):
+        """Let that time pass and the server's sweep run. Return all that was heard."""
+        await self.center.deliveries.idle()
+        self.center.store.clock.advance(seconds)
+        await self.center.sweep()
+        return await self.heard()
+
     async def bearer(self, token):
         return User(self.center, Caller.of(await self.center.bearers.authenticate(token)))
 
@@ -106,6 +116,13 @@ async def vault(tmp_path, receiver):
         yield hooked
 
 
+def is_signed(request, secret):
+    signed = f"{request.headers['webhook-id']}.{request.headers['webhook-timestamp']}.".encode()
+    key = base64.b64decode(secret.removeprefix("whsec_"))
+    digest = hmac.digest(key, signed + msgspec.json.encode(request.body), "sha256")
+    return request.headers["webhook-signature"] == f"v1,{base64.b64encode(digest).decode()}"
+
+
 async def test_a_delivery_is_signed_and_carries_only_ids(vault, receiver):
     await vault.owner.save("Before there was a hook")
     hook = await vault.hook()
@@ -115,10 +132,7 @@ async def test_a_delivery_is_signed_and_carries_only_ids(vault, receiver):
     ids = {"hook": hook.asset, "asset": note.asset, "revision": note.revision}
     assert request.body["data"] == {"vault": vault.owner.caller.vault, **ids}
     assert set(request.body) == {"type", "timestamp", "data"}
-    signed = f"{request.headers['webhook-id']}.{request.headers['webhook-timestamp']}.".encode()
-    key = base64.b64decode(hook.secret.removeprefix("whsec_"))
-    digest = hmac.digest(key, signed + msgspec.json.encode(request.body), "sha256")
-    assert request.headers["webhook-signature"] == f"v1,{base64.b64encode(digest).decode()}"
+    assert is_signed(request, hook.secret)
     (listed,) = await vault.listed()
     assert (listed.last.ok, listed.delivered, listed.failed) == (True, 1, 0)
     assert hook.secret not in repr(listed)
@@ -180,7 +194,7 @@ async def test_a_failure_is_recorded_and_no_secret_is_logged_or_stored(
         hook = await vault.hook(name="marker-name", tag="marker-tag")
         note = await vault.owner.save("Saved", tags=("marker-tag",))
         (listed,) = await vault.listed()
-        assert (listed.last.ok, listed.failed) == (False, 1)
+        assert (listed.last.ok, listed.failed + listed.waiting) == (False, 1)
         assert detail in listed.last.detail
         assert (await vault.call("read", asset=note)).body == "Saved"
     assert len(receiver.requests) == (0 if variables else 1)
@@ -190,7 +204,7 @@ async def test_a_failure_is_recorded_and_no_secret_is_logged_or_stored(
 
 
 async def test_the_queue_is_bounded_and_says_what_it_dropped(vault, held, monkeypatch):
-    monkeypatch.setattr(deliveries, "MAX_WAITING_PER_HOOK", 1)
+    monkeypatch.setattr(outbox, "MAX_WAITING_PER_HOOK", 2)
     hook = await vault.hook()
     await vault.call("hook_fire", hook=hook.asset)
     assert await held.is_reached()
@@ -198,8 +212,6 @@ async def test_the_queue_is_bounded_and_says_what_it_dropped(vault, held, monkey
     with pytest.raises(LimitReached):
         await vault.call("hook_fire", hook=hook.asset)
     await vault.owner.save("No room")
-    while not (await vault.call("hook_list")).hooks[0].failed:
-        await asyncio.sleep(0)
     held.released.set()
     (listed,) = await vault.listed()
     assert (listed.delivered, listed.failed) == (2, 1)
@@ -220,6 +232,7 @@ async def test_a_lock_or_a_close_cancels_deliveries(tmp_path, vault, held, stop)
     await stop(vault.center)
     assert await vault.heard() == [("created", first)]
     assert on_disk(tmp_path, "SELECT delivered, failed FROM hooks") == [(0, 0)]
+    assert on_disk(tmp_path, "SELECT tries, claimed_until FROM deliveries") == [(0, 0)] * 2
 
 
 async def test_disallowing_ends_hooks_for_good_and_what_was_waiting(vault, held):
@@ -243,7 +256,7 @@ async def ends_after(vault, creator, loss):
     assert await vault.listed() == []
     await vault.owner.save("Unheard")
     assert await vault.heard() == [("created", first)]
-    assert await vault.center.deliveries._courier.hooks_of(vault.owner.caller.vault) == []
+    assert await vault.center.deliveries.courier.hooks_of(vault.owner.caller.vault) == []
 
 
 @pytest.mark.parametrize(
@@ -329,3 +342,168 @@ async def test_what_is_refused(vault, monkeypatch):
         await vault.hook()
     with pytest.raises(TooLarge):
         await vault.call("webhook_allow", url=vault.url + "2")
+
+
+async def refused_once(vault, **fields):
+    """Set a hook, and save a note whose notice now waits for a retry that would succeed."""
+    vault.receiver.reply = Reply(status=503)
+    hook, note = await vault.hook(**fields), await vault.owner.save("Saved")
+    assert await vault.heard() == [("created", note)]
+    vault.receiver.reply = Reply()
+    return hook, note
+
+
+async def test_a_retry_follows_a_restart_with_the_same_id_and_body(tmp_path, receiver):
+    async with opened(tmp_path, receiver) as vault:
+        hook, note = await refused_once(vault)
+        (listed,) = await vault.listed()
+        assert (listed.waiting, listed.failed) == (1, 0) and "tried again" in listed.last.detail
+    ((sealed,),) = on_disk(tmp_path, "SELECT sealed FROM deliveries")
+    assert b"created" not in sealed
+    async with opened(tmp_path, receiver) as vault:
+        assert len(await vault.later(0)) == 1
+        assert await vault.later(MINUTE) == await vault.later(DAY) == [("created", note)] * 2
+        (listed,) = await vault.listed()
+    assert (listed.delivered, listed.failed, listed.waiting) == (1, 0, 0)
+    first, second = receiver.requests
+    assert (first.headers["webhook-id"], first.body) == (second.headers["webhook-id"], second.body)
+    assert first.headers["webhook-timestamp"] < second.headers["webhook-timestamp"]
+    assert is_signed(second, hook.secret)
+
+
+async def test_tries_back_off_and_end_where_it_can_be_seen(vault, receiver, caplog):
+    await refused_once(vault)
+    receiver.reply = Reply(status=429)
+    for tries, wait in enumerate(outbox.RETRY_SECONDS, 1):
+        assert len(await vault.later(wait - 1)) == tries
+        assert len(await vault.later(1)) == tries + 1
+    assert len(await vault.later(30 * DAY)) == 11
+    (listed,) = await vault.listed()
+    assert (listed.failed, listed.waiting) == (1, 0)
+    assert "Given up after 11 tries" in listed.last.detail and "gave up" in caplog.text
+
+
+@pytest.mark.parametrize("status", [301, 400, 410])
+async def test_a_refusal_is_not_tried_again(vault, receiver, status):
+    receiver.reply = Reply(status=status)
+    await vault.hook()
+    await vault.owner.save("Saved")
+    assert len(await vault.later(DAY)) == 1
+    assert (await vault.listed())[0].last.detail == f"Its server answered {status}. Given up."
+
+
+async def test_a_notice_that_waits_or_is_damaged_holds_up_no_later_one(tmp_path, vault):
+    _, first = await refused_once(vault)
+    second = await vault.owner.save("Second")
+    await vault.heard()
+    on_disk(tmp_path, "UPDATE deliveries SET sealed = randomblob(60)")
+    assert await vault.later(DAY) == [("created", first), ("created", second)]
+    (listed,) = await vault.listed()
+    assert (listed.failed, listed.waiting) == (1, 0) and "integrity" in listed.last.detail
+
+
+async def test_a_write_that_is_rolled_back_sends_nothing(tmp_path, vault):
+    async def fail(_):
+        raise Conflict("Too late.")
+
+    hook = await vault.hook()
+    vault.center.dispatcher.before_commit.append(fail)
+    for write in (vault.owner.save("Never stored"), vault.call("hook_fire", hook=hook.asset)):
+        with pytest.raises(Conflict):
+            await write
+    assert (await vault.later(DAY), on_disk(tmp_path, "SELECT id FROM deliveries")) == ([], [])
+
+
+async def test_one_replica_sends_and_another_takes_over_a_lapsed_claim(vault, held):
+    center = vault.center
+    other = deliveries.Deliveries(
+        center.deliveries.courier, center.deliveries._poster, center.store.clock
+    )
+    hook = await vault.hook()
+    first, second = await vault.owner.save("In flight"), await vault.owner.save("Waiting")
+    assert await held.is_reached()
+    await other.send_due()
+    await other.idle()
+    assert len(vault.receiver.requests) == 1
+    await center.deliveries.close()
+    held.released.set()
+    assert await other.courier.claim(vault.owner.caller.vault, hook.asset)  # And it is killed.
+    for seconds, heard in ((outbox.CLAIM_SECONDS - 1, [first]), (1, [first, first, second])):
+        center.store.clock.advance(seconds)
+        await other.send_due()
+        await other.idle()
+        assert await vault.heard() == [("created", each) for each in heard]
+
+
+async def test_many_hooks_on_one_slow_server_leave_room_for_another(tmp_path, vault, held):
+    (tmp_path / "other").mkdir()
+    with TlsSite(tmp_path / "other").running() as other:
+        await vault.call("webhook_allow", url=other.url)
+        for _ in range(deliveries.MAX_IN_FLIGHT):
+            await vault.hook(name="slow")
+        await vault.hook(name="the last", url=other.url)
+        await vault.owner.save("Saved")
+        # Its certificate is not trusted here, so an outcome is all that shows its turn.
+        while not (hooks := (await vault.call("hook_list")).hooks)[-1].last:
+            await asyncio.sleep(0)
+        assert not any(each.last for each in hooks[:-1])
+
+
+@pytest.mark.parametrize("op", ["hook_delete", "webhook_disallow"])
+async def test_a_retry_goes_with_its_hook(tmp_path, vault, op):
+    hook, _ = await refused_once(vault)
+    await vault.call(op, **{"hook": hook.asset} if op == "hook_delete" else {"url": vault.url})
+    assert on_disk(tmp_path, "SELECT id FROM deliveries") == []
+    assert len(await vault.later(DAY)) == 1
+
+
+async def test_a_retry_goes_with_its_creators_access(tmp_path, vault):
+    ann = await vault.center.members.add(OPERATOR, NewMember(id="ann", scope="read_write"))
+    await refused_once(vault, by=await vault.bearer(ann.token))
+    await vault.center.members.remove(OPERATOR, "ann")
+    assert len(await vault.later(DAY)) == 1
+    assert on_disk(tmp_path, "SELECT id FROM deliveries") == []
+
+
+async def test_a_retry_goes_with_its_vault(tmp_path, vault):
+    await user_of(vault.center, "other")
+    principal = Principal.owner("owner:1", await find_vault(vault.center.store, "other"))
+    other = Hooked(User(vault.center, Caller.of(principal)), vault.receiver)
+    await other.call("webhook_allow", url=other.url)
+    await refused_once(other)
+    await vault.center.vaults.delete(OPERATOR, "other", "other")
+    assert on_disk(tmp_path, "SELECT id FROM deliveries") == []
+    assert len(await vault.later(DAY)) == 1
+
+
+async def test_a_retry_waits_out_a_lock_and_a_clock_that_was_wrong(vault):
+    vault.center.store.clock.advance(365 * DAY)
+    await refused_once(vault)
+    await vault.center.locking.lock(OPERATOR)
+    assert len(await vault.later(-365 * DAY)) == 1
+    await vault.center.locking.unlock(OPERATOR, Unlock(PASSWORD))
+    assert len(await vault.later(0)) == 2
+
+
+async def test_a_purge_leaves_only_the_notice_that_the_asset_is_gone(tmp_path, vault, receiver):
+    _, kept = await refused_once(vault)
+    await vault.hook("deleted")
+    receiver.reply = Reply(status=503)
+    purged = await vault.owner.save("To be purged")
+    await vault.call("delete", asset=purged)
+    await vault.heard()
+    await vault.call("purge", asset=purged)
+    assert len(on_disk(tmp_path, "SELECT id FROM deliveries")) == 2
+    receiver.requests, receiver.reply = [], Reply()
+    assert sorted(await vault.later(DAY)) == [("created", kept), ("deleted", purged)]
+
+
+async def test_a_released_program_can_still_queue_notices(vault):
+    events = []
+    hook, vault_id = await vault.hook(), vault.owner.caller.vault
+    vault.center.dispatcher.listeners.append(lambda _, heard: events.extend(heard))
+    note = await vault.owner.save("Saved")
+    vault.center.deliveries.hear(vault_id, events)
+    await vault.heard()
+    assert vault.center.deliveries.enqueue(vault_id, hook.asset, [Notice("manual", 0)]) == 0
+    assert await vault.heard() == [("created", note), ("created", note), ("manual", None)]
