@@ -83,7 +83,7 @@ class Center:
         projects = StoredProjects(projects_in)
         services = [self._indexes, self._links, creators, courier, self.deliveries, projects]
         self.dispatcher = Dispatcher(store, bearers, OPERATIONS.values(), services)
-        self.dispatcher.listeners.append(self.deliveries.hear)
+        self.dispatcher.before_commit.append(self.deliveries.before_commit)
         self.embedder = embedder
         self.dispatcher.listeners.append(self._tell_embedder)
 
@@ -124,6 +124,7 @@ class Center:
         if self.store.erasure_pending:
             await self.store.erase_leftovers()
         if not self.store.restart_required:
+            await self.deliveries.send_due()
             await shorten_stretched(self.store)
             await self.grants.sweep()
             await self.requests.sweep()

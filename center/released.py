@@ -51,6 +51,12 @@ MOVED_MODULES = {
 MOVED_NAMES: dict[str, dict[str, str]] = {
     "center.cards.structure": {"rendered": "center.compatibility.cards:rendered"},
     "center.devices.records": {"Record": ":SignedRecord"},
+    "center.hooks.deliveries": {
+        "MAX_WAITING": "center.hooks.outbox:MAX_WAITING",
+        "MAX_WAITING_PER_HOOK": "center.hooks.outbox:MAX_WAITING_PER_HOOK",
+        "Deliveries.hear": "center.compatibility.deliveries:hear",
+        "Deliveries.enqueue": "center.compatibility.deliveries:enqueue",
+    },
     "center.transfer.legacy": {"Record": ":LegacyMemory"},
     "center.vault.ledger": {"Ledger.twins": "with_same_text"},
     "center.vault.revision": {"Past": ":StoredRevision", "Stamp": ":RevisionStamp"},

@@ -6,6 +6,7 @@ from sqlalchemy import (
     CheckConstraint,
     Column,
     ForeignKey,
+    ForeignKeyConstraint,
     Index,
     Integer,
     LargeBinary,
@@ -166,6 +167,22 @@ hooks = Table(
     Column("last_at", BigInteger),
     Column("last_ok", Boolean),
     Column("last_detail", Text),
+)
+
+# Notices that wait to be sent. `purged_with` names the asset whose purge removes the row.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("vault", Text, primary_key=True),
+    Column("hook", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    Column("id", Text, nullable=False),
+    Column("purged_with", Text),
+    Column("sealed", LargeBinary, nullable=False),
+    Column("tries", Integer, nullable=False, default=0),
+    Column("due_at", BigInteger, nullable=False, default=0),
+    Column("claimed_until", BigInteger, nullable=False, default=0),
+    ForeignKeyConstraint(["vault", "hook"], [hooks.c.vault, hooks.c.id], ondelete="CASCADE"),
 )
 
 # A removed member keeps its row, without a hash, so that its generation is never reused.

@@ -32,6 +32,8 @@ class Dispatcher:
         self._bearers = bearers
         self._operations = frozenset(operations)
         self._services = {type(service): service for service in services}
+        self.before_commit: list[Callable[[Vault], Awaitable[None]]] = []
+        """Each adds to a write's transaction, once the operation has run."""
         self.listeners: list[Callable[[str, Sequence[AssetEvent]], None]] = []
         """Each is told a vault's id and what happened in it. It must neither wait nor raise."""
 
@@ -66,6 +68,8 @@ class Dispatcher:
         async with self._store.write(caller.vault) as transaction:
             vault = await self._open(transaction, caller, operation)
             result = await operation.run(vault)
+            for finish in self.before_commit:
+                await finish(vault)
         for listener in self.listeners if vault.events else ():
             listener(caller.vault, vault.events)
         if vault.has_erased and not await self._store.erase_leftovers():
