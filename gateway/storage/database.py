@@ -1,4 +1,4 @@
-"""One store's connections: any number of readers, and one writer at a time."""
+"""One store's connections: any number of readers, and one writer of all of it at a time."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence

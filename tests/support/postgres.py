@@ -31,8 +31,10 @@ class Cluster:
         access = ("--username=memories", "--auth=md5", "--pwfile=password")
         self._run("initdb", *access, "--encoding=UTF8", "--no-locale", "--no-sync")
 
-    def start(self):
-        options = f"-h 127.0.0.1 -p {self._port} -c fsync=off -c unix_socket_directories="
+    def start(self, **settings):
+        settings = {"fsync": "off", "unix_socket_directories": ""} | settings
+        options = f"-h 127.0.0.1 -p {self._port}"
+        options += "".join(f" -c {name}={value}" for name, value in settings.items())
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
 
     def stop(self, mode="immediate"):
