@@ -19,6 +19,7 @@ _OWNER = "owner@memories.localhost"
 _LOCAL = "http://127.0.0.1"
 # These belong to a deployment, and would lead quickstart away from its own folder.
 _NOT_INHERITED = ("ADMIN_", "AGENTMEMORY_", "DATABASE_", "HOST")
+_DEFAULTS = {"MEMORIES_BACKUP_HOURS": "24"}
 _GRANTS, _TOKEN = "MEMORIES_CENTER_GRANTS", "MEMORIES_CENTER_TOKEN"
 
 
@@ -37,6 +38,11 @@ _GRANTS, _TOKEN = "MEMORIES_CENTER_GRANTS", "MEMORIES_CENTER_TOKEN"
     help="Turn on accounts with this TOML file. Remembered, until you pass an empty name.",
 )
 @web_origin_flag
+@click.option(
+    "--unattended",
+    is_flag=True,
+    help="Serve only a vault that is set up already, and so never print a password.",
+)
 @runs
 async def quickstart(
     data: Path,
@@ -44,6 +50,7 @@ async def quickstart(
     public_url: str | None,
     auth_config: str | None = None,
     web_origins: tuple[str, ...] = (),
+    unattended: bool = False,
 ) -> None:
     """Set up a private vault on this machine, and serve it."""
     gc.disable()  # Until the server starts: imports make many objects and no garbage.
@@ -52,6 +59,8 @@ async def quickstart(
     from gateway.runtime import logs, server
     from gateway.services import open_services
 
+    if unattended:
+        require_set_up(data)
     env_file = data / ".env"
     stored = environment.read_env_file(env_file)
     generated = {} if "AUTH_SECRET" in stored else _new_secrets(data)
@@ -62,7 +71,7 @@ async def quickstart(
         for name, value in environment.process_variables().items()
         if not name.startswith(_NOT_INHERITED)
     }
-    given = inherited | wanted | _exported_access(inherited, wanted)
+    given = _DEFAULTS | inherited | wanted | _exported_access(inherited, wanted)
     settings = Settings.load(with_account_flags(given, None, web_origins), *TO_SERVE)
     logs.configure()
     with server.listen("127.0.0.1", settings.port) as listener:
@@ -74,6 +83,8 @@ async def quickstart(
             environment.remember_quickstart_folder(data)
             oauth, password = services.oauth, None
             if not (owner := await oauth.owner.find()):
+                if unattended:
+                    raise _not_set_up(data)
                 password = secrets.token_urlsafe(18)
                 await oauth.owner.create(_OWNER, password)
             stranded = set()
@@ -81,9 +92,33 @@ async def quickstart(
                 connections, now = await oauth.connections.established(), services.clock()
                 stranded = {each.client_name for each in connections if each.is_live(now)}
             app = create_app(services)
-            _welcome(settings.public_url, data, owner.name if owner else _OWNER, password, stranded)
+            email, backups = owner.name if owner else _OWNER, services.backups
+            _welcome(settings.public_url, data, email, password, stranded)
+            if backups.hours:
+                click.echo(
+                    f"A backup is made every {backups.hours} h, in {backups.folder.path}\n"
+                    f"The last {backups.keep} are kept. They open only with the secrets in .env."
+                )
+            if not unattended:
+                install = runnable("memories service install")
+                click.echo(f"To keep it running after a reboot: `{install}`")
+                click.echo("Press Ctrl+C to stop.\n")
             async with fetching_model(services, always=True):
                 await server.serve(app, listener, services.jobs)
+
+
+def require_set_up(data: Path) -> None:
+    """A service must not start an empty vault where a disk is missing, or log its password."""
+    has_secrets = "AUTH_SECRET" in environment.read_env_file(data / ".env")
+    if not (has_secrets and (data / "oauth.sqlite").is_file()):
+        raise _not_set_up(data)
+
+
+def _not_set_up(data: Path) -> CannotStart:
+    return CannotStart(
+        f"No vault is set up in {data}. To make one, and see its password, run "
+        f"`memories quickstart --data {shlex.quote(str(data))}` in a terminal."
+    )
 
 
 def _warn_of_another_vault(folder: Path) -> None:
@@ -194,6 +229,6 @@ def _welcome(url: str, data: Path, email: str, password: str | None, stranded: s
     lines += [
         f"\nYour vault is in {data}",
         "The vault password lies beside it, in .env: whoever can read that folder can read the",
-        "vault, and without that file nobody can. Back up both. Press Ctrl+C to stop.\n",
+        "vault, and without that file nobody can. Keep a copy of both on another disk.\n",
     ]
     click.echo("\n".join(lines))
