@@ -8,6 +8,7 @@ import click
 _SECTIONS = {
     "Serving": {
         "quickstart": ("quickstart", "Create a vault on this machine, and serve it."),
+        "service": ("service", "Keep that vault served, also after a reboot."),
         "serve": ("serve", "Serve with the settings in the environment."),
         "doctor": ("doctor", "Say why assistants cannot connect to a server."),
         "clients": ("clients", "List, add and revoke OAuth clients."),
