@@ -328,7 +328,7 @@ class Embedder:
         unmoved = select(assets.c.id).where(
             assets.c.vault == vault, assets.c.sequence.in_([row["sequence"] for row in rows])
         )
-        async with self._store.write() as transaction:
+        async with self._store.write(vault) as transaction:
             ids = set(await transaction.scalars(unmoved))
             if current := [row for row in rows if row["asset"] in ids]:
                 await transaction.execute(
