@@ -1,5 +1,7 @@
 """Storing the text of a document: with an import, or for a file that is already in the vault."""
 
+from collections.abc import Sequence
+
 from msgspec import structs
 
 from center.access.rights import Right
@@ -8,7 +10,7 @@ from center.transfer.merging import asset_of, own_head
 from center.transfer.record import TEXT_OF, Record
 from center.vault.assets import check_generic_write
 from center.vault.content import Content, Id
-from center.vault.document_text import CATEGORY, text_id
+from center.vault.document_text import CATEGORY, following, text_id
 from center.vault.operation import Operation, Written
 from center.vault.revision import Revision
 from center.vault.revision_reader import RevisionReader
@@ -33,6 +35,30 @@ async def admitted(vault: Vault, record: Record, *, make_searchable: bool) -> Re
             "that, use Make searchable on the Files page, or import with --make-searchable."
         )
     return record
+
+
+async def texts_following(
+    vault: Vault, records: Sequence[Record], changes: Sequence[tuple[Draft, Revision | None]]
+) -> list[tuple[Draft, Revision]]:
+    """Draft what an import's changes to files do to the texts that it does not change itself."""
+    changed, followers = {head.stamp.asset for _, head in changes if head}, []
+    exported = {record.id for record in records}
+    for draft, head in changes:
+        if not head or head.content.kind != "file" or text_id(head.stamp.asset) in changed:
+            continue
+        found = await RevisionReader(vault).head(text_id(head.stamp.asset))
+        # A file comes with its text, unless it was edited in an export. Then it keeps its time.
+        is_edited = (
+            head.stamp.asset in exported and draft.content.updated_at <= head.content.updated_at
+        )
+        is_replaced = is_edited and draft.data != await vault.bytes_of(head)
+        # Dated now, the emptied text is newer than the export's, which cannot bring it back.
+        time = vault.now if is_replaced else draft.content.updated_at
+        after = Revision(head.stamp, structs.replace(draft.content, updated_at=time))
+        for text in vault.visible([found] if found else [], or_deleted=True):
+            if follower := following(text, head, after, is_replaced=is_replaced):
+                followers.append((follower, text))
+    return followers
 
 
 class PutText(Operation[Written], tag="put_text", frozen=True):

@@ -16,7 +16,7 @@ from center.history.bulk import Batch
 from center.messages import message_key
 from center.projects.aliases import exported_aliases
 from center.projects.registry import record_id
-from center.transfer.documents import PutText, admitted
+from center.transfer.documents import PutText, admitted, texts_following
 from center.transfer.fenced_ids import with_own_ids
 from center.transfer.former_keys import with_keys_in_use
 from center.transfer.loose_files import with_earlier_files
@@ -188,6 +188,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
 
     async def _apply(self, vault: Vault) -> Imported:
         outcomes, changes = await self._plan(vault)
+        changes += await texts_following(vault, self.records, changes)
         written = await vault.save_all([] if self.dry_run else changes)
         for saved, (_, head) in zip(written, changes, strict=False):
             if saved.content.holder and not head:

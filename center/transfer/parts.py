@@ -18,7 +18,9 @@ from center.vault.revision_reader import RevisionReader
 from center.vault.shelves import Shelf
 from center.vault.vault import Vault
 
-DELETED = message_key("It was deleted from this vault, and stays deleted.")
+DELETED = message_key(
+    "It was deleted from this vault, and stays deleted. If it is in the trash, restore it there."
+)
 NEWER = message_key("The vault has a newer version.")
 TAKEN = message_key("Its id belongs to something else.")
 

@@ -24,8 +24,8 @@ def following(
     """Draft what a change to a file does to its text, if anything."""
     old, new, content = before.content, after.content, text.content
     went_together = before.stamp.deleted and text.stamp.sequence == before.stamp.sequence + 1
-    if text.stamp.deleted and (after.stamp.deleted or not went_together):
-        return None
+    # One that stays in the trash follows too, or restoring it would show a private file's text.
+    is_deleted = after.stamp.deleted or (text.stamp.deleted and not went_together)
     content = structs.replace(
         content,
         title=new.title if content.title == old.title else content.title,
@@ -34,7 +34,7 @@ def following(
         # The new file may be the old one with something taken out.
         body="" if is_replaced else content.body,
     )
-    if content == text.content and text.stamp.deleted == after.stamp.deleted:
+    if content == text.content and text.stamp.deleted == is_deleted:
         return None
     content = structs.replace(content, updated_at=new.updated_at)
-    return Draft(content if is_replaced else text.credited(content), deleted=after.stamp.deleted)
+    return Draft(content if is_replaced else text.credited(content), deleted=is_deleted)

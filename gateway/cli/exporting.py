@@ -7,26 +7,28 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import SpooledTemporaryFile, TemporaryDirectory
 
 import click
 
 from center.client import CenterClient
-from center.errors import Conflict, Invalid
+from center.errors import Conflict, Invalid, Malformed
 from center.transfer.mirror_names import PRIVATE
-from center.transfer.operations import STAYS_BEHIND, Export, View
+from center.transfer.operations import STAYS_BEHIND, Export, Exported, View
 from center.transfer.record import Record
 from center.transfer.sources import jsonl
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.login_transfer import LoginClient, open_for_transfer
 from gateway.cli.mirror.folder import Folder
 from gateway.cli.mirror.recognising import VaultContent
+from gateway.cli.mirror.spool import Spool
 from gateway.cli.mirror.updating import Changes, Update
 from gateway.cli.output import printable, show
 from gateway.cli.progress import progress_bar
 from gateway.cli.running import reporting_errors
 
 _SHOWN = 20
+_SPOOLED_BYTES = 1024**2
 
 
 @dataclass
@@ -43,7 +45,7 @@ class _Download:
         cursor = None
         with progress_bar("Exporting") as (bar, task):
             while True:
-                page = self.client.run(Export(cursor=cursor, origins=True))
+                page = self._page(cursor)
                 if self.view and page.view != self.view:
                     raise Conflict("Your access changed while the export ran. Export again.")
                 self.view = page.view
@@ -53,6 +55,12 @@ class _Download:
                 bar.advance(task, len(page.records))
                 if not (cursor := page.next):
                     return
+
+    def _page(self, cursor: str | None) -> Exported:
+        try:
+            return self.client.run(Export(cursor=cursor, origins=True))
+        except Malformed:  # An older server knows no origins, and people must be able to leave it.
+            return self.client.run(Export(cursor=cursor))
 
 
 @click.command()
@@ -129,15 +137,21 @@ def _write_file(path: Path, download: _Download) -> None:
 
 
 def _update_folder(folder: Folder, download: _Download, dry_run: bool, take_over: bool) -> Changes:
-    records = {record.id or "": record for record in download.records()}
-    if download.view is None:
-        raise Invalid("The server does not say which vault this is. Update it.")
-    client, is_whole = download.client, not download.left_behind["damaged"]
-    vault = VaultContent(records, None if isinstance(client, LoginClient) else client)
-    with nullcontext() if dry_run else folder.locked():
-        update = Update(folder, vault, download.view, take_over=take_over, is_whole=is_whole)
-        if not dry_run:
-            update.apply()
+    # What overflows is not encrypted, so it goes only to the disk that was chosen for the export.
+    place = folder.root if folder.root.is_dir() else folder.root.resolve().parent
+    with SpooledTemporaryFile(_SPOOLED_BYTES, dir=str(place)) as scratch:
+        records = Spool(download.records(), scratch)
+        if download.view is None:
+            raise Invalid(
+                "The server is older than this command, and cannot keep a folder up to date. "
+                "Update it, or export with --format jsonl."
+            )
+        client, is_whole = download.client, not download.left_behind["damaged"]
+        vault = VaultContent(records, None if isinstance(client, LoginClient) else client)
+        with nullcontext() if dry_run else folder.locked():
+            update = Update(folder, vault, download.view, take_over=take_over, is_whole=is_whole)
+            if not dry_run:
+                update.apply()
     return update.changes
 
 

@@ -7,8 +7,9 @@ from shlex import quote
 import click
 
 from center.client import CenterClient
-from center.errors import CenterError, Forbidden, Unavailable
+from center.errors import CenterError, Forbidden, Invalid, Malformed, Unavailable
 from center.transfer.batches import ImportRun
+from center.transfer.former_lists import came_as_list, lookup_of_lines
 from center.transfer.identifying import Resemblance, lookup_for
 from center.transfer.operations import Import
 from center.transfer.sources.detection import FORMATS, read_path
@@ -70,12 +71,16 @@ def import_(
     client = open_for_transfer(center)
     if private and isinstance(client, LoginClient):
         raise Forbidden("A login cannot import as private. Use the web app, or a member's token.")
-    client.run(Import((), dry_run=True, project=project))  # Any refusal comes before a long read.
+    _check_server(client, project)
     with progress_bar("Reading"):
         if path is None:
             reading = read_agentmemory(from_agentmemory or "", variables(quietly=True), name)
         else:
             reading = read_path(path, format, name)
+            lookup = lookup_of_lines(reading, project)
+            if lookup and (warning := came_as_list(reading, client.run(lookup))):
+                reading = read_path(path, "list", name)
+                reading.warnings.insert(0, warning)
         run = ImportRun(str(path or "AgentMemory"), reading, dry_run)
         # A login reaches nothing but `import` and `export`.
         doubt = None if name or isinstance(client, LoginClient) else _doubt(client, run.reading)
@@ -101,6 +106,15 @@ def import_(
                 reason=error,
             ) from None
     _report(run)
+
+
+def _check_server(client: CenterClient | LoginClient, project: str) -> None:
+    """Get any refusal before a long read."""
+    client.run(Import((), dry_run=True, project=project))
+    try:
+        client.run(Import((), dry_run=True, project=project, source="any"))
+    except Malformed:  # It would store a document's text apart from its file.
+        raise Invalid("The server is older than this command. Update it, then import.") from None
 
 
 def _doubt(client: CenterClient, reading: Reading) -> str | None:

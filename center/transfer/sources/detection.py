@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
+from math import inf
 from pathlib import Path, PurePath
 
 from center.errors import Invalid, TooLarge
@@ -68,12 +69,17 @@ def read_path(path: Path, format: str | None = None, name: str | None = None) ->
 
 
 def read_upload(
-    data: bytes, file_name: str, format: str | None = None, name: str | None = None
+    data: bytes,
+    file_name: str,
+    format: str | None = None,
+    name: str | None = None,
+    *,
+    seconds_for_documents: float = inf,
 ) -> Reading:
     with _naming(file_name):
         path = PurePath(PurePath(file_name).name)
         found = claude_bundle.read_zip(BytesIO(data), format, name or path.stem)
-        return _checked(found or _read_file(data, path, format, name))
+        return _checked(found or _read_file(data, path, format, name, seconds_for_documents))
 
 
 def read_own_export(lines: Iterable[bytes], file_name: str, name: str | None = None) -> Reading:
@@ -121,7 +127,13 @@ def _checked(reading: Reading) -> Reading:
     return reading
 
 
-def _read_file(data: bytes, path: PurePath, format: str | None, name: str | None) -> Reading:
+def _read_file(
+    data: bytes,
+    path: PurePath,
+    format: str | None,
+    name: str | None,
+    seconds_for_documents: float = inf,
+) -> Reading:
     if len(data) > MAX_BYTES:
         raise TooLarge("It is larger than 1 GiB. Import it in parts.")
     notion.refuse_html([path.name])
@@ -136,11 +148,14 @@ def _read_file(data: bytes, path: PurePath, format: str | None, name: str | None
         if len(tops) == 1 and (top := tops.pop()) not in tree.files and not _is_notion(top):
             reading.name = name or top
             tree.files = {k.removeprefix(f"{top}/"): file for k, file in tree.files.items()}
-        return _read_tree(tree)
+        return _read_tree(tree, seconds_for_documents)
     text = text_of(data)
     if not text.strip():
         raise Invalid("It is empty.")
     reading.format = format or _text_format(text, suffix)
+    is_bulleted_note = not format and reading.format == "list" and suffix in markdown.SUFFIXES
+    if is_bulleted_note and logseq.is_page(path.stem, text):
+        reading.format, reading.list_keys = "markdown", pasted.sampled_keys(text)
     if reading.format == "list":
         pasted.read(text, reading)
     elif reading.format == "markdown":
@@ -155,7 +170,7 @@ def _is_notion(folder: str) -> bool:
     return bool(re.search(r" [0-9a-f]{32}$", folder))
 
 
-def _read_tree(tree: Tree) -> Reading:
+def _read_tree(tree: Tree, seconds_for_documents: float = inf) -> Reading:
     reading = tree.reading
     notion.refuse_html(tree.files)
     if any(p.lower().endswith(markdown.SUFFIXES) or notion.NAME.fullmatch(p) for p in tree.files):
@@ -165,13 +180,13 @@ def _read_tree(tree: Tree) -> Reading:
             )
         reading.format = "markdown"
         markdown.read(tree.files, reading)
-        documents.add_texts(reading)
+        documents.add_texts(reading, seconds=seconds_for_documents)
     elif "memories.json" in tree.files and reading.format in ("", "mem0"):  # OpenMemory's export.
         _read_json(text_of(tree.files["memories.json"].data), reading)
     elif any(map(kind_of, tree.files)) and reading.format in ("", "markdown", documents.FORMAT):
         reading.format = documents.FORMAT
         markdown.read(tree.files, reading)
-        documents.add_texts(reading)
+        documents.add_texts(reading, seconds=seconds_for_documents)
     else:
         raise Invalid("It holds no {format} notes.", format=reading.format or "Markdown")
     return reading

@@ -15,6 +15,7 @@ from center.vault.content import MAX_BODY_BYTES
 
 MAX_MEMORY_BYTES = 512 * 1024**2
 MAX_SECONDS = 30.0
+_MIN_SECONDS = 0.5
 _LENGTH_BYTES = 4
 _KINDS = {
     ".txt": "text",
@@ -63,9 +64,18 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def read(self, kind: str | None, data: bytes) -> Extracted:
+    def read_within(self, seconds: float, kind: str, data: bytes) -> Extracted | None:
+        """Read in less than the usual time. None if that was too little."""
+        if kind == "text" or seconds >= MAX_SECONDS:
+            return self.read(kind, data)
+        if seconds < _MIN_SECONDS:
+            return None
+        found = self.read(kind, data, seconds)
+        return None if found.problem == KeyedText.of(too_demanding()) else found
+
+    def read(self, kind: str | None, data: bytes, seconds: float | None = None) -> Extracted:
         try:
-            found = self._read(kind, data)
+            found = self._read(kind, data, seconds or MAX_SECONDS)
             if not (found.text or found.problem):
                 raise Invalid("It has no text.")
             if len(found.text.encode()) > MAX_BODY_BYTES:
@@ -74,7 +84,7 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
             return Extracted(problem=KeyedText.of(error))
         return found
 
-    def _read(self, kind: str | None, data: bytes) -> Extracted:
+    def _read(self, kind: str | None, data: bytes, seconds: float) -> Extracted:
         if kind is None:
             raise Invalid("Only .txt, .pdf, .docx and .html files can be searched.")
         if kind == "old word":
@@ -89,7 +99,7 @@ class DocumentReader(AbstractContextManager["DocumentReader"]):
         )
         assert self._parser.stdin and self._parser.stdout  # noqa: S101
         with suppress(BrokenPipeError, msgspec.DecodeError):
-            send(self._parser.stdin, Job(kind, data, MAX_SECONDS))
+            send(self._parser.stdin, Job(kind, data, seconds))
             found = msgspec.msgpack.decode(receive(self._parser.stdout), type=Extracted)
             if not found.text:
                 self._stop()  # A parser that failed may still hold its memory.

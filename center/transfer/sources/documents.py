@@ -1,7 +1,9 @@
 """Documents, alone or among notes: each is kept as a file, and its text as a memory."""
 
 import re
+from math import inf
 from pathlib import PurePath
+from time import monotonic
 from unicodedata import east_asian_width, normalize
 
 from center.errors import Invalid
@@ -22,6 +24,10 @@ _SENTENCE_END = re.compile(r"[.!?:。！？：][\"'”’)）」]*$")
 _BETWEEN_SENTENCES = re.compile(r"[.!?]\s+|[。！？](?=.)")
 _CLAUSE = re.compile(r"\d+[.)]\s")
 _JSON_START = re.compile(r'\s*+(\{|\[\s*+[{"])')
+_NO_TIME = Phrase(
+    "There was no time to read its text. Use Make searchable on the Files page, or import with "
+    "--make-searchable."
+)
 
 
 def is_document(name: str, data: bytes, format: str | None) -> bool:
@@ -49,20 +55,27 @@ def read_alone(path: PurePath, data: bytes, reading: Reading, format: str | None
             "choose the format list."
         )
         reading.warn(name, why)
+        reading.list_keys = pasted.sampled_keys(text_of(data))
     return reading
 
 
-def add_texts(reading: Reading, otherwise: str | None = None) -> None:
+def add_texts(reading: Reading, otherwise: str | None = None, seconds: float = inf) -> None:
     """Add the text of each file that is a document. One that cannot be read is found by name.
 
     Files of our own export have ids, and their texts are in the export already.
+    `seconds` is for all of them. Those that it does not suffice for are kept only as files.
     """
     records = list(reading.records.values())
     in_private_notes = {key for each in records if each.private for key in each.link_keys}
+    until = monotonic() + seconds
     with DocumentReader() as reader:
         for file in records:
             if file.kind == "file" and file.key and (kind := kind_of(file.title) or otherwise):
-                found = reader.read(kind, file_bodies.decoded(file.body))
+                share = (until - monotonic()) / 2  # One that hangs leaves time for the next.
+                found = reader.read_within(share, kind, file_bodies.decoded(file.body))
+                if found is None:
+                    reading.warn(file.source, _NO_TIME)
+                    continue
                 if found.problem:
                     reading.warn(file.source, found.problem.phrase())
                 _add_text(reading, file, found.text, file.key in in_private_notes)

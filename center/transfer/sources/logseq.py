@@ -43,6 +43,11 @@ def says_private(text: str) -> bool:
     return front_matter.has_private_line("\n".join(lines))
 
 
+def is_page(stem: str, text: str) -> bool:
+    """Whether a lone file shows, by its name or by a property, that it is Logseq's."""
+    return bool(_JOURNAL.fullmatch(stem) or "___" in stem or _PROPERTY.search(text))
+
+
 def page_name(path: str, stem: str) -> str:
     """Undo the spelling of characters that a file's name cannot have."""
     name = re.sub(r"(?<=[^_])___(?=[^_])", "/", stem)

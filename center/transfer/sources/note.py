@@ -9,11 +9,12 @@ from center.messages import Phrase
 from center.transfer import property_list
 from center.transfer.sources import front_matter, logseq, property_names
 from center.transfer.sources.reading import Item, Reading, item_of, names_of, notes_of, time_of
-from center.transfer.sources.written_dates import written_time
+from center.transfer.sources.written_dates import ZONE_NAME, written_time
 
 _TAGS_PROPERTY = re.compile(r"^tags?:.*(?:\n[ \t-].*)*", re.IGNORECASE | re.MULTILINE)
 _ALIASES = ("aliases", "alias")
 _RANGE_MARK = "→"
+_RANGE_ZONE = re.compile(r"(\([A-Z]{3,5}[-+\u2212\d:]{0,6}\))\s*$")
 
 
 @dataclass(slots=True)
@@ -85,7 +86,10 @@ def taken_dates(note: Note, properties: Item) -> list[str]:
         name
         for names, time in kinds
         for name in names
-        if time and _time(properties.get(name)) == time and _RANGE_MARK not in properties[name]
+        if time
+        and _time(properties.get(name)) == time
+        and _RANGE_MARK not in properties[name]
+        and not ZONE_NAME.search(properties[name])
     ]
 
 
@@ -96,7 +100,10 @@ def targets_of(text: str) -> list[str]:
 def _time(value: object) -> int | None:
     if not isinstance(value, str):
         return time_of(value)
-    start = logseq.unbracketed(value.partition(_RANGE_MARK)[0].strip())
+    start, _, end = value.partition(_RANGE_MARK)
+    start = logseq.unbracketed(start.strip())
+    if (zone := _RANGE_ZONE.search(end)) and ":" in start and not start.endswith(")"):
+        start += f" {zone[1]}"
     return time_of(start) or written_time(start)
 
 

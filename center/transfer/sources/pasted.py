@@ -16,12 +16,19 @@ _DATED = re.compile(
 )
 _RULE = re.compile(r"```\w*|[-*_=\s]{3,}")
 _UNDATED = ("unknown", "no date", "undated", "date unknown", "n/a")
+_SAMPLED_LINES = 500
 
 
 def is_only_a_list(text: str) -> bool:
     lines = [line for line in map(str.strip, text.split("\n")) if line]
     forms = (_HEADING.fullmatch, _BULLET.match, _DATED.match, _RULE.fullmatch)
     return "[[" not in text and all(any(form(line) for form in forms) for line in lines)
+
+
+def sampled_keys(text: str) -> list[str]:
+    """Give the keys that a text's first lines have as a list."""
+    read("\n".join(text.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]), reading := Reading(""))
+    return list(reading.records)
 
 
 def read(text: str, reading: Reading) -> None:

@@ -51,6 +51,8 @@ class Reading:
     """By key or id."""
     skipped: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
+    list_keys: list[str] = field(default_factory=list)
+    """Some of its lines' keys, if it is a lone file that earlier releases read as a list."""
 
     def add(self, where: str, /, **fields: object) -> None:
         """Add an item as a record.

@@ -14,6 +14,18 @@ from center.transfer.sources.reading import time_of
 
 _LANGUAGES = "en ko ja zh zh_Hant de fr es pt it nl da nb sv fi th vi id ar he"
 _ZONE = re.compile(r"\(?(?:gmt|utc)(?: ?([+-]\d\d?(?::\d\d)?))?\)?$")
+ZONE_NAME = re.compile(r"\s\(?(?!UHR|GMT|UTC)([A-Z]{3,5})\)?\s*$")
+# CLDR maps no abbreviation to an offset. CST is America's: in China, Notion writes GMT+8.
+_OFFSETS = {
+    name: offset
+    for offset, names in {
+        "-10": "HST", "-9": "AKST", "-8": "PST AKDT", "-7": "MST PDT", "-6": "CST MDT",
+        "-5": "EST CDT", "-4": "EDT", "+0": "WET WEZ", "+1": "BST CET MEZ WEST WESZ",
+        "+2": "CEST MESZ EET OEZ", "+3": "EEST OESZ MSK", "+7": "WIB", "+8": "HKT SGT AWST",
+        "+9": "JST KST", "+10": "AEST", "+11": "AEDT", "+12": "NZST", "+13": "NZDT",
+    }.items()
+    for name in names.split()
+}  # fmt: skip
 _CLOCK = re.compile(r"(?<![\d.])(\d\d?)[:.h](\d\d)(?:[:.](\d\d))?(?![\d.])")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b")
 _AFTER_NOON = ("pm", "noon", "afternoon", "evening", "night")
@@ -33,6 +45,8 @@ def written_time(text: str) -> int | None:
     """Read Unix seconds, or return None. Day and month are never guessed apart."""
     if len(text) > 100 or not re.search(r"\d{4}", text):
         return None
+    if (named := ZONE_NAME.search(text)) and _CLOCK.search(text):
+        text = f"{text[: named.start()]} GMT{_OFFSETS.get(named[1], '')}"
     text = _ORDINAL.sub("", _folded(text))
     zone = _ZONE.search(text)
     text = _ZONE.sub("", text)

@@ -56,12 +56,15 @@ class Update:
         self.changes = Changes()
         self._folder, self._vault, self._view = folder, vault, view
         self._held = set[str]()  # The ids whose files stay as they are.
+        self._linked_in_private = {
+            asset for record in vault.records.values() if record.private for asset in record.links
+        }
         manifest = folder.manifest()
         self._old = self._still_there(manifest) if manifest else self._recognised()
         self._old_paths = defaultdict[str, list[str]](list)
         for path in sorted(self._old, key=lambda path: path.endswith(".md")):
             self._old_paths[self._old[path].id].append(path)
-        gone = self._old_paths.keys() - vault.records.keys()
+        gone = self._old_paths.keys() - set(vault.records)
         if not take_over:
             self._check_same_vault(manifest, gone)
         if not is_whole:  # This may be the only good copy of what is damaged in the vault.
@@ -70,7 +73,9 @@ class Update:
         for asset in sorted(self._old_paths.keys() - self._held):
             self._hold_if_edited(asset)
         self._new = {path: entry for path, entry in self._old.items() if entry.id in self._held}
-        self._writes: dict[str, bytes] = {}
+        self._writes: list[str] = []
+        self._paths = dict(self._named())
+        self._linker = Linker(vault.records, self._paths)
         self._plan()
 
     def apply(self) -> None:
@@ -86,9 +91,9 @@ class Update:
             before = old if old and old.id == new.id else Entry(new.id, wanted=new.wanted)
             announced[path] = structs.replace(before, pending=new.digest)
         folder.save(Manifest(self._view, self._new | announced))
-        for path, data in self._writes.items():
+        for path in self._writes:
             if self._is_free(path):
-                folder.write(path, data)
+                folder.write(path, self._files_of(self._new[path].id)[path])
             else:
                 self._new[path] = announced[path]
         folder.save(Manifest(self._view, self._new))
@@ -161,8 +166,10 @@ class Update:
                 )
 
     def _is_in_vault(self, asset: str) -> bool:
-        note = exported_note(self._folder, self._old_paths[asset][-1])
-        return note is not None and self._vault.holds(note)
+        paths = self._old_paths[asset]
+        note = exported_note(self._folder, paths[-1])
+        # The note vouches only for itself and its own attachment, whatever the manifest says.
+        return note is not None and set(paths) <= set(note.paths) and self._vault.holds(note)
 
     def _hold_if_edited(self, asset: str) -> None:
         paths, record = self._old_paths[asset], self._vault.records.get(asset)
@@ -189,6 +196,8 @@ class Update:
         self.changes.kept |= dict.fromkeys(edited or paths, why)
 
     def _root_of(self, record: Record) -> str:
+        if record.kind == "file" and record.id in self._linked_in_private:
+            return PRIVATE
         owners = (record, self._vault.records.get(record.holder, record))
         return PRIVATE if any(each.private or each.e2e for each in owners) else ""
 
@@ -207,34 +216,38 @@ class Update:
         for asset in sorted(unnamed, key=lambda asset: (records[asset].created_at or 0, asset)):
             yield asset, paths_of(records[asset], namer, self._root_of(records[asset]))
 
+    def _files_of(self, asset: str) -> dict[str, bytes]:
+        """Made anew for writing, since all of them at once may not fit in memory."""
+        record = self._vault.records[asset]
+        return dict(files_at(self._paths[asset], record, self._linker.links_of(asset, record)))
+
     def _plan(self) -> None:
-        records, changes, named = self._vault.records, self.changes, dict(self._named())
-        linker = Linker(records, named)
-        for asset, paths in sorted(named.items(), key=lambda pair: pair[1]):
+        records, changes = self._vault.records, self.changes
+        for asset, paths in sorted(self._paths.items(), key=lambda pair: pair[1]):
             record, before = records[asset], tuple(self._old_paths.get(asset, ()))
             changes.private += paths[0].startswith(PRIVATE)
             if asset in self._held:
                 continue
             self._folder.check_folders(paths[0])
-            files = dict(files_at(paths, record, linker.links_of(asset, record)))
+            files = self._files_of(asset)
             version, wanted = _version_of(record), paths_of(record, Namer(), self._root_of(record))
             for (path, data), name in zip(files.items(), wanted, strict=True):
                 self._new[path] = Entry(asset, version, digest_of(data), wanted=name)
             if paths == before and all(self._old[p].digest == self._new[p].digest for p in paths):
                 changes.unchanged += 1
                 continue
-            self._writes |= {
-                path: data
+            self._writes += [
+                path
                 for path, data in files.items()
                 if path not in before or self._folder.read(path) != data
-            }
+            ]
             if not before:
                 changes.added.append(paths[0])
             elif set(before) <= set(paths):
                 changes.updated.append(paths[0])
             else:
                 changes.renamed.append(f"{before[0]} → {paths[0]}")
-        gone = self._old_paths.keys() - records.keys() - self._held
+        gone = self._old_paths.keys() - set(records) - self._held
         changes.removed = sorted(self._old_paths[asset][0] for asset in gone)
 
 

@@ -11,6 +11,7 @@ from center.api.failures import status_of
 from center.errors import CenterError, Invalid, LimitReached, TooLarge
 from center.messages import message_key
 from center.transfer.batches import MAX_EXAMPLES, ImportRun
+from center.transfer.former_lists import came_as_list, lookup_of_lines
 from center.transfer.operations import STAYS_BEHIND, Export, Exported, Import
 from center.transfer.origins import ImportSources
 from center.transfer.parts import DELETED
@@ -76,6 +77,10 @@ async def bring_in(ctx: Context) -> Reply:
             raise LimitReached("The server is busy with other imports. Try again in a minute.")
         async with turn:
             reading = await read_in_subprocess(upload)
+            lookup = lookup_of_lines(reading, wanted.project)
+            if lookup and (warning := came_as_list(reading, await ctx.run(lookup))):
+                reading = await read_in_subprocess(structs.replace(upload, format="list"))
+                reading.warnings.insert(0, warning)
             choice = await chosen_source(ctx, upload, reading)
             if choice and choice.name != reading.name:
                 del reading  # Two would take twice the memory.

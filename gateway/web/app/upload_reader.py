@@ -28,7 +28,7 @@ MAX_OWN_EXPORT_BYTES = 100 * 1024**2
 MAX_OTHER_BYTES = 64 * 1024**2
 """Packed or unpacked."""
 _MAX_MEMORY_BYTES = 512 * 1024**2
-_MAX_SECONDS = 60
+_MAX_SECONDS, _SECONDS_FOR_DOCUMENTS = 60, 40
 _PIECE_BYTES, _LENGTH_BYTES = 1024**2, 4
 # Memory is what an import costs, and that is the process's, however many apps it serves.
 # Accounts have a turn of their own, so that strangers cannot keep the owner waiting.
@@ -126,7 +126,13 @@ def _read(pipe: BinaryIO) -> Reading:
     if jsonl.starts_own(first) and upload.format in (None, "jsonl"):
         reading = read_own_export(chain([first], pipe), upload.name, upload.source)
     else:
-        reading = read_upload(first + pipe.read(), upload.name, upload.format, upload.source)
+        reading = read_upload(
+            first + pipe.read(),
+            upload.name,
+            upload.format,
+            upload.source,
+            seconds_for_documents=_SECONDS_FOR_DOCUMENTS,
+        )
     parts = (replace(reading, records={}), *reading.records.values())
     is_too_large = sum(len(_framed(part)) for part in parts) > _max_bytes(first)
     if is_too_large or len(reading.records) + len(reading.skipped) > MAX_ITEMS:

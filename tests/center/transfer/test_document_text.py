@@ -1,6 +1,7 @@
 """A document's text in a vault: when it is stored, and how it follows its file."""
 
 import pytest
+from msgspec.structs import replace
 
 from center.errors import NotFound
 from center.history.bulk import DeleteMany, EditMany, RestoreMany
@@ -127,3 +128,36 @@ async def test_the_pair_outlives_an_export(center, owner, file):
     assert await other.find("boiler") == [text_id(file)]
     await other.run(Delete(file))
     assert await other.find("boiler") == []
+
+
+async def test_a_text_in_the_trash_is_hidden_with_its_file(owner, user, file):
+    await owner.run(Delete(text_id(file)))
+    await owner.run(EditMany((file,), private=True))
+    await user.run(RestoreMany((text_id(file),)))
+    await owner.run(RestoreMany((text_id(file),)))
+    assert await user.find("boiler") == []
+    text = await owner.run(Read(text_id(file)))
+    assert (text.private, text.body) == (True, "boiler")
+
+
+@pytest.mark.parametrize("edit", [{"private": True}, {"body": encoded(b"roof")}])
+async def test_it_follows_a_file_that_was_edited_in_an_export(center, owner, user, file, edit):
+    center.store.clock.advance(5)
+    records = (await owner.run(Export())).records
+    edited = tuple(replace(each, **edit) if each.id == file else each for each in records)
+    done = await owner.run(Import(edited))
+    assert await user.find("boiler") == []
+    assert (await owner.run(Import(edited))).batch == ""
+    await owner.run(TakeBack(done.batch))
+    assert (await owner.run(Read(text_id(file)))).body == "boiler"
+
+
+async def test_a_later_export_brings_the_new_text_in_either_order(center, owner, file):
+    other = as_owner(await user_of(center, "other"))
+    for word, order in (("roof", 1), ("wall", -1), ("door", 1)):
+        center.store.clock.advance(5)
+        await owner.save(encoded(word.encode()), file)
+        await owner.run(PutText(file, word))
+        for record in (await owner.run(Export())).records[::order]:
+            await other.run(Import((record,)))
+        assert await other.find(word) == [text_id(file)]

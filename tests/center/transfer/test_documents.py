@@ -103,3 +103,11 @@ def test_a_lone_txt_is_a_list_unless_it_is_mostly_paragraphs(text, format):
     )
     for chosen in ("list", "document"):
         assert read_upload(text.encode(), "a.txt", chosen).format == chosen
+
+
+def test_documents_that_use_up_an_uploads_time_do_not_fail_it():
+    files = {"a.html": b"<p>tea" * 10_000, "b.pdf": pdf("Tea"), "c.txt": "Milk", "n.md": "Note"}
+    reading = read_upload(zipped(files), "papers.zip", seconds_for_documents=0.001)
+    assert texts(reading) == {"c.txt": "Milk", "n": "Note"}  # No empty text replaces a stored one.
+    assert [each.item for each in reading.warnings if "no time" in each.why] == ["a.html", "b.pdf"]
+    assert len(reading.records) == 5

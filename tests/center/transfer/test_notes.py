@@ -206,3 +206,35 @@ def test_notions_html_export_is_told_to_export_as_markdown():
 def test_a_lone_page_of_bullets_that_says_it_is_private_is_no_open_list():
     (record,) = read("- private:: true\n- Tea", "Page.md").records.values()
     assert record.private
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "March 1, 2024 7:15 AM (PST)",
+        "March 1, 2024 11:15 AM EDT",
+        "1. März 2024 16:15 (MEZ)",
+        "2024年3月2日 0:15 (JST)",
+        "March 1, 2024 10:15 AM (EST) → 11:00 AM",
+        "March 1, 2024 10:15 AM → 11:00 AM (EST)",
+        "March 1, 2024 4:15 PM → 5:00 PM (GMT+1)",
+        "March 1, 2024 3:15 PM (IST)",  # India, Ireland or Israel, so it counts as no zone.
+    ],
+)
+def test_a_zones_name_does_not_cost_the_date(date):
+    record = note(f"# P\n\nCreated: {date}\n\nTea", f"P {HOME}.md")
+    assert record.created_at == AFTERNOON
+    assert date in record.body or "IST" not in date
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "format"),
+    [
+        ("2024_03_01.md", "- Sowed dill", "markdown"),
+        ("herbs___dill.md", "- Sandy soil", "markdown"),
+        ("dill.md", "- tags:: herbs\n- Sandy soil", "markdown"),
+        ("memories.md", "- Likes tea\n- Uses std::vector", "list"),
+    ],
+)
+def test_a_lone_logseq_page_is_a_note(name, text, format):
+    assert read(text, name).format == format

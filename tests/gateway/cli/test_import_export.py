@@ -153,7 +153,7 @@ def test_what_the_vault_skips_is_reported(me):
     me.imports("mem0.json")
     me.rpc("delete", asset=me.records()[0].id)
     (skipped,) = me.ok("import", "mem0.json")["skipped"]
-    assert skipped["item"] == "Is vegetarian" and "stays deleted" in skipped["why"]
+    assert skipped["item"] == "Is vegetarian" and "in the trash, restore it" in skipped["why"]
 
 
 def test_a_refusal_is_one_line_and_changes_nothing(me, join):
@@ -300,3 +300,19 @@ def test_a_terminal_is_asked_before_another_source_is_overwritten(me, tmp_path):
     os.close(terminal)
     assert done.returncode == 1 and "all the same?" in shown
     assert me.by_title()["May"].body == "Paint the door"
+
+
+def test_an_older_server_can_be_left_and_says_why_it_takes_no_import(me, monkeypatch):
+    me.imports("list.txt")
+    run = CenterClient.run
+
+    def older(client, operation):
+        if getattr(operation, "origins", False) or getattr(operation, "source", ""):
+            return client.rpc({"op": operation.op(), "unknown": True})
+        reply = run(client, operation)
+        return structs.replace(reply, view=None) if isinstance(operation, Export) else reply
+
+    monkeypatch.setattr(CenterClient, "run", older)
+    assert me.ok("export", "all.jsonl")["exported"] == 4
+    assert "--format jsonl" in me.refused("export", "out", "--format", "markdown")
+    assert "server is older" in me.refused("import", "list.txt")

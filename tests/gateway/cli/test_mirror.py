@@ -1,9 +1,12 @@
 """`memories export --format markdown` into a folder that exists, against a Center on a socket."""
 
 import base64
+import gc
+import json
 import os
 import shutil
 import subprocess
+import tracemalloc
 from itertools import count
 from pathlib import Path
 
@@ -263,3 +266,41 @@ def test_links_lead_to_files_and_come_back_as_they_were(me, join):
     other = join()
     assert (me.imports("out"), other.imports("out")) == ((0, 0, 5), (5, 0, 0))
     assert other.by_title()["Hub"].body == body
+
+
+def test_a_manifest_cannot_pass_off_another_file_as_a_notes_attachment(me):
+    tea = put(me, "Tea")
+    mirror(me)
+    (OUT / "diary.txt").write_text("Mine")
+    manifest = json.loads((OUT / MANIFEST).read_text())
+    manifest["files"] = {"diary.txt": {"id": tea}, "Tea.md": {"id": tea}}
+    (OUT / MANIFEST).write_text(json.dumps(manifest))
+    mirror(me)
+    assert texts()["diary.txt"] == b"Mine"
+
+
+def test_git_does_not_get_the_file_of_a_private_note_or_text(me):
+    put(me, "Diagnosis", private=True, links=[attach(me, "scan.png", b"\x89PNG")])
+    mirror(me)
+    assert [path for path in texts() if not path.startswith("Private memories/")] == [MANIFEST]
+    assert me.imports("out") == (0, 0, 2)
+
+
+def test_attachments_are_not_all_in_memory_at_once(me, monkeypatch):
+    in_use, write = [], Folder.write
+
+    def measured(*arguments, **options):
+        if not in_use:
+            gc.collect()
+            in_use.append(tracemalloc.get_traced_memory()[0])
+        write(*arguments, **options)
+
+    monkeypatch.setattr(Folder, "write", measured)
+    for number in range(40):
+        attach(me, f"{number}.png", bytes(200_000))
+    tracemalloc.start()
+    try:
+        assert len(mirror(me)["added"]) == 40
+        assert in_use[0] < 40 * 200_000
+    finally:
+        tracemalloc.stop()

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from gateway.web.app.upload_reader import MAX_OTHER_BYTES
+from tests.center.transfer.test_documents import PARAGRAPH
 from tests.support.visitors import ESCAPED, HOSTILE
 
 IMPORT, EXPORT = "/app/transfer/import", "/app/transfer/export"
@@ -76,3 +77,11 @@ async def test_importing_needs_read_and_write_and_exporting_read_and_both_a_csrf
         forged = await editor.browser.http.post(path, data={"pasted": "tea", "step": "import"})
         assert forged.status_code == 403
     assert (await editor.run("export")).records == []
+
+
+async def test_prose_that_once_came_as_a_list_is_not_added_again(join):
+    editor, files = await join(), {"file": ("lease.txt", PARAGRAPH)}
+    await editor.post(IMPORT, files, step="import", format="list")
+    again = await editor.post(IMPORT, files, step="import")
+    assert "was read that way again" in again.text
+    assert len((await editor.run("export")).records) == 1
