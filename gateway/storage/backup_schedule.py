@@ -6,6 +6,7 @@ from a writer, gives its memory back, and can be stopped at once.
 
 import asyncio
 import logging
+import math
 import os
 import shutil
 import sys
@@ -64,6 +65,11 @@ class BackupSchedule:
             self._find_last()
         if self._store:
             self._store.on_lock.append(self._stop)
+
+    @property
+    def days_kept(self) -> int:
+        """For how long a backup stays, rounded up, if the server keeps running."""
+        return math.ceil(self.hours * self.keep / 24)
 
     @property
     def jobs(self) -> list[Job]:

@@ -8,6 +8,7 @@ import pytest
 
 from center.access.messages import Rekey, Unlock
 from center.access.principal import OPERATOR
+from center.vault.assets import Delete
 from gateway.config.settings import Settings
 from gateway.errors import BadSettings
 from gateway.storage import backup, backup_schedule
@@ -15,6 +16,7 @@ from gateway.storage.backup_schedule import BackupSchedule
 from tests.support.center import PASSWORD, on_disk, user_of
 from tests.support.clock import DAY, HOUR
 from tests.support.site import open_site
+from tests.support.visitors import owner_of
 
 DAILY = {"MEMORIES_BACKUP_HOURS": "24", "MEMORIES_BACKUP_KEEP": "2"}
 
@@ -101,6 +103,16 @@ async def test_a_folder_that_is_not_there_is_not_created(make_site, tmp_path):
     site = await make_site(**DAILY, MEMORIES_BACKUP_FOLDER=str(tmp_path / "unplugged"))
     await site.services.backups.run_if_due()
     assert "connect its disk" in site.services.backups.failure and not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("schedule", [DAILY, {}])
+async def test_pages_that_erase_say_how_long_backups_keep_it(make_site, schedule):
+    site = await make_site(**schedule)
+    user, owner = await user_of(site.services.center, "other"), await owner_of(site)
+    await user.run(Delete(await user.save("Keeps bees")))
+    for path in ("/app/trash?vault=other", f"/app/vaults/{user.caller.vault}"):
+        page = await owner.get(path)
+        assert (page.status_code, "about 2 days" in page.text) == (200, bool(schedule))
 
 
 async def under_way(backups):
