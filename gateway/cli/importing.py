@@ -110,7 +110,6 @@ def import_(
 
 def _check_server(client: CenterClient | LoginClient, project: str) -> None:
     """Get any refusal before a long read."""
-    client.run(Import((), dry_run=True, project=project))
     try:
         client.run(Import((), dry_run=True, project=project, source="any"))
     except Malformed:  # It would store a document's text apart from its file.
