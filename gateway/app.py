@@ -10,6 +10,8 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 from gateway.config.settings import TO_SERVE, Settings
 from gateway.errors import BadSettings, CannotStart
 from gateway.mcp.guard import McpEndpoint
+from gateway.monitoring.metrics import Metrics
+from gateway.monitoring.route import metrics_route
 from gateway.runtime.cors import Cors
 from gateway.services import Services, open_services
 from gateway.web.assembly import assemble
@@ -55,7 +57,8 @@ def create_app(services: Services) -> ASGIApp:
         [settings.public_url, *settings.mcp_allowed_origins], settings.memories_center_web_origins
     )
     cookies = Cookies(settings.public_url)
-    endpoint = McpEndpoint(services, cors)
+    metrics = Metrics(services.monitor)
+    endpoint = McpEndpoint(services, cors, metrics)
 
     @asgi("/mcp", copy_scope=False)
     async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
@@ -66,9 +69,10 @@ def create_app(services: Services) -> ASGIApp:
         mcp,
         *transfer_routes(services),
         health_routes(services.is_ready, services.clock),
+        metrics_route(metrics, settings),
         oauth_routes(services),
         page_routes(pages, cookies, derive_key(settings.auth_secret, "csrf")),
         *browser_routes(services.people, cookies, settings.auth_secret, services),
-        *center_routes(settings, services.center, services.clock),
+        *center_routes(settings, services.center, services.clock, services.monitor),
     ]
-    return assemble(routes, cors)
+    return assemble(routes, cors, metrics)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from sqlalchemy import func, not_, select, update
+from sqlalchemy import func, select, update
 
 from center.access.bearers import MEMBERS, member_principal
 from center.access.chain import Event
@@ -16,7 +16,8 @@ from center.access.principal import Principal
 from center.errors import Conflict, Forbidden, Invalid, NotFound
 from center.ports import Sql
 from center.store import clearing, tables
-from center.store.tables import assets, devices, grants, members
+from center.store.counting import live_assets
+from center.store.tables import devices, grants, members
 from center.store.vaults import (
     DEFAULT,
     VaultName,
@@ -45,9 +46,7 @@ class Vaults(AccessService):
     async def summary(self, by: Principal, named: str) -> VaultSummary:
         """Count what a vault holds. It decrypts nothing, so it works while locked."""
         vault, sql = await _managed(self.store, by, named), self.store
-        live = (assets.c.vault == vault.id, assets.c.shelf == "", not_(assets.c.deleted))
-        by_kind = select(assets.c.kind, func.count()).where(*live).group_by(assets.c.kind)
-        kinds = {kind: count for kind, count in await sql.execute(by_kind)}  # noqa: C416
+        kinds = (await live_assets(sql, tables.vaults.c.id == vault.id))[vault.id]
         joined = members.c.vault == vault.id, members.c.token_hash.is_not(None)
         paired = devices.c.vault == vault.id, ACTIVE
         others = select(
@@ -57,7 +56,7 @@ class Vaults(AccessService):
             select(func.count()).where(*paired).scalar_subquery(),
         ).where(tables.vaults.c.id == vault.id)
         rest = (await sql.execute(others, {"now": self.store.now()})).one()
-        counts = [kinds.get(kind, 0) for kind in ("memory", "card", "file", "credential")]
+        counts = [kinds[kind] for kind in ("memory", "card", "file", "credential")]
         return VaultSummary(vault.id, vault.name, *counts, *rest)
 
     async def rename(self, by: Principal, named: str, new_name: str) -> VaultName:

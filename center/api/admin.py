@@ -1,9 +1,14 @@
+from collections.abc import Awaitable, Callable
+
 from litestar import Router, get
 from litestar.params import JSONBody
 
 from center.access.locking import Rekey, Status, Unlock
 from center.api.calls import Call, operator_only, post
 from center.center import Center
+from center.status import ServerStatus
+
+StatusSource = Callable[[], Awaitable[ServerStatus]]
 
 
 def admin_routes(center: Center) -> Router:
@@ -29,3 +34,13 @@ def admin_routes(center: Center) -> Router:
 
     handlers = [get_status, lock, unlock, rekey]
     return Router("/admin", route_handlers=handlers, guards=[operator_only], tags=["Lock"])
+
+
+def server_routes(read_status: StatusSource) -> Router:
+    @get("/server")
+    async def get_server_status() -> ServerStatus:
+        """The version, counts, sizes, search, disk and last backup. It works while locked."""
+        return await read_status()
+
+    handlers = [get_server_status]
+    return Router("/admin", route_handlers=handlers, guards=[operator_only], tags=["Server"])

@@ -6,7 +6,7 @@ from litestar.datastructures import CacheControlHeader
 from center.access.bearers import is_operator
 from center.access.principal import OPERATOR, Principal
 from center.access.tickets import Signer
-from center.api.admin import admin_routes
+from center.api.admin import StatusSource, admin_routes, server_routes
 from center.api.audit import audit_routes
 from center.api.auth import auth_routes
 from center.api.calls import Call, Routes, bearer_guard
@@ -46,7 +46,11 @@ _HOSTED = (
 
 
 def api_routes(
-    center: Center | None, signer: Signer | None, admin_token: str, clock: Clock
+    center: Center | None,
+    signer: Signer | None,
+    admin_token: str,
+    clock: Clock,
+    read_status: StatusSource | None = None,
 ) -> Routes:
     """Without a `center` it only signs tickets, and without a `signer` it signs none."""
 
@@ -60,6 +64,7 @@ def api_routes(
     def routes() -> Routes:
         families = [ticket_routes(signer, center, clock)] if signer else []
         families += [family(center) for family in _HOSTED] if center else []
+        families += [server_routes(read_status)] if read_status else []
         bearer = bearer_guard(authenticate)
         guarded = Router("/", route_handlers=families, guards=[bearer], security=[{"bearer": []}])
         version_1 = Router(

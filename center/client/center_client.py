@@ -59,6 +59,7 @@ from center.devices.replies import (
 )
 from center.errors import CenterError, Invalid, LimitReached, Unavailable
 from center.loopback import LOOPBACK_HOSTS
+from center.status import ServerStatus
 from center.store.vault_name import VaultName
 from center.team.messages import Invitation, InvitationList, IssuedInvitation, NewInvitation
 from center.validation import in_words
@@ -192,6 +193,9 @@ class CenterClient:
 
     def status(self) -> Status:
         return self.call("GET", "/v1/admin/status", Status)
+
+    def server_status(self) -> ServerStatus:
+        return self.call("GET", "/v1/admin/server", ServerStatus)
 
     def lock(self) -> Status:
         return self.call("POST", "/v1/admin/lock", Status)

@@ -17,23 +17,23 @@ _TIME_SUFFIXES = ("_at", "_until")
 _BIDIRECTIONAL_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
-def show(value: object) -> None:
+def show(value: object, *, as_json: bool = False) -> None:
     """Print one struct, dataclass or mapping."""
     fields = msgspec.to_builtins(value, str_keys=True)
-    if not sys.stdout.isatty():
-        _print_json(fields)
+    if as_json or not sys.stdout.isatty():
+        print_json(fields)
     else:
-        _print_table((), [(_label(name), _cell(name, each)) for name, each in fields.items()])
+        print_table((), [(_label(name), _cell(name, each)) for name, each in fields.items()])
 
 
 def show_rows(rows: Iterable[object], columns: Sequence[str]) -> None:
     """Print the named fields of each row. No other field is printed, in JSON either."""
     records = [msgspec.to_builtins(row, str_keys=True) for row in rows]
     if not sys.stdout.isatty():
-        _print_json([{name: record.get(name) for name in columns} for record in records])
+        print_json([{name: record.get(name) for name in columns} for record in records])
     elif records:
         cells = [[_cell(name, record.get(name)) for name in columns] for record in records]
-        _print_table([_label(name) for name in columns], cells)
+        print_table([_label(name) for name in columns], cells)
     else:
         click.echo("There are none.")
 
@@ -68,12 +68,12 @@ def _cell(name: str, value: object) -> str:
     return str(value)
 
 
-def _print_json(value: object) -> None:
+def print_json(value: object) -> None:
     # ASCII only, since a pipe often ends in a pager and so on a terminal after all.
     click.echo(json.dumps(value, indent=2))
 
 
-def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -89,7 +89,7 @@ def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None
     else:
         # Too narrow for these columns: a block for each row reads better than broken words.
         for row in rows:
-            _print_table((), list(zip(headings, row, strict=True)))
+            print_table((), list(zip(headings, row, strict=True)))
             console.print()
         return
     for row in cells:

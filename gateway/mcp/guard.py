@@ -16,6 +16,7 @@ from gateway.identity.people import AGENTMEMORY
 from gateway.identity.rate_limit import RateLimit
 from gateway.mcp.scopes import scopes_for
 from gateway.mcp.session import Session
+from gateway.monitoring.metrics import Metrics
 from gateway.runtime.cors import Cors
 from gateway.services import Services
 from gateway.web.failures import wants_a_page
@@ -33,9 +34,10 @@ class _Refused(Exception):
 
 
 class McpEndpoint:
-    def __init__(self, services: Services, cors: Cors) -> None:
+    def __init__(self, services: Services, cors: Cors, metrics: Metrics | None = None) -> None:
         self._services = services
         self._cors = cors
+        self._metrics = metrics
         self._calls = RateLimit(services.settings.mcp_rate_limit, services.clock)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -81,12 +83,12 @@ class McpEndpoint:
             is_vault = connection.target != AGENTMEMORY.id
             backend = services.vault_tools if is_vault else services.agentmemory
             if backend and (caller := await services.targets.caller(connection, access.scopes)):
-                return Session(caller, backend)
+                return Session(caller, backend, self._metrics)
         elif services.center and services.vault_tools:
             # It takes no key, so a lock shows as a tool's error and not as a reason to sign in.
             with suppress(Unauthenticated):
                 principal = await services.center.bearers.authenticate(token.strip())
-                return Session(Caller.of(principal), services.vault_tools)
+                return Session(Caller.of(principal), services.vault_tools, self._metrics)
         raise self._challenge(401, "invalid_token", "The token is invalid, expired or revoked.")
 
     def _count_call(self, session: Session) -> None:

@@ -1,9 +1,10 @@
 """The SDK's low-level server, answering for whichever caller and backend a request brings."""
 
+import time
 from contextlib import nullcontext
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mcp_types as types
 from mcp import MCPError
@@ -19,6 +20,9 @@ from gateway.mcp.session import Session
 from mcp_tools.agentmemory import AgentMemory
 from mcp_tools.backend import Arguments, Description, ToolError
 from mcp_tools.instructions import ADVISED_TOOLS, instructions
+
+if TYPE_CHECKING:
+    from gateway.monitoring.metrics import ToolOutcome
 
 Context = ServerRequestContext[Session, Any]
 
@@ -84,12 +88,23 @@ async def _call_tool(ctx: Context, params: types.CallToolRequestParams) -> types
 async def call_tool(
     session: Session, name: str, arguments: Arguments | None
 ) -> types.CallToolResult:
-    if not session.may_use(name):
-        raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {name[:128]}")
+    started = time.perf_counter()
+    outcome: ToolOutcome = "failed"
+    is_known = session.may_use(name)
     try:
-        return await session.backend.call(session.caller, name, arguments or {})
+        if not is_known:
+            outcome = "error"
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {name[:128]}")
+        result = await session.backend.call(session.caller, name, arguments or {})
+        outcome = "error" if result.is_error else "ok"
+        return result
     except ToolError as error:
+        outcome = "error"
         return error.result()
+    finally:
+        if session.metrics:
+            seconds = time.perf_counter() - started
+            session.metrics.count_tool_call(name if is_known else None, outcome, seconds)
 
 
 def _tool(described: Description) -> types.Tool:

@@ -1,7 +1,11 @@
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from center.access.caller import Caller
 from mcp_tools.backend import Backend
+
+if TYPE_CHECKING:
+    from gateway.monitoring.metrics import Metrics
 
 
 @dataclass(frozen=True)
@@ -10,6 +14,7 @@ class Session:
 
     caller: Caller
     backend: Backend
+    metrics: "Metrics | None" = None
 
     def may_use(self, tool: str) -> bool:
         needs = self.backend.needs(tool)

@@ -1,17 +1,20 @@
-"""What every request passes through: its id, its true address, its CORS headers, its log line."""
+"""What every request passes through: its id, true address, CORS headers, log line and metrics."""
 
 import logging
 import secrets
 import time
 from collections.abc import Collection, Sequence
 from ipaddress import ip_address, ip_network
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from gateway.runtime import logs
 from gateway.runtime.cors import Cors
+
+if TYPE_CHECKING:
+    from gateway.monitoring.metrics import Metrics
 
 logger = logging.getLogger(__name__)
 
@@ -46,9 +49,10 @@ async def _no_content(scope: Scope, receive: Receive, send: Send) -> None:
 
 
 class Edge:
-    def __init__(self, app: ASGIApp, cors: Cors) -> None:
+    def __init__(self, app: ASGIApp, cors: Cors, metrics: "Metrics | None" = None) -> None:
         self._app = app
         self._cors = cors
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != ScopeType.HTTP:
@@ -71,11 +75,11 @@ class Edge:
             is_preflight = self._cors.is_v1_preflight(request["path"], request["method"])
             await (_no_content if is_preflight else self._app)(scope, receive, send_with_headers)
         finally:
-            fields = {
-                "method": request["method"],
-                # The route and not the path, which is the caller's text and may hold a code.
-                "route": request.get("path_template"),
-                "status": status,
-                "ms": round((time.perf_counter() - started) * 1000, 1),
-            }
+            # The route and not the path, which is the caller's text and may hold a code.
+            method, route = request["method"], request.get("path_template")
+            seconds = time.perf_counter() - started
+            if self._metrics:
+                self._metrics.count_request(method, route, status, seconds)
+            ms = round(seconds * 1000, 1)
+            fields = {"method": method, "route": route, "status": status, "ms": ms}
             logger.info("request", extra={"fields": fields})

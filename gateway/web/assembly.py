@@ -13,6 +13,7 @@ from litestar.static_files import create_static_files_router
 from litestar.template import TemplateConfig
 from litestar.types import ASGIApp, ControllerRouterHandler
 
+from gateway.monitoring.metrics import Metrics
 from gateway.patches.multipart_forms import make_multipart_safe
 from gateway.patches.request_caches import forget_parsed_requests
 from gateway.runtime.cors import Cors
@@ -25,7 +26,7 @@ from gateway.web.zone import current_zone
 _WEB = Path(__file__).parent
 
 
-def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
+def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors, metrics: Metrics | None = None) -> ASGIApp:
     make_multipart_safe()
     app = Litestar(
         [*routes, switch_language, _static_files()],
@@ -36,7 +37,7 @@ def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors) -> ASGIApp:
         openapi_config=None,
         logging_config=None,
     )
-    return Edge(forget_parsed_requests(with_preferences(app)), cors)
+    return Edge(forget_parsed_requests(with_preferences(app)), cors, metrics)
 
 
 def _add_translation(templates: JinjaTemplateEngine) -> None:

@@ -11,6 +11,9 @@ from center.center import Center
 from center.ports import Clock
 from gateway.config.settings import Settings
 from gateway.identity.people import People
+from gateway.monitoring.metrics import Metrics
+from gateway.monitoring.monitor import Monitor
+from gateway.monitoring.route import metrics_route
 from gateway.runtime.cors import Cors
 from gateway.web.accounts import account_handlers
 from gateway.web.app.context import WebApp
@@ -27,12 +30,14 @@ if TYPE_CHECKING:
     from gateway.services import Services
 
 
-def center_routes(settings: Settings, center: Center | None, clock: Clock) -> Routes:
-    secret = settings.memories_center_secret
+def center_routes(
+    settings: Settings, center: Center | None, clock: Clock, monitor: Monitor | None = None
+) -> Routes:
+    secret, admin_token = settings.memories_center_secret, settings.memories_center_admin_token
     signer = Signer(settings.memories_center_id, parse_seed(secret)) if secret else None
-    if not (center or signer):
+    if not (center or signer or admin_token):
         return []
-    return api_routes(center, signer, settings.memories_center_admin_token, clock)
+    return api_routes(center, signer, admin_token, clock, monitor.status if monitor else None)
 
 
 def browser_routes(
@@ -55,9 +60,11 @@ def browser_routes(
 def create_center_app(
     settings: Settings, center: Center | None, clock: Clock, listening_at: str = ""
 ) -> ASGIApp:
-    routes = center_routes(settings, center, clock)
+    monitor = Monitor(settings, clock, center)
+    metrics = Metrics(monitor)
+    routes = [*center_routes(settings, center, clock, monitor), metrics_route(metrics, settings)]
     if center:
         secret = center.page_secret
         people = People(None, center, center_attempts(center), derive_key(secret, "browser-mark"))
         routes += browser_routes(people, Cookies(settings.public_url or listening_at), secret)
-    return assemble(routes, Cors([], settings.memories_center_web_origins))
+    return assemble(routes, Cors([], settings.memories_center_web_origins), metrics)

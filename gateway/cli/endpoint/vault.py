@@ -39,11 +39,12 @@ def as_owner(home: Path) -> Iterator["EndpointClient"]:
         context = click.get_current_context(silent=True)
         may_mean_quickstart = context and context.command_path in _ALSO_OF_A_CENTER
         if context and may_mean_quickstart and not chosen_home() and (url := _running_quickstart()):
+            name = context.info_name
             raise Unavailable(
-                "Your quickstart is running at {url}. For it, run `memories center {command}`.\n"
+                "Your quickstart is running at {url}. For it, run `memories {command}`.\n"
                 "This command is for the local endpoint, a separate vault, which is not running.",
                 url=url,
-                command=context.info_name,
+                command="status --server" if name == "status" else f"center {name}",
             ) from None
         raise
 
@@ -74,17 +75,15 @@ def ask_new_password() -> str:
     return ask_password("New device password", twice=True)
 
 
-def show_status(status: "EndpointStatus") -> None:
-    show(msgspec.to_builtins(status) | {"centers": [center.id for center in status.centers]})
+def show_status(status: "EndpointStatus", *, as_json: bool = False) -> None:
+    centers = [center.id for center in status.centers]
+    show(msgspec.to_builtins(status) | {"centers": centers}, as_json=as_json)
 
 
-@click.command()
-@home_option
-@reporting_errors()
-def status(home: Path) -> None:
+def show_daemon(home: Path, *, as_json: bool) -> None:
     """Say which mode the daemon is in, and whether it is locked."""
     with as_owner(home) as daemon:
-        show_status(daemon.endpoint_status())
+        show_status(daemon.endpoint_status(), as_json=as_json)
 
 
 @click.command()

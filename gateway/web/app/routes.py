@@ -7,7 +7,7 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from center.errors import Forbidden, Locked, NotFound, Unauthenticated
-from gateway.web.app import access, connections
+from gateway.web.app import access, connections, status
 from gateway.web.app.context import Context, Reply, WebApp
 from gateway.web.app.section import Route, Section
 from gateway.web.app.sections import SECTIONS
@@ -43,8 +43,8 @@ async def _admit(web: WebApp, request: AnyRequest) -> None:
             raise NotFound("You have no vault with that name.")
         try:
             ctx.standing = await web.people.principal(visitor, named)
-        except Locked:  # The owner's first vault cannot be made. Revoking must work all the same.
-            if not request.scope["path"].startswith(connections.section.path):
+        except Locked:  # The owner's first vault cannot be made, but these pages need none.
+            if not request.scope["path"].startswith((connections.section.path, status.section.path)):
                 raise
         ctx.standing = visitor.lent or ctx.standing
         ctx.waiting = await web.people.waiting_requests(visitor, ctx.vaults)

@@ -10,6 +10,7 @@ from gateway.web.app import (
     memories,
     projects,
     review,
+    status,
     transfer,
     trash,
     vaults,
@@ -28,4 +29,5 @@ SECTIONS = (
     trash.section,
     transfer.section,
     vaults.section,
+    status.section,
 )

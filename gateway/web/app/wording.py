@@ -9,6 +9,7 @@ from center.access.principal import OPERATOR_ID
 from center.messages import message_key
 from center.vault.content import Content
 from center.vault.listing import Summary
+from gateway.sizes import in_binary_units
 from gateway.web.language import _, current_language, ngettext
 from gateway.web.zone import current_zone
 
@@ -88,9 +89,8 @@ def about(date: str) -> str:
 
 
 def size(length: int) -> str:
-    for unit, name in ((1024**2, "MiB"), (1024, "KiB")):
-        if length >= unit:
-            return f"{length / unit:.1f}".removesuffix(".0") + f" {name}"
+    if length >= 1024:
+        return in_binary_units(length)
     return ngettext("{count} byte", "{count} bytes", length)
 
 
