@@ -33,6 +33,7 @@ class SearchStatus(msgspec.Struct, frozen=True):
     model: str | None
     """None while search is by keywords only."""
     backlog: int
+    """About how many notes wait for their vectors."""
     index_bytes: int
 
 
@@ -43,6 +44,17 @@ class Disk(msgspec.Struct, frozen=True):
     @property
     def is_nearly_full(self) -> bool:
         return self.free_bytes < min(self.total_bytes // 10, 2**30)
+
+
+class BackupStatus(msgspec.Struct, frozen=True):
+    """The scheduled backups. One that was made by hand is not known to the server."""
+
+    every_hours: int
+    """0 if the schedule is off."""
+    folder: str
+    last_at: int | None
+    failure: str | None
+    """Why the backup that is due has not been made."""
 
 
 class ServerStatus(msgspec.Struct, frozen=True):
@@ -58,3 +70,5 @@ class ServerStatus(msgspec.Struct, frozen=True):
     holdings: Holdings | None
     """None without vaults, or while their database does not answer."""
     search: SearchStatus | None
+    backup: BackupStatus | None
+    """None where the server cannot make one, as on PostgreSQL."""

@@ -11,8 +11,7 @@ from click.core import ParameterSource
 
 from center.endpoint import config
 from center.errors import NotFound, Unavailable
-from gateway.sizes import in_binary_units
-from center.status import Holdings, ServerStatus
+from center.status import BackupStatus, Holdings, ServerStatus
 from gateway.cli.center.connection import Connection, connects
 from gateway.cli.endpoint.sockets import endpoint_folder
 from gateway.cli.endpoint.vault import show_daemon
@@ -20,6 +19,7 @@ from gateway.cli.invocation import advise
 from gateway.cli.output import print_json, print_table
 from gateway.cli.running import reporting_errors
 from gateway.errors import BadSettings
+from gateway.sizes import in_binary_units
 
 DOWN, NOT_SERVING = 3, 4
 _CURES = {
@@ -95,6 +95,8 @@ def _rows(found: ServerStatus) -> Iterator[tuple[str, str]]:
     if disk := found.disk:
         free = f"{in_binary_units(disk.free_bytes)} of {in_binary_units(disk.total_bytes)}"
         yield "Free disk", free + (": nearly full" if disk.is_nearly_full else "")
+    if found.backup:
+        yield from _backups(found.backup)
     if found.erasure_pending:
         yield "Erasure", "pending: what was erased may still be in the store's files"
 
@@ -111,6 +113,17 @@ def _holdings(held: Holdings) -> Iterator[tuple[str, str]]:
     if held.account_vaults:
         size = in_binary_units(held.account_bytes)
         yield "Accounts' vaults", f"{held.account_vaults:,} more, holding {size}"
+
+
+def _backups(backup: BackupStatus) -> Iterator[tuple[str, str]]:
+    if backup.every_hours:
+        yield "Backups", f"every {backup.every_hours:,} h, to {backup.folder}"
+    else:
+        yield "Backups", "not scheduled: set MEMORIES_BACKUP_HOURS"
+    if backup.every_hours or backup.last_at:
+        yield "Last backup", _time(backup.last_at) if backup.last_at else "none yet"
+    if backup.failure:
+        yield "Backup failed", backup.failure
 
 
 def _time(seconds: int) -> str:

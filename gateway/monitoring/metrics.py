@@ -1,5 +1,6 @@
 """One app's Prometheus metrics. Every label's values are fixed by the code or the settings."""
 
+import math
 from collections.abc import Iterator
 from http import HTTPMethod
 from typing import Literal
@@ -80,6 +81,10 @@ class _Gauges(Collector):
         if disk := monitor.disk:
             yield _gauge("disk_free_bytes", "Free on the stores' fullest disk.", disk.free_bytes)
             yield _gauge("disk_total_bytes", "The size of that disk.", disk.total_bytes)
+        if (backup := monitor.backup) and backup.every_hours:
+            age = math.inf if backup.last_at is None else monitor.clock() - backup.last_at
+            yield _gauge("backup_age_seconds", "Since the last scheduled backup.", age)
+            yield _gauge("backup_failing", "1 while a due backup fails.", bool(backup.failure))
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

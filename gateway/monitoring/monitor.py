@@ -12,11 +12,12 @@ from sqlalchemy import func, select
 from center.center import Center
 from center.errors import Unavailable
 from center.ports import Clock, Database
-from center.status import Disk, SearchStatus, ServerStatus, State
+from center.status import BackupStatus, Disk, SearchStatus, ServerStatus, State
 from center.store.counting import holdings
 from center.store.store import storage_failures
 from gateway.config.settings import Settings
 from gateway.models.files import DEFAULT_MODEL
+from gateway.storage.backup_schedule import BackupSchedule
 from gateway.storage.schema import CENTER, OAUTH
 from gateway.storage.stores import StoreFile
 
@@ -29,13 +30,14 @@ class Monitor:
         settings: Settings,
         clock: Clock,
         center: Center | None,
+        backups: BackupSchedule | None,
         oauth_database: Database | None = None,
         is_ready: Callable[[], Awaitable[bool]] | None = None,
     ) -> None:
         """The last two are the gateway's. A Center that runs alone has neither."""
         self.clock, self.center = clock, center
         self.started_at = int(clock())
-        self._settings, self._is_ready = settings, is_ready
+        self._settings, self._backups, self._is_ready = settings, backups, is_ready
         self._database = center.store.database if center else oauth_database
         schemas = [schema for schema, has in ((CENTER, center), (OAUTH, oauth_database)) if has]
         self._files: Sequence[Path] = [
@@ -66,6 +68,13 @@ class Monitor:
                 disks.append(Disk(usage.free, usage.total))
         return min(disks, key=lambda disk: disk.free_bytes, default=None)
 
+    @property
+    def backup(self) -> BackupStatus | None:
+        if not (self._files and (backups := self._backups)):
+            return None
+        folder = str(backups.folder.path)
+        return BackupStatus(backups.hours, folder, backups.last_at, backups.failure)
+
     async def status(self) -> ServerStatus:
         store = self.center.store if self.center else None
         held = size = None
@@ -85,6 +94,7 @@ class Monitor:
             erasure_pending=bool(store and store.erasure_pending),
             holdings=held,
             search=self.search,
+            backup=self.backup,
         )
 
     async def _state(self, database_answers: bool) -> State:

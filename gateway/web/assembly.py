@@ -26,7 +26,9 @@ from gateway.web.zone import current_zone
 _WEB = Path(__file__).parent
 
 
-def assemble(routes: Sequence[ControllerRouterHandler], cors: Cors, metrics: Metrics | None = None) -> ASGIApp:
+def assemble(
+    routes: Sequence[ControllerRouterHandler], cors: Cors, metrics: Metrics | None = None
+) -> ASGIApp:
     make_multipart_safe()
     app = Litestar(
         [*routes, switch_language, _static_files()],

@@ -15,6 +15,7 @@ from gateway.monitoring.metrics import Metrics
 from gateway.monitoring.monitor import Monitor
 from gateway.monitoring.route import metrics_route
 from gateway.runtime.cors import Cors
+from gateway.storage.backup_schedule import BackupSchedule
 from gateway.web.accounts import account_handlers
 from gateway.web.app.context import WebApp
 from gateway.web.app.routes import app_routes
@@ -58,9 +59,13 @@ def browser_routes(
 
 
 def create_center_app(
-    settings: Settings, center: Center | None, clock: Clock, listening_at: str = ""
+    settings: Settings,
+    center: Center | None,
+    clock: Clock,
+    listening_at: str = "",
+    backups: BackupSchedule | None = None,
 ) -> ASGIApp:
-    monitor = Monitor(settings, clock, center)
+    monitor = Monitor(settings, clock, center, backups)
     metrics = Metrics(monitor)
     routes = [*center_routes(settings, center, clock, monitor), metrics_route(metrics, settings)]
     if center:

@@ -83,13 +83,14 @@ def test_a_reset_in_a_mistyped_folder_is_refused_and_creates_nothing(program):
     assert not program.data.exists()
 
 
-def test_status_beside_a_quickstart_leads_to_it_and_not_to_a_daemon(program):
+def test_an_endpoints_command_beside_a_quickstart_leads_to_it_and_not_to_a_daemon(program):
     with program.quickstart() as server:
-        said = program.run("memories", "status").stderr
+        assert '"state": "running"' in program.run("memories", "status").stdout
+        said = program.run("memories", "lock").stderr
         assert server.url in said and "memories daemon" not in said
-        status = shell(program, printed(said, "status"))
-        assert status.returncode == 0 and "locked" in status.stdout, status.stderr
-    assert "memories daemon" in program.run("memories", "status").stderr
+        locked = shell(program, printed(said, "lock"))
+        assert locked.returncode == 0 and "locked" in locked.stdout, locked.stderr
+    assert "memories daemon" in program.run("memories", "lock").stderr
 
 
 def test_serve_on_a_quickstarts_settings_loads_the_same_model(program):

@@ -44,7 +44,9 @@ async def _admit(web: WebApp, request: AnyRequest) -> None:
         try:
             ctx.standing = await web.people.principal(visitor, named)
         except Locked:  # The owner's first vault cannot be made, but these pages need none.
-            if not request.scope["path"].startswith((connections.section.path, status.section.path)):
+            if not request.scope["path"].startswith(
+                (connections.section.path, status.section.path)
+            ):
                 raise
         ctx.standing = visitor.lent or ctx.standing
         ctx.waiting = await web.people.waiting_requests(visitor, ctx.vaults)

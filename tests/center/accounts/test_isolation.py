@@ -139,6 +139,7 @@ async def test_v1_shows_and_changes_nothing_of_anothers(site, world, other):
         f"POST /v1/requests/{other.request}/approve",
         "GET /v1/members",
         "GET /v1/admin/status",
+        "GET /v1/admin/server",
         "POST /v1/admin/lock",
     ):
         assert (await send(site, route, token)).status_code in (403, 404), route
