@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import wraps
 from pathlib import Path
 
 import click
@@ -12,7 +13,7 @@ from click.core import ParameterSource
 from center.endpoint import config
 from center.errors import NotFound, Unavailable
 from center.status import BackupStatus, Holdings, ServerStatus
-from gateway.cli.center.connection import Connection, connects
+from gateway.cli.center.connection import Command, Connection, connects
 from gateway.cli.endpoint.sockets import endpoint_folder
 from gateway.cli.endpoint.vault import show_daemon
 from gateway.cli.invocation import advise
@@ -29,12 +30,26 @@ _CURES = {
 }
 
 
+def _or_the_endpoints(ask_the_server: Command) -> Command:
+    """Decide before the server's settings are read, since a fault in them is not the daemon's."""
+
+    @wraps(ask_the_server)
+    def run(server: bool, home: Path, as_json: bool, **given: object) -> None:
+        if server or given["center_url"] is not None or not _means_the_endpoint(home):
+            ask_the_server(home=home, as_json=as_json, **given)
+        else:
+            show_daemon(home, as_json=as_json)
+
+    return run
+
+
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, as it does when piped.")
 @click.option("--server", is_flag=True, help="Ask the server, even beside a local endpoint.")
 @reporting_errors()
+@_or_the_endpoints
 @connects("operator")
-def status(center: Connection, as_json: bool, server: bool, home: Path) -> None:
+def status(center: Connection, as_json: bool) -> None:
     """Show a server's state: its vaults, search, disk and last backup.
 
     It exits with 0 if the server is serving, 3 if it cannot be reached, and 4 if it is locked or
@@ -42,9 +57,6 @@ def status(center: Connection, as_json: bool, server: bool, home: Path) -> None:
 
     With --home, or where a local endpoint is set up, it shows that endpoint's mode and state.
     """
-    if not (server or center.url_flag) and _means_the_endpoint(home):
-        show_daemon(home, as_json=as_json)
-        return
     if not (url := center.url):
         raise BadSettings(
             "Which server? Run `memories quickstart` for one on this machine, or give --center-url "

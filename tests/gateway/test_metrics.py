@@ -65,7 +65,7 @@ async def test_with_neither_token_it_is_closed(make_site):
 
 async def test_it_counts_requests_and_tool_calls_for_its_own_app_only(site, make_site):
     other, assistant = await make_site(**WATCHED), await site.connect()
-    assert (await scrape(site))["index_bytes"] == 0
+    assert (await scrape(other))["index_bytes"] == 0
     await assistant.call("memory_save", content="I drink oolong.")
     await assistant.call("memory_recall", query="oolong")
     await assistant.call("memory_recall", query="tea")

@@ -8,7 +8,7 @@ from sqlalchemy import text
 from tests.support import needs
 from tests.support.accounts import new_account, ok, open_host
 from tests.support.api import ACCESS, ADMIN, STATIC, bearer
-from tests.support.upstream import Upstream
+from tests.support.upstream import Reply, Upstream
 from tests.support.visitors import member_of, owner_of
 
 pytest_plugins = ["tests.support.postgres"]
@@ -113,6 +113,7 @@ async def test_it_answers_while_the_database_does_not(make_site):
 
 async def test_a_gateway_without_vaults_reports_its_agentmemory(make_site):
     with Upstream().running() as upstream:
+        upstream.reply = Reply({"tools": []})
         site = await make_site(
             MEMORIES_CENTER_ADMIN_TOKEN=ADMIN,
             MEMORIES_CENTER_VAULT_PASSWORD="",

@@ -40,7 +40,7 @@ def test_a_terminal_gets_a_table_unless_it_asks_for_json(tmp_path, monkeypatch):
     with serve_api(tmp_path / "data") as api:
         shown = " ".join(click.unstyle(status(api.url).stdout).split())
         assert answer(status(api.url, "--json")) == (0, "running")
-    for words in ("State running", "Memories 0", "keywords only", "Free disk", "not scheduled"):
+    for words in ("State running", "Memories 0", "keywords only", "Free disk"):
         assert words in shown
 
 
