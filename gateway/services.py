@@ -19,6 +19,7 @@ from gateway.identity.people import People
 from gateway.identity.rate_limit import RateLimit
 from gateway.identity.targets import Targets
 from gateway.identity.vault_changes import follow_vaults
+from gateway.monitoring.monitor import Monitor
 from gateway.runtime import outbound
 from gateway.runtime.jobs import SWEEP_SECONDS, Job
 from gateway.storage.backup_schedule import BackupSchedule
@@ -106,6 +107,7 @@ class Services:
         )
         self.access_tokens = AccessTokens(issuer, oauth.keys, oauth.connections, clock)
         self.backups = BackupSchedule(settings, self.center, clock)
+        self.monitor = Monitor(settings, clock, self.center, self.backups, database, self.is_ready)
 
     async def is_ready(self) -> bool:
         try:

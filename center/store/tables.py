@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     false,
+    text,
 )
 
 metadata = MetaData()
@@ -68,6 +69,8 @@ revisions = Table(
     Index("revisions_by_time", "vault", "created_at"),
 )
 
+IS_NO_MEMORY = text("kind <> 'memory'")  # A literal, or a query could not use the partial index.
+
 # One row for each asset's head. It only finds rows: what is decrypted has the last word.
 assets = Table(
     "assets",
@@ -91,6 +94,12 @@ assets = Table(
     Index("assets_by_time", "vault", "shelf", "deleted", "updated_at", "sequence", "labels"),
     Index("assets_by_shelf", "vault", "holder", "shelf", "sequence"),
     Index("assets_by_fingerprint", "vault", "fingerprint"),
+    Index(
+        "assets_of_other_kinds",
+        *("vault", "shelf", "deleted", "kind"),
+        sqlite_where=IS_NO_MEMORY,
+        postgresql_where=IS_NO_MEMORY,
+    ),
 )
 
 # The revisions that an undo or a redo wrote. `writers` is a JSON list of whose writes it reverted.

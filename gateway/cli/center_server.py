@@ -65,12 +65,13 @@ async def memories_center(
     logs.configure()
     async with AsyncExitStack() as resources:
         listener = resources.enter_context(server.listen(host, port))
-        center, jobs = None, []
+        center, backups, jobs = None, None, []
         if settings.memories_center_data or settings.database_url:
             center = await resources.enter_async_context(open_center(settings, time.time, Hasher()))
             jobs = [Job("sweep", SWEEP_SECONDS, center.sweep), *lock_jobs(settings, center)]
-            jobs += BackupSchedule(settings, center, time.time).jobs
-        app = create_center_app(settings, center, time.time, listen.strip().lower())
+            backups = BackupSchedule(settings, center, time.time)
+            jobs += backups.jobs
+        app = create_center_app(settings, center, time.time, listen.strip().lower(), backups)
         await server.serve(app, listener, jobs)
 
 

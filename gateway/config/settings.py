@@ -68,6 +68,8 @@ class Settings(BaseModel):
     """The Center's name, which every ticket carries."""
     memories_center_admin_token: Bearer = Field("", repr=False)
     """The operator's bearer. It turns on the operator's routes, and reads no content."""
+    memories_metrics_token: Bearer = Field("", repr=False)
+    """A bearer that reads [`/metrics`](../guides/watching.md#metrics), and opens nothing else."""
     memories_center_grants: StaticGrants = Field((), repr=False)
     """Static grants, comma-separated, each `TOKEN[:SCOPE[:VAULT]]`."""
     memories_center_auth_config: AuthFile = Field(None, repr=False)

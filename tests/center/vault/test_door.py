@@ -19,7 +19,7 @@ pytest_plugins = ["tests.support.postgres", "tests.support.vaults"]
 
 ROOT = Path(__file__).parents[3]
 RAW_USERS = {
-    "center/access/vaults.py": "Counts a vault's rows by kind for its owner, and opens none.",
+    "center/store/counting.py": "Counts a vault's rows by kind for its owner, and opens none.",
     "center/store/clearing.py": "Deletes a deleted vault's rows, and opens none.",
     "center/credentials/naming.py": "Finds deleted secrets' cards, and asks `sees` about each.",
     "center/center.py": "Builds the indexes, and reads nothing from them.",

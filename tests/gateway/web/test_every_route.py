@@ -80,7 +80,7 @@ CONTENT = {
     "POST /app/trash/erase": ("ra", None, {"chosen": "none"}),
     "GET /app/transfer": ("r", None, {}),
 }
-ELSEWHERE = ("/app/vaults", "/app/access", "/app/connections", "/app/transfer/")
+ELSEWHERE = ("/app/status", "/app/vaults", "/app/access", "/app/connections", "/app/transfer/")
 
 
 async def made(author, what):
