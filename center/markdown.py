@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
-_MAX_SEARCHED = 64 * 1024
+MAX_SEARCHED = 64 * 1024
 """Characters. The worst text, all brackets, takes the parser about a second at this length."""
 _MAX_ADDRESS = 4096
 _MAX_PIECE = 8 * 1024
@@ -63,7 +63,7 @@ def every_token(blocks: Sequence["Token"]) -> Iterator["Token"]:
 
 def linked_names(text: str) -> tuple[str, ...]:
     """List the notes and files that a text links to, each once, from its first 64 KiB."""
-    text = text[:_MAX_SEARCHED]
+    text = text[:MAX_SEARCHED]
     if not _MAY_LINK.search(text):
         return ()
     # One long link definition can be referred to thousands of times.

@@ -4,13 +4,15 @@ import asyncio
 from dataclasses import dataclass, field
 
 from center.links.names import Entry, Names
+from center.markdown import MAX_SEARCHED
 from center.ports import Clock
 from center.vault.revision import StoredRevision
 from center.vault.vault import Vault
 
 _IDLE_SECONDS = 15 * 60
-_MAX_OPEN = 32
-_READ_AT_ONCE = 500
+_OPENING = 1024
+_MAX_OPEN, _MAX_BYTES = 256, 48 * 1024 * 1024
+_READ_AT_ONCE, _READ_IN_A_MOMENT = 200, 5000
 
 
 @dataclass
@@ -26,12 +28,14 @@ class LinkIndexes:
         self._clock = clock
         self._open: dict[str, _Index] = {}  # The least recently used comes first.
 
+    @property
+    def bytes_held(self) -> int:
+        return sum(index.names.size for index in self._open.values())
+
     async def view(self, vault: Vault) -> "LinkView":
         """Read what has changed since the last call, whoever changed it."""
-        ledger = vault.unchecked_ledger
+        ledger = vault.abridged(MAX_SEARCHED).unchecked_ledger
         index = self._open.pop(ledger.vault, None) or _Index()
-        if len(self._open) >= _MAX_OPEN:
-            del self._open[next(iter(self._open))]
         self._open[ledger.vault], index.used_at = index, self._clock()
         async with index.turn:
             while changed := await ledger.changes(index.sequence, _READ_AT_ONCE):
@@ -41,7 +45,23 @@ class LinkIndexes:
                 for entry in entries:
                     index.names.add(entry)
                 index.sequence = changed[-1].stamp.sequence
+                self._make_room(index)
+        self._make_room(index)
         return LinkView(vault, index.names)
+
+    async def is_far_behind(self, vault: Vault) -> bool:
+        """Say whether a `view` would take more than a moment."""
+        index = self._open.get(vault.storage.vault) or _Index()
+        return await vault.storage.sequence() - index.sequence > _READ_IN_A_MOMENT
+
+    def _make_room(self, in_use: _Index) -> None:
+        """The largest is let off, or each use of another vault would make it be built again."""
+        largest = max(self._open.values(), key=lambda index: index.names.size, default=in_use)
+        others = {vault: index for vault, index in self._open.items() if index is not largest}
+        size = sum(index.names.size for index in others.values())
+        for vault, index in others.items():
+            if index is not in_use and (size > _MAX_BYTES or len(self._open) > _MAX_OPEN):
+                size -= self._open.pop(vault).names.size
 
     def evict_idle(self) -> None:
         cutoff = self._clock() - _IDLE_SECONDS
@@ -57,20 +77,31 @@ class LinkView:
     def __init__(self, vault: Vault, names: Names) -> None:
         self._sees, self._names = vault.sees, names
 
+    @classmethod
+    async def of_stored_links(cls, vault: Vault, asset: str | None) -> "LinkView":
+        """Know only of one asset and of those that it is linked to, which needs no index."""
+        names, vault = Names(), vault.abridged(_OPENING)
+        own = await vault.heads([asset] if asset else [])
+        heads = await vault.heads([a for h in own for a in (h.stamp.asset, *h.content.links)])
+        stored = [StoredRevision(head.stamp, head.content) for head in heads]
+        for entry in await asyncio.to_thread(_entries_of, stored):
+            names.add(entry)
+        return cls(vault, names)
+
     def find(self, name: str, origin: Entry) -> Entry | None:
         return self._names.find(name, origin, self._sees)
 
     def entry(self, asset: str) -> Entry | None:
         entry = self._names.entries.get(asset)
-        return entry if entry and self._sees(entry.content) else None
+        return entry if entry and self._sees(entry.guard) else None
 
     def entries(self) -> list[Entry]:
-        return [entry for entry in self._names.entries.values() if self._sees(entry.content)]
+        return [entry for entry in self._names.entries.values() if self._sees(entry.guard)]
 
     def targets_of(self, origin: Entry) -> list[Entry]:
         """What its text links to, in that order, then what it is linked to besides."""
         named = (self.find(name, origin) for name in origin.linked_names)
-        found = (*named, *map(self.entry, origin.content.links))
+        found = (*named, *map(self.entry, origin.links))
         return list({each.id: each for each in found if each and each.id != origin.id}.values())
 
     def origins_of(self, targets: list[Entry]) -> list[Entry]:
@@ -81,8 +112,8 @@ class LinkView:
         return [
             entry
             for entry in self._names.entries.values()
-            if (entry.id in naming or not ids.isdisjoint(entry.content.links))
-            and self._sees(entry.content)
+            if (entry.id in naming or not ids.isdisjoint(entry.links))
+            and self._sees(entry.guard)
             and any(target.id in ids for target in self.targets_of(entry))
         ]
 

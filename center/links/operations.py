@@ -25,29 +25,37 @@ class Linked(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, entry: Entry) -> "Linked":
-        return cls(entry.id, entry.content.title, entry.content.kind)
+        return cls(entry.id, entry.title, entry.guard.kind)
 
 
-class FoundLinks(msgspec.Struct, frozen=True):
+class FoundLinks(msgspec.Struct, frozen=True, omit_defaults=True):
     found: dict[str, Linked]
+    partial: bool = False
 
 
 class FindLinks(Operation[FoundLinks], tag="find_links", frozen=True):
     """Find what each of `names` means as a `[[link]]`: a path, a title or an alias. The link is
-    in `asset`, or in a new note of `project`. A name that means nothing is left out.
+    in `asset`, or in a new note of `project`. A name that means nothing is left out. With
+    `at_once`, a large vault whose names have yet to be read is not waited for: the reply is
+    `partial`, and has only what `asset` is linked to already.
     """
 
     needs = Right.READ
     names: Annotated[tuple[Annotated[str, Meta(max_length=4096)], ...], Meta(max_length=MAX_NAMES)]
     asset: Id | None = None
     project: Line = ""
+    at_once: bool = False
 
     async def run(self, vault: Vault) -> FoundLinks:
         new = Entry.of("", Content(project=await vault.projects.resolve(self.project)))
-        view = await vault.service(LinkIndexes).view(vault)
+        indexes = vault.service(LinkIndexes)
+        partial = self.at_once and await indexes.is_far_behind(vault)
+        view = await (
+            LinkView.of_stored_links(vault, self.asset) if partial else indexes.view(vault)
+        )
         origin = view.entry(self.asset or "") or new
         found = ((name, view.find(name, origin)) for name in self.names)
-        return FoundLinks({name: Linked.of(entry) for name, entry in found if entry})
+        return FoundLinks({name: Linked.of(entry) for name, entry in found if entry}, partial)
 
 
 class LinkedAssets(msgspec.Struct, frozen=True):
@@ -66,7 +74,7 @@ class LinkMap(Operation[LinkedAssets], tag="link_map", frozen=True):
 
     async def run(self, vault: Vault) -> LinkedAssets:
         if self.asset:
-            await vault.head(self.asset)
+            await vault.abridged(0).head(self.asset)
         view = await vault.service(LinkIndexes).view(vault)
         entries = self._around(view, self.asset) if self.asset else view.entries()
         reached = {entry.id for entry in entries}

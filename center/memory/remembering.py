@@ -23,7 +23,7 @@ class Remembered(msgspec.Struct, frozen=True):
     memory: Asset
     duplicate: bool = False
     similar: list[Asset] = []
-    """Current memories that it may replace, the likeliest first."""
+    """Current memories that it may replace, the likeliest first. A huge one has only its start."""
     is_contested: bool = False
     """It is a duplicate, and the likeliest of those was written after it. See `restate`."""
     close_projects: list[str] = []
@@ -64,13 +64,15 @@ class Remember(Operation[Remembered], tag="remember", frozen=True):
             return result
         index = await IndexView.open(vault)
         similar = await index.similar(result.memory.id, result.memory, _SIMILAR)
-        own = await vault.heads([result.memory.id]) if result.duplicate and similar else []
+        own = await index.heads([result.memory.id]) if result.duplicate and similar else {}
         project = "" if result.duplicate else result.memory.project
         counts = await project_counts(vault, index) if project else {}
         return structs.replace(
             result,
             similar=[Asset.of(head) for head, _ in similar],
-            is_contested=any(Claim(h, None).order < Claim(similar[0][0], None).order for h in own),
+            is_contested=any(
+                Claim(h, None).order < Claim(similar[0][0], None).order for h in own.values()
+            ),
             close_projects=close_to_new(project, counts),
         )
 

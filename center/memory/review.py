@@ -60,7 +60,9 @@ class Review(Operation[Pairs], tag="review", frozen=True):
             for rival, score in rivals:
                 # Only the newer of the two lists the pair, so that no other page has it too.
                 if score >= _WORTH_ASKING and _is_plain_text(rival) and _is_older(rival, head):
-                    found.append((score, _pair(vault, head, rival)))
+                    for whole in await index.uncut([rival]):
+                        found.append((score, _pair(vault, head, whole)))
+                        characters += len(whole.content.body) - len(rival.content.body)
                     break
             is_full = len(found) == self.limit or characters > _MOST_CHARACTERS
             if is_full and head is not heads[-1]:

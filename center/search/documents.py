@@ -1,18 +1,23 @@
 """Finds the place in a long document that a query is about, by its words and by its meaning."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 from center.search.embedder import characters_in
 from center.search.snippets import matching_spans
-from center.search.text import languages_to_stem, terms_of, words
+from center.search.text import WORD, is_unspaced, languages_to_stem, terms_of, words
 
 _PART, _SENTENCE = 900, 240
 _PARTS_READ_CLOSELY, _FEW_PARTS = 3, 8
 _KEYWORD_WEIGHT = 0.6
+_SKIMMED_FROM = 1024 * 1024
+_WORDS_REMEMBERED = 2**15
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 @dataclass(frozen=True)
@@ -38,29 +43,43 @@ def best_place(text: str, query: Sequence[Mapping[str, float]], sense: Sense | N
     `query` has, for each of its terms, the terms that it may mean and their weights.
     """
     wanted, languages = {term for meant in query for term in meant}, languages_to_stem(text[:1000])
-    matches = cache(lambda word: wanted.intersection(terms_of(word, languages)))
+
+    @lru_cache(_WORDS_REMEMBERED)
+    def matches(word: str) -> tuple[str, ...]:
+        return tuple(wanted.intersection(terms_of(word, languages)))
 
     def found_in(start: int, size: int) -> set[str]:
         return set().union(*map(matches, set(words(text[start : start + size]))))
 
     size, small = characters_in(text, _PART), characters_in(text, _SENTENCE)
     starts = range(0, max(len(text) - small, 1), size - small)
-    found = [found_in(start, size) for start in starts]
-    holders = Counter(n for terms in found for n, meant in enumerate(query) if terms & meant.keys())
+    if len(text) < _SKIMMED_FROM:
+        found = [frozenset(found_in(start, size)) for start in starts]
+    else:
+        found = list(_skimmed((text[start : start + size] for start in starts), wanted, matches))
+    alike = Counter(found)
+    holders = [sum(n for terms, n in alike.items() if terms & meant.keys()) for meant in query]
     # A word that is on every page says nothing about where to look.
     rarities = [math.log(1 + len(found) / max(holders[n], 1)) for n in range(len(query))]
     whole = sum(max(meant.values()) * r for meant, r in zip(query, rarities, strict=True)) or 1
 
-    def share(terms: set[str]) -> float:
+    def share(terms: Set[str]) -> float:
         weights = (
             max((meant[term] for term in terms & meant.keys()), default=0) for meant in query
         )
         return sum(weight * r for weight, r in zip(weights, rarities, strict=True)) / whole
 
-    shares = dict(zip(starts, map(share, found), strict=True))
+    share_of = {terms: share(terms) for terms in alike}
+    shares = dict(zip(starts, map(share_of.__getitem__, found), strict=True))
     cosines = (sense and sense.of_parts) or [0.0]
+    # A text that is too long to embed whole was sampled, and nothing is known between samples.
+    gap = (len(text) - size) / (len(cosines) - 1) if len(cosines) > 1 else 0
+    sampled = {round(n * gap / starts.step) * starts.step: c for n, c in enumerate(cosines)}
+    usual = sum(cosines) / len(cosines)
 
     def part_score(start: int) -> float:
+        if gap > size:
+            return sampled.get(start, usual) + _for_words(shares[start])
         first, last = (at * len(cosines) // len(text) for at in (start, start + size - small))
         return max(cosines[first : last + 1]) + _for_words(shares[start])
 
@@ -83,6 +102,31 @@ def best_place(text: str, query: Sequence[Mapping[str, float]], sense: Sense | N
     spans = matching_spans(text[start : start + small], {t: 1 for meant in rare for t in meant})
     middle = (spans[0][0] + spans[-1][1]) // 2 if spans else small // 2
     return Place(start + middle, shares[part])
+
+
+def _skimmed(
+    parts: Iterable[str], wanted: Set[str], matches: Callable[[str], Iterable[str]]
+) -> Iterator[frozenset[str]]:
+    """Find each part's terms, reading only the words that begin as one of them does.
+
+    That is many times quicker, but misses irregular forms and the middles of identifiers.
+    """
+    literal = [term for term in wanted if is_unspaced(term)]
+    # A stem may name its language first, and may end in a letter that the word does not have.
+    stems = {term.rpartition(":")[2] for term in wanted.difference(literal)}
+    beginnings = {stem[: max(len(stem) - 1, 3)] for stem in stems}
+    patterns = {b: re.compile(rf"{re.escape(b)}(?<![a-z].{{{len(b)}}})") for b in beginnings}
+    distinct: dict[frozenset[str], frozenset[str]] = {}
+    for part in parts:
+        text = part.lower()
+        if not text.isascii():
+            text += " " + _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+        found = {term for term in literal if term in text}
+        for beginning, pattern in patterns.items():
+            for begun in pattern.finditer(text) if beginning in text else ():
+                if word := WORD.match(text, begun.start(), begun.start() + _SENTENCE):
+                    found.update(matches(word[0]))
+        yield distinct.setdefault(frozenset(found), frozenset(found))
 
 
 def _for_words(share: float) -> float:

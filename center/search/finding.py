@@ -7,16 +7,16 @@ from msgspec import structs
 
 from center.errors import Invalid
 from center.search.filter import Filter
-from center.search.index_view import IndexView
+from center.search.index_view import HELD, IndexView
 from center.search.operations import SNIPPET_LENGTH, Query
-from center.search.snippets import passage
+from center.search.snippets import Excerpt, passage
 from center.vault.labels import Selection, labels_of
 from center.vault.listing import List, Listing, Summary, cursor_of, place_of
 from center.vault.revision import Revision
 from center.vault.vault import Vault
 
 _CLOSEST = 5
-_SIFTED_AT_ONCE = 200
+_SIFTED_AT_ONCE, _WHOLE_AT_ONCE = 200, 4
 
 
 class Matches(Listing, frozen=True, kw_only=True):
@@ -53,11 +53,11 @@ class Find(List, tag="find", frozen=True, kw_only=True):
         found = good + others if self.loose else good or others[:_CLOSEST]
         start = place[1] if (place := place_of(self.cursor)) else self.offset or 0
         end = start + self.limit
-        heads = [head for head in await vault.heads(found[start:end]) if head.content.is_ordinary]
+        heads = list((await index.heads(found[start:end])).values())
         terms = index.meant_by(self.query)
-        places = await index.places(self.query, heads)
+        excerpts = await index.excerpts(self.query, heads, finely=True)
         return Matches(
-            await asyncio.to_thread(_with_passages, heads, terms, places),
+            await asyncio.to_thread(_with_passages, heads, terms, excerpts),
             cursor_of((0, end)) if end < len(found) else None,
             len(found),
             weak=bool(found and not good),
@@ -78,18 +78,24 @@ class Find(List, tag="find", frozen=True, kw_only=True):
         )
         if wanted == Selection() and not self.needs_content:
             return ids
+        # Only `containing` needs whole texts, and few of those fit in memory together.
+        vault, step = (
+            (vault, _WHOLE_AT_ONCE) if self.containing else (vault.abridged(HELD), _SIFTED_AT_ONCE)
+        )
         return [
             head.stamp.asset
-            for start in range(0, len(ids), _SIFTED_AT_ONCE)
-            for head in await vault.heads(ids[start : start + _SIFTED_AT_ONCE])
+            for start in range(0, len(ids), step)
+            for head in await vault.heads(ids[start : start + step])
             if wanted.matches(labels_of(head)) and self.keeps(head)
         ]
 
 
 def _with_passages(
-    heads: Sequence[Revision], terms: Mapping[str, float], places: Mapping[str, int]
+    heads: Sequence[Revision], terms: Mapping[str, float], excerpts: Mapping[str, Excerpt]
 ) -> list[Summary]:
     def shown(head: Revision) -> str:
-        return passage(head.content.body, terms, SNIPPET_LENGTH, places.get(head.stamp.asset))
+        if excerpt := excerpts.get(head.stamp.asset):
+            return passage(excerpt.text, terms, SNIPPET_LENGTH, excerpt.at)
+        return passage(head.content.body, terms, SNIPPET_LENGTH)
 
     return [structs.replace(Summary.of(head), body=shown(head)) for head in heads]

@@ -5,17 +5,19 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, structs
+from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
 from center.projects.names import key_of
 from center.search.filter import Filter
-from center.search.index_view import Found, IndexView
-from center.search.snippets import passage
+from center.search.index_view import HELD, IndexView, is_cut
+from center.search.rivals import Result
+from center.search.snippets import Excerpt, passage
 from center.vault.assets import Asset
-from center.vault.content import Line, Lines, Time
+from center.vault.content import Line, Lines, MaxBody, Time
 from center.vault.dates import span_of
 from center.vault.operation import Operation
+from center.vault.revision import Revision
 from center.vault.vault import Vault
 
 MAX_QUERY = 4096
@@ -33,7 +35,9 @@ class Hit(Asset, frozen=True, kw_only=True):
     possibly_outdated_by: str = ""
     """A later result that looks like a new version of this one. Both may be true."""
     matched_at: int | None = None
-    """In a document's `body`, the middle of the passage that matches."""
+    """In the `body` of a document or a long note, the middle of the passage that matches."""
+    body_start: int | UnsetType = UNSET
+    """Where `body` begins in the whole text, if `max_body` may have cut it."""
 
 
 class Hits(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -47,7 +51,8 @@ class Search(Operation[Hits], tag="search", frozen=True):
     `effort` is exact (whole keywords only), quick (also typos and meaning) or thorough (reranked).
     An outdated memory gives way to its successor, unless `include_outdated`. `since` and `until`
     bound when the text was written. `about` is a date or `FIRST/LAST`, for memories with a `date`.
-    `include_general` adds what is in no project to a `project`.
+    `include_general` adds what is in no project to a `project`. With `max_body`, a longer `body`
+    is cut to that many characters around the match, and `body_start` says where they begin.
     """
 
     needs = Right.READ
@@ -63,39 +68,52 @@ class Search(Operation[Hits], tag="search", frozen=True):
     about: Line = ""
     include_outdated: bool = False
     include_general: bool = False
+    max_body: MaxBody | None = None
 
     async def run(self, vault: Vault) -> Hits:
         about = span_of(self.about, "about") if self.about else None
         now = None if self.include_outdated else vault.now
         wanted = Filter(self.project, self.tags, self.since, self.until, self.category, about, now)
-        index = await IndexView.open(vault)
+        index = await IndexView.open(vault, self.max_body or 0)
         if self.project:
             names = await vault.projects.spellings(self.project, index.label_counts("project:"))
             wanted = replace(wanted, or_projects=(*names, "") if self.include_general else names)
         exact, rerank = self.effort == "exact", self.effort == "thorough"
         found = await index.best(self.query, wanted, self.limit, exact=exact, rerank=rerank)
-        sizes = [len(each.claim.head.content.body) for each in found.results if self.snippets]
-        terms = index.meant_by(self.query) if max(sizes, default=0) > SNIPPET_LENGTH else {}
         heads = [each.claim.head for each in found.results]
-        places = await index.places(self.query, heads, exact=exact)
-        if sum(sizes) > _WORTH_A_THREAD:
-            return await asyncio.to_thread(self._hits, found, terms, places)
-        return self._hits(found, terms, places)
+        sizes = [len(head.content.body) for head in heads if self.snippets]
+        terms = index.meant_by(self.query) if max(sizes, default=0) > SNIPPET_LENGTH else {}
+        excerpts = await index.excerpts(self.query, heads, exact=exact, finely=self.snippets)
+        results = {each.claim.head.stamp.asset: each for each in found.results}
+        shown = heads if self.max_body else await index.uncut(heads)
 
-    def _hits(self, found: Found, terms: Mapping[str, float], places: Mapping[str, int]) -> Hits:
-        hits = []
-        for result in found.results:
-            asset = Asset.of(result.claim.head)
-            at = places.get(asset.id)
-            hit = Hit(
-                **structs.asdict(asset),
-                score=round(result.score, 4),
-                snippet=passage(asset.body, terms, SNIPPET_LENGTH, at) if self.snippets else "",
-                matched_at=at,
-                possibly_outdated_by=result.possibly_outdated_by,
-            )
-            hits.append(hit)
-        return Hits(hits, found.weak and bool(hits))
+        def hits() -> Hits:
+            made = [
+                self._hit(head, results[head.stamp.asset], excerpts.get(head.stamp.asset), terms)
+                for head in shown
+            ]
+            return Hits(made, found.weak and bool(made))
+
+        return await asyncio.to_thread(hits) if sum(sizes) > _WORTH_A_THREAD else hits()
+
+    def _hit(
+        self, head: Revision, result: Result, excerpt: Excerpt | None, terms: Mapping[str, float]
+    ) -> Hit:
+        asset = Asset.of(head)
+        text, at = (excerpt.text, excerpt.at) if excerpt else (asset.body, None)
+        hit = Hit(
+            **structs.asdict(asset),
+            score=round(result.score, 4),
+            snippet=passage(text, terms, SNIPPET_LENGTH, at) if self.snippets else "",
+            matched_at=excerpt.start + excerpt.at if excerpt else None,
+            possibly_outdated_by=result.possibly_outdated_by,
+        )
+        if self.max_body is None or not (is_cut(head) or len(text) > self.max_body):
+            return hit
+        part = (excerpt or Excerpt(text, 0)).within(self.max_body)
+        return structs.replace(
+            hit, title=asset.heading, body=part.text, matched_at=part.at, body_start=part.start
+        )
 
 
 class Passage(msgspec.Struct, frozen=True):
@@ -124,7 +142,11 @@ class Retrieve(Operation[Passages], tag="retrieve", frozen=True):
 
     async def run(self, vault: Vault) -> Passages:
         search = Search(self.query, self.limit, self.project, self.tags, snippets=False)
-        hits = await structs.replace(search, include_general=self.include_general).run(vault)
+        # More than the budget, so that a body which was cut is still seen to be too long.
+        search = structs.replace(
+            search, include_general=self.include_general, max_body=self.budget + HELD
+        )
+        hits = await search.run(vault)
         terms = (await IndexView.open(vault)).meant_by(self.query)
         return await asyncio.to_thread(self._passages, hits.results, terms)
 

@@ -1,6 +1,7 @@
 """The part of a note that best shows why it was found."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 
 from center.search.text import WORD, is_unspaced, languages_to_stem, terms_of
@@ -20,6 +21,20 @@ def passage(text: str, terms: Mapping[str, float], length: int, at: int | None =
 def around(text: str, at: int, length: int) -> str:
     """About `length` characters, with that place in their middle."""
     return text if len(text) <= length else _cut(text, at - length // 2, length)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A stretch of a note's body, and the place in that stretch where a query is answered."""
+
+    text: str
+    at: int
+    start: int = 0
+    """Where the stretch begins in the body."""
+
+    def within(self, length: int) -> "Excerpt":
+        start = max(0, min(self.at - length // 2, len(self.text) - length))
+        return Excerpt(self.text[start : start + length], self.at - start, self.start + start)
 
 
 def _cut(text: str, start: int, length: int) -> str:

@@ -9,7 +9,7 @@ from center.access.caller import Author
 from center.access.rights import Right
 from center.errors import Forbidden, Invalid
 from center.vault import file_bodies
-from center.vault.content import KINDS_IN_WORDS, Content, Fields, Id, Ids, Supersedes
+from center.vault.content import KINDS_IN_WORDS, Content, Fields, Id, Ids, MaxBody, Supersedes
 from center.vault.creation_keys import already_created, id_for
 from center.vault.dates import days_of
 from center.vault.generated_text import with_generated_text
@@ -60,13 +60,17 @@ class Read(Operation[Asset], tag="read", frozen=True):
 
 
 class ReadMany(Operation[Assets], tag="read_many", frozen=True):
-    """Read several assets, without files' bytes. Those that do not exist are left out."""
+    """Read several assets, without files' bytes. Those that do not exist are left out.
+    `max_body` cuts each `body` to that many characters.
+    """
 
     needs = Right.READ
     assets: Ids
+    max_body: MaxBody | None = None
 
     async def run(self, vault: Vault) -> Assets:
-        return Assets([Asset.of(head) for head in await vault.heads(self.assets)])
+        heads = await vault.abridged(self.max_body).heads(self.assets)
+        return Assets([Asset.of(head) for head in heads])
 
 
 class Put(Operation[Written], tag="put", frozen=True):

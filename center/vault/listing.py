@@ -11,7 +11,7 @@ from msgspec import Meta
 from center.access.caller import Author
 from center.access.rights import Right
 from center.errors import Invalid
-from center.vault.content import Content, Id, Kind, Line, Lines, Time
+from center.vault.content import Content, Id, Kind, Line, Lines, MaxBody, Time
 from center.vault.labels import Selection
 from center.vault.ledger import PAGE_BYTES, Place
 from center.vault.operation import Operation
@@ -20,6 +20,7 @@ from center.vault.vault import Vault
 
 _MAX_LINKED = 5000
 _SIFTED_AT_ONCE = 500
+_HEADING_FROM = 1024
 _STORED_FILTERS = (
     *("kind", "form", "category", "tags", "pinned", "writer", "writers"),
     *("card_type", "deleted", "since", "until", "by_text_time"),
@@ -121,6 +122,7 @@ class List(Operation[Listing], tag="list", frozen=True):
     `name_private` gives private memories and cards their first line, tags and project.
     `card_type` is a type's id. `secrets` keeps only credentials and profiles, or if false the rest.
     `imported_from` keeps what the source of that name brought, as `import_sources` lists it.
+    `max_body` cuts each `body` to that many characters, which spares the server's memory.
     """
 
     needs = Right.READ
@@ -150,9 +152,11 @@ class List(Operation[Listing], tag="list", frozen=True):
     card_type: Line = ""
     secrets: bool | None = None
     imported_from: Line | None = None
+    max_body: MaxBody | None = None
 
     async def run(self, vault: Vault) -> Listing:
         wanted = await self.selection(vault)
+        vault = vault if self.containing else vault.abridged(self.max_body)
         if self.offset is None:
             heads, place = await self._page(vault, wanted)
             return Listing(list(map(self.summary, heads)), cursor_of(place))
@@ -162,7 +166,8 @@ class List(Operation[Listing], tag="list", frozen=True):
         return Listing(list(map(self.summary, heads)), None, total)
 
     def summary(self, head: Revision) -> Summary:
-        summary, content = Summary.of(head), head.content
+        content = head.content.abridged(self.max_body)
+        summary = Summary.of(Revision(head.stamp, content))
         if not (self.name_private and _is_only_private(content)):
             return summary
         named = {"title": content.heading, "tags": content.tags, "project": content.project}
@@ -277,6 +282,7 @@ class Graph(Operation[Links], tag="graph", frozen=True):
     limit: PageSize = 200
 
     async def run(self, vault: Vault) -> Links:
+        vault = vault.abridged(_HEADING_FROM)
         linked, more = await vault.newest(Selection(linked=True), _MAX_LINKED)
         start = [await vault.head(self.asset)] if self.asset else []
         edges = list(

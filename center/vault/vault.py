@@ -1,6 +1,7 @@
 """A vault as one caller may see it, for the length of one operation."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
@@ -180,6 +181,12 @@ class Vault:
             if held.private == content.private and same_date and not held.is_outdated(self.now):
                 return (await self.without_outside_ids([alike]))[0]
         return None
+
+    @asynccontextmanager
+    async def whole_text(self, head: Revision) -> AsyncIterator[str]:
+        """Lend the whole body of a revision that was read abridged. Keep only a part of it."""
+        async with self.unchecked_ledger.opened(head.stamp) as content:
+            yield content.body if content and self.sees(content) else head.content.body
 
     async def revision(self, head: Revision, revision_id: str) -> Revision:
         """Read one revision of an asset. It is visible only if both it and the head are."""

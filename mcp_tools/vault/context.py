@@ -10,7 +10,15 @@ from center.search.operations import Facets
 from center.vault.content import Line
 from center.vault.listing import List, Listing, Summary
 from mcp_tools.vault.lean import shown_as
-from mcp_tools.vault.memory import DEFAULT_BUDGET, Budget, Format, Memory, tokens, within_budget
+from mcp_tools.vault.memory import (
+    DEFAULT_BUDGET,
+    Budget,
+    Format,
+    Memory,
+    longest_text,
+    tokens,
+    within_budget,
+)
 from mcp_tools.vault.salience import Salience
 from mcp_tools.vault.tool import Assistant, Tool
 
@@ -50,7 +58,12 @@ class MemoryContext(Tool, frozen=True):
         projects = known[:_MOST_PROJECTS]
         while projects and tokens(projects) > self.token_budget // 8:
             projects.pop()
-        own = List(project=self.project, by_text_time=True, without_outdated=True)
+        own = List(
+            project=self.project,
+            by_text_time=True,
+            without_outdated=True,
+            max_body=longest_text(self.token_budget),
+        )
         current = structs.replace(own, include_general=True)
         pinned = await assistant.run(structs.replace(current, pinned=True))
         liked = await assistant.run(structs.replace(current, category="preference"))

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
 
+from center.search.index_view import HELD
 from center.vault.assets import Asset
 from center.vault.content import Id
 from center.vault.listing import Summary
@@ -102,6 +103,11 @@ def tokens(value: object) -> int:
     encoded = msgspec.json.encode(value)
     characters = len(encoded.decode())
     return math.ceil(characters / 4 + (len(encoded) - characters) * 3 / 8)
+
+
+def longest_text(budget: int) -> int:
+    """Say how many characters of a text are worth reading: more would not fit in the reply."""
+    return max(4 * budget, HELD)
 
 
 def within_budget(

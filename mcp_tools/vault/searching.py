@@ -4,11 +4,13 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
+from center.search.index_view import HELD
 from center.search.operations import Effort, Hit, Hits, Limit, Query, Search
 from center.search.snippets import around, passage
 from center.vault.assets import ReadMany
 from center.vault.content import Id, Line, Lines
 from center.vault.dates import days_of, span_of
+from center.vault.document_text import CATEGORY as DOCUMENT
 from center.vault.listing import List
 from mcp_tools.backend import ToolError
 from mcp_tools.vault.lean import shown_as
@@ -17,6 +19,7 @@ from mcp_tools.vault.memory import (
     Budget,
     Format,
     Memory,
+    longest_text,
     tokens,
     unix_time,
     within_budget,
@@ -58,6 +61,7 @@ class Filtered(Tool, frozen=True, kw_only=True):
             since=unix_time("since", self.since),
             until=unix_time("until", self.until, end_of_day=True),
             by_text_time=True,
+            max_body=longest_text(self.token_budget),
         )
 
     def searching(self, query: str, effort: Effort, *, snippets: bool) -> Search:
@@ -74,6 +78,7 @@ class Filtered(Tool, frozen=True, kw_only=True):
             effort,
             snippets,
             category=self.type,
+            max_body=HELD,
         )
 
 
@@ -101,9 +106,22 @@ class Searching(Filtered, frozen=True, kw_only=True):
                 include_general=self.include_general,
             )
         )
+        found = [_matched(hit, assistant.now, snippets) for hit in hits.results]
+        return self._cut_around_matches(found, hits.results), hits.weak or not hits.results
+
+    def _cut_around_matches(self, found: list[Memory], hits: list[Hit]) -> list[Memory]:
+        """Of a long text that does not fit, keep the passage that matches, and not the start."""
+        placed = {hit.id: (hit.body, hit.matched_at) for hit in hits if hit.matched_at is not None}
+        if not placed:
+            return found
+        fitted, _ = within_budget(found, self.token_budget - tokens(_WEAK))
+        room = {each.id: len(each.content) for each in fitted if each.truncated and each.content}
         return [
-            _matched(hit, assistant.now, snippets) for hit in hits.results
-        ], hits.weak or not hits.results
+            structs.replace(each, content=around(*placed[each.id], room[each.id]), truncated=True)
+            if each.id in placed and room.get(each.id, HELD + 1) < len(each.content or "")
+            else each
+            for each in found
+        ]
 
     async def _newest(self, assistant: Assistant, about: str) -> list[Memory]:
         wanted = structs.replace(
@@ -126,6 +144,7 @@ class Searching(Filtered, frozen=True, kw_only=True):
         kept, cut = within_budget(memories, budget // 2 if format == "narrative" else budget, show)
         lines = (f"{rank}. {_caveat(each)}{each.snippet}" for rank, each in enumerate(kept, 1))
         text = "\n".join(lines) if format == "narrative" else UNSET
+        cut = cut or any(each.truncated for each in kept)
         return Found([*map(show, kept)], cut, text, weak=weak or UNSET, hint=hint or UNSET)
 
 
@@ -163,7 +182,7 @@ class MemorySmartSearch(Searching, frozen=True):
             found = await self.find(assistant, self.query, "thorough", snippets=True)
             return self.reply(*found, self.format)
         ids = tuple(dict.fromkeys(self.expand_ids))
-        assets = (await assistant.run(ReadMany(ids))).assets
+        assets = (await assistant.run(ReadMany(ids, longest_text(self.token_budget)))).assets
         missing = sorted(set(ids) - {asset.id for asset in assets})
         reply = self.reply([Memory.of(a, assistant.now) for a in assets], False, self.format)
         return structs.replace(reply, missing=missing or UNSET)
@@ -180,7 +199,8 @@ def _matched(hit: Hit, now: int, as_snippet: bool) -> Memory:
     memory = structs.replace(Memory.of(hit, now), score=hit.score, possibly_outdated_by=rival)
     if as_snippet:
         return structs.replace(memory, content=UNSET, snippet=hit.snippet)
-    if hit.matched_at is None or len(hit.body) <= _PASSAGE_LENGTH:
+    is_read_in_parts = hit.category == DOCUMENT or hit.body_start is not UNSET
+    if hit.matched_at is None or len(hit.body) <= _PASSAGE_LENGTH or not is_read_in_parts:
         return memory
     matching = around(hit.body, hit.matched_at, _PASSAGE_LENGTH)
     return structs.replace(memory, content=matching, truncated=True)

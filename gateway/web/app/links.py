@@ -8,9 +8,10 @@ from msgspec import structs
 
 from center.links.names import key_of
 from center.links.operations import MAX_NAMES, FindLinks, Linked, LinkedAssets, LinkMap
-from center.markdown import linked_names
+from center.markdown import MAX_SEARCHED, linked_names
 from center.vault.assets import Asset, ReadMany
 from gateway.web.app.context import Context, checked
+from gateway.web.app.paging import OPENING
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ async def link_map(ctx: Context, asset: str | None, depth: int = 1) -> LinkedAss
     """Read links, and name each untitled private note as its own page does."""
     links = await ctx.run(checked(LinkMap, {"asset": asset, "depth": depth}))
     untitled = tuple(node.id for node in links.nodes if not node.title)[:MAX_NAMES]
-    names = {each.id: each.heading for each in (await ctx.run(ReadMany(untitled))).assets}
+    names = {each.id: each.heading for each in (await ctx.run(ReadMany(untitled, OPENING))).assets}
     nodes = [structs.replace(node, title=names.get(node.id, node.title)) for node in links.nodes]
     return LinkedAssets(nodes, links.edges)
 
@@ -39,11 +40,11 @@ async def neighbours(ctx: Context, asset: str) -> Neighbours:
 
 
 async def linked_from_text(
-    ctx: Context, text: str, asset: str | None, project: str = ""
+    ctx: Context, text: str, asset: str | None, project: str = "", *, at_once: bool = False
 ) -> dict[str, Linked]:
     """Find what a text's links lead to, by their names."""
     names = (await asyncio.to_thread(linked_names, text))[:MAX_NAMES]
-    return (await ctx.run(FindLinks(names, asset, project))).found if names else {}
+    return (await ctx.run(FindLinks(names, asset, project, at_once))).found if names else {}
 
 
 async def with_links(
@@ -55,8 +56,10 @@ async def with_links(
         return fields
     if isinstance(body, str):
         asset, stored = (before.id, before.links) if before else (None, ())
-        old = await linked_from_text(ctx, before.body, asset) if before else {}
-        new = await linked_from_text(ctx, body, asset, str(changes.get("project", "")))
+        old = await linked_from_text(ctx, before.body, asset, at_once=True) if before else {}
+        new = await linked_from_text(
+            ctx, body, asset, str(changes.get("project", "")), at_once=True
+        )
         typed = [each.id for each in new.values() if each.id != asset]
         removed = {each.id for each in old.values()}.difference(typed)
         links = tuple(each for each in dict.fromkeys((*stored, *typed)) if each not in removed)
@@ -73,8 +76,10 @@ async def _is_linked_by_title(ctx: Context, asset: Asset) -> bool:
     key = key_of(asset.heading)
     if key == key_of(asset.source):  # The name of the file that it came from still finds it.
         return False
+    if (await ctx.run(FindLinks((), at_once=True))).partial:  # A save does not wait to find out.
+        return True
     ids = tuple(origin.id for origin in (await neighbours(ctx, asset.id)).origins)
-    for origin in (await ctx.run(ReadMany(ids[:MAX_NAMES]))).assets:
+    for origin in (await ctx.run(ReadMany(ids[:MAX_NAMES], MAX_SEARCHED))).assets:
         if key in map(key_of, await asyncio.to_thread(linked_names, origin.body)):
             return True
     return False

@@ -13,7 +13,7 @@ from gateway.web.app.assistants import own_assistants
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.finder import sought
 from gateway.web.app.marking import marked
-from gateway.web.app.paging import PAGE, Page, page_of, paged
+from gateway.web.app.paging import OPENING, PAGE, Page, page_of, paged
 from gateway.web.app.seals import seals_of
 from gateway.web.app.section import Section
 from gateway.web.language import _
@@ -30,7 +30,9 @@ section = Section(
 )
 
 _FILTERS = ("q", "tag", "project", "kind", "writer", "outdated", "private", "loose")
-_PINNED = List(PAGE, pinned=True, by_text_time=True, without_outdated=True, name_private=True)
+_PINNED = List(
+    PAGE, pinned=True, by_text_time=True, without_outdated=True, name_private=True, max_body=OPENING
+)
 _MOST_WRITERS = 256
 _ONLY_ME = "only:me"
 _UNINDEXED_KINDS = ("file", "credential")

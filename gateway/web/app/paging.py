@@ -13,6 +13,8 @@ from gateway.web.app.context import Context, checked
 from gateway.web.app.whereabouts import this_list, url_of
 
 PAGE = 30
+OPENING = 1024
+"""Characters of a note that are enough for its row."""
 
 
 class Matching(Struct, frozen=True):
@@ -63,10 +65,12 @@ async def paged(ctx: Context, matching: List) -> tuple[Page, Listing]:
     if not re.fullmatch("[0-9]{0,9}", ctx.query("start")):
         raise Invalid("That is not a page of this list.")
     start = int(ctx.query("start") or 0)
-    listing = await ctx.run(structs.replace(matching, limit=PAGE, offset=start))
+    listing = await ctx.run(structs.replace(matching, limit=PAGE, offset=start, max_body=OPENING))
     if start and start >= (total := listing.total or 0):
         start = max(total - 1, 0) // PAGE * PAGE
-        listing = await ctx.run(structs.replace(matching, limit=PAGE, offset=start))
+        listing = await ctx.run(
+            structs.replace(matching, limit=PAGE, offset=start, max_body=OPENING)
+        )
     total, end = listing.total or 0, start + max(len(listing.assets), 1)
     previous = url_of(ctx, this_list(ctx, start=max(start - PAGE, 0))) if start else ""
     onward = url_of(ctx, this_list(ctx, start=end)) if end < total else ""
