@@ -85,6 +85,7 @@ def memory(options):
             seconds, after = time.perf_counter() - started, megabytes(process)
             detail = f"{seconds:.1f} s; {idle:.0f} MB idle, {after:.0f} MB after"
             peak = megabytes(process, "VmHWM") - idle
+            progress(f"{peak:.0f} MB more; {detail}")
             yield f"Eight of {call.__name__}, over idle", detail, *at_most(peak, 100, " MB")
 
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from center.search.index_view import HELD
 from center.search.text import query_terms
 from center.vault.listing import Summary
 
@@ -87,7 +88,8 @@ class Salience:
         if (later.project, later.date) != (earlier.project, earlier.date):
             return False
         if len(earlier.body or "") > _READ:
-            return later.body == earlier.body
+            # Of a huge one only the start was read, and two may differ after that.
+            return later.body == earlier.body and len(earlier.body or "") < HELD
         said, again = self._terms[earlier.id], self._terms[later.id]
         is_later = later.written_at >= earlier.written_at
         return is_later and said <= again and len(said) >= max(1, _REPEATED * len(again))

@@ -95,6 +95,13 @@ async def test_reading_many_huge_notes_at_once_holds_about_one(user):
     assert peak < 7 * size
 
 
+async def test_huge_notes_hide_neither_each_other_nor_older_ones_from_the_context(user):
+    await user.save("Likes tea")
+    for ending in ("first", "second"):
+        await user.save("." * 4_300_000 + ending, title="Log")
+    assert len((await call(user, "memory_context"))["recent"]) == 3
+
+
 async def test_vaults_share_a_worker_by_the_work_done():
     done = []
 
