@@ -15,7 +15,7 @@ import asyncio
 import hashlib
 import zlib
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -62,9 +62,11 @@ class _Postgresql(Database):
             )
             yield transaction
 
-    def _in_turn(self) -> AbstractAsyncContextManager[None]:
+    @asynccontextmanager
+    async def _in_turn(self) -> AsyncIterator[None]:
         # Waiting in PostgreSQL instead would take a slow writer of this process for a stalled one.
-        return self._holding(VAULTS_AT_ONCE)
+        async with self._holding(VAULTS_AT_ONCE):
+            yield
 
     @asynccontextmanager
     async def _holding(
