@@ -113,7 +113,7 @@ def _skimmed(
     """
     literal = [term for term in wanted if is_unspaced(term)]
     # A stem may name its language first, and may end in a letter that the word does not have.
-    stems = {term.rpartition(":")[2] for term in wanted.difference(literal)}
+    stems = {term.rpartition(":")[2] for term in wanted if term not in literal}
     beginnings = {stem[: max(len(stem) - 1, 3)] for stem in stems}
     patterns = {b: re.compile(rf"{re.escape(b)}(?<![a-z].{{{len(b)}}})") for b in beginnings}
     distinct: dict[frozenset[str], frozenset[str]] = {}

@@ -43,7 +43,7 @@ class Linker:
             for other in dict.fromkeys((*record.links, record.superseded_by))
             if other not in in_text
             and (entry := self._names.entries.get(other))
-            and sees(entry.content)
+            and sees(entry.guard)
         ]
         return Links(relinked(record.body, astray.get) if astray else {}, tuple(others))
 
