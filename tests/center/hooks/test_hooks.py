@@ -435,7 +435,8 @@ async def test_one_replica_sends_and_another_takes_over_a_lapsed_claim(vault, he
         assert await vault.heard() == [("created", each) for each in heard]
 
 
-async def test_many_hooks_on_one_slow_server_leave_room_for_another(tmp_path, vault, held):
+async def test_many_hooks_on_one_slow_server_leave_room(tmp_path, vault, held, monkeypatch):
+    monkeypatch.setattr("gateway.runtime.outbound.TIMEOUT", 30)
     (tmp_path / "other").mkdir()
     with TlsSite(tmp_path / "other").running() as other:
         await vault.call("webhook_allow", url=other.url)
