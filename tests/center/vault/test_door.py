@@ -27,6 +27,7 @@ RAW_USERS = {
     "center/history/purging.py": "Erases even what no longer opens. It asks for `whole_ledger`.",
     "center/history/verifying.py": "Checks every signature, so it asks for `whole_ledger`.",
     "center/history/restoring.py": "Picks a writer's stamps. `Reversal` reads their content.",
+    "center/hooks/outbox.py": "Finds purged assets to drop their notices, and opens none.",
     "center/links/indexes.py": "One index serves all callers. `LinkView` checks what comes out.",
     "center/moving_secrets.py": "Stores a secret for a caller who sees none, and returns nothing.",
     "center/projects/moving.py": "Finds what a merge wrote, so it asks for `whole_ledger`.",
