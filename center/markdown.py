@@ -155,6 +155,8 @@ def _tag(state: "StateInline", silent: bool) -> bool:
     source, at = state.src, state.pos
     if source[at] != "#" or silent or state.linkLevel:
         return False
+    if source.count("$$", 0, at) % 2 and "$$" in source[at:]:  # Within a formula.
+        return False
     before = source[max(at - 16, 0) : at]
     if before.rstrip("*_~=")[-1:].strip() not in ("", "\u3002", "\uff0c", "\u3001"):
         return False

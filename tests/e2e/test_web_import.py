@@ -70,3 +70,15 @@ def test_two_folders_of_one_name_stay_apart_and_each_can_be_taken_back(served, p
     assert_accessible(page)
     page.goto(f"{served.url}/password")
     assert_accessible(page)
+
+
+def test_import_cannot_be_pressed_in_vain_while_a_preview_is_made(page):
+    waiting, button = [], page.get_by_role("button", name="Import", exact=True)
+    page.route("**/transfer/import", lambda request: waiting.append(request))
+    page.get_by_text("Or paste a list").click()
+    page.locator("[name=pasted]").fill("Likes tea")
+    with page.expect_request("**/transfer/import"):
+        press(page, "Preview")
+    expect(button).to_be_disabled()
+    waiting[0].continue_()
+    expect(button).to_be_enabled()

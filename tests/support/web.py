@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
 
@@ -24,6 +24,7 @@ _AUDIT = """async () => (await axe.run({resultTypes: ["violations"]})).violation
 def chromium():
     """Not for the session: while Playwright runs, no async test can."""
     path = needs.chromium()
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 

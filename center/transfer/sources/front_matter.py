@@ -50,6 +50,8 @@ def split_all(text: str) -> tuple[list[str], str]:
         lines = [line for line in map(str.strip, block.split("\n")) if line]
         keyed = [line for line in lines if _KEY.match(line.lstrip("{ "))]
         is_prose = lines[:1] != keyed[:1] and len(keyed) * 2 <= len(lines)
+        # "A sentence may have a colon: like this", but names of properties are short.
+        is_prose |= bool(keyed) and all(len(line.partition(":")[0].split()) > 2 for line in keyed)
         if is_prose if blocks else not keyed and any(line[0] != "#" for line in lines):
             break
         blocks.append(block)

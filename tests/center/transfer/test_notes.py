@@ -6,6 +6,8 @@ import pytest
 from babel.dates import format_date, format_time
 
 from center.errors import Invalid
+from center.markdown import tags_and_links
+from center.transfer.sources.front_matter import split_all
 from center.transfer.sources.written_dates import written_time
 from tests.support.exports import HOME, MARCH_1, MARCH_2, PNG, by_title, links_in, read, zipped
 
@@ -238,3 +240,12 @@ def test_a_zones_name_does_not_cost_the_date(date):
 )
 def test_a_lone_logseq_page_is_a_note(name, text, format):
     assert read(text, name).format == format
+
+
+def test_a_sentence_with_a_colon_between_rules_is_no_second_block():
+    rest = "---\nOne more thing: bring tea\n---\nThe end"
+    assert split_all(f"---\ntitle: Tea\n---\n{rest}") == (["title: Tea\n"], rest)
+
+
+def test_a_formula_has_no_tags():
+    assert tags_and_links("$$ #rows $$ cost $$ #cheap")[0] == ["cheap"]
