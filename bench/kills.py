@@ -1,5 +1,6 @@
 """Whether SIGKILL amid parallel writes loses any that was acknowledged. `python -m bench.kills`
 
+Each kill also interrupts a long operation, which must end whole when its request is repeated.
 The kernel outlives each kill, so this shows nothing about a loss of power.
 """
 
@@ -8,7 +9,7 @@ import asyncio
 import random
 import secrets
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -17,13 +18,18 @@ from tempfile import TemporaryDirectory
 import httpx2
 import msgspec
 
+from bench.forked import serve_forked
+from bench.long_operations import LONG_KINDS, Round
 from center.access import chain
-from tests.support.api import STATIC
-from tests.support.live import serve, succeeded, users_of
-from tests.support.program import Program
+from tests.support.api import ACCESS, STATIC
+from tests.support.live import succeeded, users_of
+from tests.support.postgres import new_database, running_cluster
+from tests.support.program import SEEDING, Program
 
 KINDS = ("save", "update", "delete", "member.add", "member.remove", "refresh")
-_LONGEST_WAIT = 0.5
+_IMPORTED = ("bench.forked", "tests.support.live", "tests.support.postgres")
+_KILLS_PER_STORE = 104
+"""A start verifies the whole audit chain, so a long run moves on to a new store."""
 
 
 @dataclass
@@ -35,6 +41,8 @@ class Acknowledged:
     bearers: dict[str, int] = field(default_factory=dict)
     """The status that each must get."""
     audited: set[tuple[str, str]] = field(default_factory=set)
+    interrupted: Counter = field(default_factory=Counter)
+    """The long operations that a kill left partly done."""
 
     def add(self, other):
         self.counts += other.counts
@@ -42,6 +50,7 @@ class Acknowledged:
         self.deleted += other.deleted
         self.bearers |= other.bearers
         self.audited |= other.audited
+        self.interrupted += other.interrupted
 
 
 async def write_memories(assistant, acknowledged):
@@ -76,19 +85,26 @@ async def change_access(users, acknowledged):
 
 
 async def refresh(assistant, acknowledged):
-    succeeded(await assistant.refresh())
-    acknowledged.counts["refresh"] += 1
-    await asyncio.sleep(0.1)  # A connection's refreshes are limited.
+    if (reply := await assistant.refresh()).status_code != 429:  # Refreshes are limited.
+        succeeded(reply)
+        acknowledged.counts["refresh"] += 1
+    await asyncio.sleep(0.1)
 
 
-async def write_until_killed(server, users, assistant):
-    """The kill comes at a random moment after each kind of write has been acknowledged."""
+async def write_until_killed(server, users, assistant, long, longest_wait):
+    """The kill comes at a random moment of the long operation, after each kind of short write."""
     acknowledged = Acknowledged()
 
     async def repeat(write):
         with suppress(httpx2.TransportError):
             while True:
                 await write(acknowledged)
+        assert killed.is_set(), f"A connection failed before the kill. {server.log[-2000:]}"
+
+    async def send_long():
+        with suppress(httpx2.TransportError):
+            await long.send()
+            return
         assert killed.is_set(), f"A connection failed before the kill. {server.log[-2000:]}"
 
     killed = asyncio.Event()
@@ -99,7 +115,8 @@ async def write_until_killed(server, users, assistant):
             group.create_task(repeat(write))
         while not all(acknowledged.counts[kind] for kind in KINDS):
             await asyncio.sleep(0.01)
-        await asyncio.sleep(random.uniform(0, _LONGEST_WAIT))
+        group.create_task(send_long())
+        await asyncio.sleep(random.uniform(0, longest_wait))
         killed.set()
         server.process.kill()
     return acknowledged
@@ -133,29 +150,64 @@ async def verify(users, acknowledged):
     return verified["revisions"], len(entries)
 
 
-async def survive(program, kills):
+async def survive(program, kills, first=1, **variables):
     """Each start checks what the last acknowledged, and the final one checks everything again."""
-    program.seed()
+    variables = program.settings() | ACCESS | {"MCP_RATE_LIMIT": "0"} | variables
+    seeded = program.run("seed-admin", **variables, **SEEDING)
+    assert seeded.returncode == 0, seeded.stderr
     assistant, latest, everything = None, Acknowledged(), Acknowledged()
+    waits = dict.fromkeys(LONG_KINDS, 0.3)
+
+    def serve(*rounds):
+        grants = ",".join([f"{STATIC}:allow_all", *(each.grant for each in rounds)])
+        return serve_forked(program, _IMPORTED, **variables | {"MEMORIES_CENTER_GRANTS": grants})
+
+    async def finish(long):
+        # The waits follow the machine, so that most kills land inside the operation.
+        waits[long.kind] *= 0.7 if long.is_acknowledged else 1.1
+        everything.interrupted[long.kind] += await long.finish()
+
     async with users_of(program) as users:
-        for kill in range(1, kills + 1):
-            with serve(program) as server:
+        long, following = Round(users), Round(users)
+        for kill in range(first, first + kills):
+            with serve(long, following) as server:
                 assistant = assistant or await users.connect()
                 await check(users, assistant, latest)
-                await assistant.tools()  # The first call loads the SDK, and no write waits on it.
-                latest = await write_until_killed(server, users, assistant)
+                if long.kind:
+                    await finish(long)
+                if long.is_last:
+                    long, following = following, Round(users)
+                await long.prepare()
+                latest = await write_until_killed(server, users, assistant, long, waits[long.kind])
             everything.add(latest)
-            print(f"Kill {kill}: {latest.counts.total()} writes acknowledged", flush=True)
-        with serve(program):
+            print(f"Kill {kill}, in {long.kind}: {latest.counts.total()} writes", flush=True)
+        with serve(long, following):
+            await finish(long)
             await check(users, assistant, everything)
             revisions, entries = await verify(users, everything)
-    print(f"None of {everything.counts.total():,} writes was lost: {dict(everything.counts)}")
     print(f"{revisions:,} signatures and {entries:,} audit entries verify.")
     return everything
+
+
+async def main(kills, on_postgresql):
+    everything = Acknowledged()
+    with ExitStack() as stack:
+        cluster = stack.enter_context(running_cluster()) if on_postgresql else None
+        for done in range(0, kills, _KILLS_PER_STORE):
+            variables = {"DATABASE_URL": await new_database(cluster.url)} if cluster else {}
+            with TemporaryDirectory() as folder:
+                count = min(_KILLS_PER_STORE, kills - done)
+                survived = await survive(Program(Path(folder)), count, done + 1, **variables)
+            everything.add(Acknowledged(survived.counts, interrupted=survived.interrupted))
+    print(f"None of {everything.counts.total():,} writes was lost: {dict(everything.counts)}")
+    halfway = everything.interrupted
+    print(f"All {kills:,} long operations ended whole.")
+    print(f"A kill had left {halfway.total():,} of them partly done: {dict(halfway)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kills", type=int, nargs="?", default=100)
-    with TemporaryDirectory() as folder:
-        asyncio.run(survive(Program(Path(folder)), parser.parse_args().kills))
+    parser.add_argument("--postgresql", action="store_true", help="on a throwaway cluster")
+    arguments = parser.parse_args()
+    asyncio.run(main(arguments.kills, arguments.postgresql))

@@ -1,34 +1,37 @@
 """One change to many assets, and taking it back.
 
-Each call commits one bounded batch, so that other writers get their turns, and says how far it got.
+Each call handles a bounded batch, and says how far it got.
 """
 
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from itertools import groupby
+from typing import Annotated, ClassVar
 
 import msgspec
-from msgspec import UNSET, UnsetType, structs
+from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
 from center.errors import Conflict, Corrupt, Forbidden, Invalid, Malformed, NotFound
 from center.history.versions import undelete
+from center.store.step_size import PORTION_BYTES
 from center.vault.assets import check_generic_write
 from center.vault.content import Ids, Line, Lines
 from center.vault.operation import Operation
-from center.vault.revision import Revision
+from center.vault.revision import Revision, RevisionStamp
 from center.vault.vault import Vault
 
-_BATCH_BYTES = 2 * 1024 * 1024
 _MAX_TAGS = 256
 _BATCH_NAME = re.compile(r"([0-9]{1,18})-([0-9]{1,5})")
+
+BatchName = Annotated[str, Meta(min_length=1, max_length=32768)]
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The consecutive revisions that one call wrote."""
+    """Consecutive revisions that one call wrote. It has several if others wrote between steps."""
 
     marker: int
     """Of the first, as `Vault.marker` gives it."""
@@ -39,6 +42,17 @@ class Batch:
         if not (parts := _BATCH_NAME.fullmatch(name)):
             raise Invalid("That does not name a batch of changes.")
         return cls(int(parts[1]), int(parts[2]))
+
+    @classmethod
+    def all_named(cls, name: str) -> list["Batch"]:
+        return [cls.named(part) for part in name.split(".")]
+
+    @classmethod
+    def name_of(cls, vault: Vault, written: Sequence[RevisionStamp]) -> str:
+        """Name these revisions, which are in order, for `take_back`."""
+        runs = groupby(enumerate(written), lambda each: each[1].sequence - each[0])
+        stamps = ([stamp for _, stamp in run] for _, run in runs)
+        return ".".join(str(cls(vault.marker(run[0]), len(run))) for run in stamps)
 
     def __str__(self) -> str:
         return f"{self.marker}-{self.count}"
@@ -61,6 +75,7 @@ class Progress(msgspec.Struct, frozen=True):
 
 
 class _BulkChange(Operation[Progress], frozen=True):
+    in_steps = True
     at_once: ClassVar[int] = 50
     assets: Ids
 
@@ -69,10 +84,11 @@ class _BulkChange(Operation[Progress], frozen=True):
         """Change one asset, unless it already is as wanted. A refusal comes before any write."""
 
     async def run(self, vault: Vault) -> Progress:
-        earlier = len(vault.events)
+        written = list[RevisionStamp]()
         handled, changed, size, skipped = 0, 0, 0, []
         for asset in self.assets[: self.at_once]:
-            handled += 1
+            await vault.steps.pause()
+            handled, earlier = handled + 1, len(vault.events)
             try:
                 head = await vault.head(asset, or_deleted=True)
                 size += len(head.content.body) + head.content.size
@@ -80,11 +96,10 @@ class _BulkChange(Operation[Progress], frozen=True):
             except (NotFound, Forbidden, Invalid, Malformed, Conflict, Corrupt) as refusal:
                 parameters = {name: str(value) for name, value in refusal.parameters.items()}
                 skipped.append(Skipped(asset, refusal.key, parameters))
-            if size > _BATCH_BYTES:
+            written += [event.revision.stamp for event in vault.events[earlier:]]
+            if size > PORTION_BYTES:
                 break
-        written = [event.revision.stamp for event in vault.events[earlier:]]
-        batch = str(Batch(vault.marker(written[0]), len(written))) if written else ""
-        return Progress(handled, changed, skipped, batch)
+        return Progress(handled, changed, skipped, Batch.name_of(vault, written))
 
 
 class EditMany(_BulkChange, tag="edit_many", frozen=True):

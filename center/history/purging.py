@@ -1,14 +1,11 @@
-from sqlalchemy import or_, select
+from contextlib import suppress
 
 from center.access.rights import Right
 from center.errors import Conflict, NotFound
+from center.history.erasing import Changed, Eraser, Gone
 from center.store.erasure import Erasure
-from center.store.tables import assets, revisions
-from center.vault import writing
-from center.vault.content import Content, Id, Ids
-from center.vault.document_text import text_id
+from center.vault.content import Id, Ids
 from center.vault.operation import Operation
-from center.vault.revision import Revision
 from center.vault.vault import Vault
 
 _BATCH = 5
@@ -24,47 +21,29 @@ class Purged(Erasure, frozen=True):
 class Purge(Operation[Purged], tag="purge", frozen=True):
     """Erase every revision of an asset for good, and of its records, such as a persona's chats.
     Signatures still verify. Backups keep what they have. `with_credentials` also erases a card's
-    credentials. A file's searchable text is erased with it.
+    credentials. A file's searchable text is erased with it. A long history goes in steps, the
+    oldest revisions first: if that is interrupted, the asset is still there, so purge it again.
     """
 
     needs = Right.ALLOW_ALL | Right.SECRETS
     spans_projects = True
     destructive = True
+    in_steps = True
     asset: Id
     expected_revision: Id | None = None
     with_credentials: bool = False
 
     async def run(self, vault: Vault) -> Purged:
-        # It works from the stamps alone, so that it also clears an asset that no longer opens.
-        ledger = vault.whole_ledger()
-        head = await ledger.head(self.asset)
-        if head is None or (head.stamp.deleted and not head.content and not head.damaged):
-            raise NotFound("There is nothing with the id {asset}.", asset=self.asset)
-        if self.expected_revision not in (None, head.stamp.id):
-            raise Conflict("{asset} has changed since that revision.", asset=self.asset)
-        refs = head.content.secret_refs if self.with_credentials and head.content else ()
-        erased = 0
-        for part in (await ledger.heads([*refs, text_id(self.asset)])).values():
-            if part.content or part.damaged:
-                erased += (await Purge(part.stamp.asset).run(vault)).erased
-        held = select(assets.c.id).where(
-            assets.c.vault == ledger.vault, assets.c.holder == self.asset
+        eraser = Eraser(
+            vault, self.asset, self.expected_revision, with_credentials=self.with_credentials
         )
-        doomed = or_(revisions.c.asset == self.asset, revisions.c.asset.in_(held))
-        latest = {stamp.asset: stamp for stamp in await ledger.stamps(doomed)}
-        erased += await vault.erase(doomed)
-        blank = Content(kind=head.content.kind if head.content else "memory", private=True)
-        drafts = [
-            writing.Draft(blank, stamp, deleted=True, is_purge=True) for stamp in latest.values()
-        ]
-        tombstones = await writing.append(ledger, drafts, vault.caller.author, vault.now)
-        first = min(tombstone.stamp.sequence for tombstone in tombstones)
-        await vault.erase(revisions.c.sequence >= first)
-        await vault.audit("asset.purge", self.asset)
-        own = next((each for each in tombstones if each.stamp.asset == self.asset), tombstones[0])
-        if not head.stamp.deleted and not (head.content and head.content.shelf):
-            vault.announce("deleted", Revision(own.stamp, head.content or blank))
-        return Purged(self.asset, own.stamp.id, erased)
+        try:
+            tombstone = await eraser.run()
+        except Gone:
+            raise NotFound("There is nothing with the id {asset}.", asset=self.asset) from None
+        except Changed:
+            raise Conflict("{asset} has changed since that revision.", asset=self.asset) from None
+        return Purged(self.asset, tombstone.id, eraser.erased)
 
 
 class PurgedMany(Erasure, frozen=True):
@@ -81,13 +60,16 @@ class PurgeMany(Operation[PurgedMany], tag="purge_many", frozen=True):
     needs = Purge.needs
     spans_projects = True
     destructive = True
+    in_steps = True
     assets: Ids
 
     async def run(self, vault: Vault) -> PurgedMany:
         batch, purged = self.assets[:_BATCH], 0
         for asset in batch:
+            await vault.steps.pause()
             head = await vault.whole_ledger().head(asset)
-            if head and head.stamp.deleted and (head.content or head.damaged):
-                await Purge(asset, with_credentials=True).run(vault)
-                purged += 1
+            if head and head.stamp.deleted:
+                with suppress(Gone, Changed):
+                    await Eraser(vault, asset, head.stamp.id, with_credentials=True).run()
+                    purged += 1
         return PurgedMany(len(batch), purged)

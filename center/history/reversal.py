@@ -1,7 +1,7 @@
 """Reverting many assets at once: all that a writer did, or all that an undo did."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -16,6 +16,7 @@ from center.store.tables import duplicate_saves
 from center.vault import duplicates
 from center.vault.content import Content
 from center.vault.duplicates import DuplicateSave
+from center.vault.portions import portions
 from center.vault.protection import check_change
 from center.vault.revision import Revision, RevisionStamp, StoredRevision
 from center.vault.revision_reader import RevisionReader
@@ -23,7 +24,7 @@ from center.vault.type_usage import is_type_in_use
 from center.vault.vault import Vault
 from center.vault.writing import Draft
 
-_BATCH = 200
+_CHANGES_AT_ONCE = 200
 _EXCERPT = 300
 _RECORD = message_key("A card type, or a persona's record")
 _CHANGED_SINCE = message_key("Someone else changed it afterwards.")
@@ -73,9 +74,18 @@ class Reversal:
         report: Undone,
         repeated: Sequence[DuplicateSave] = (),
         until: int | None = None,
+        writers: Sequence[str] = (),
+        finished: Collection[str] = (),
     ) -> None:
-        """`repeated` are the writer's duplicate saves. What changed after `until` is left."""
+        """`repeated` are the writer's duplicate saves. What changed after `until` is left.
+
+        The undo log names the `writers`. An interrupted run has reverted the `finished` assets.
+        """
         self.report = report
+        self.undo = vault.steps.kept(str)
+        """Its id in the undo log, once it has changed anything."""
+        self._writers = writers
+        self._finished = finished
         self.seen: dict[str, RevisionStamp] = {}
         """The heads that the caller could see, as they were before."""
         self._vault = vault
@@ -90,14 +100,50 @@ class Reversal:
         self._saved_by_others: set[str] = set()
 
     async def run(self) -> None:
-        self._undos = await UndoLog.load(self._vault)
-        # Credentials and types come last, when it is known which cards stay and still use them.
-        ordered = await self._reader.cards_first(self._assets)
-        for start in range(0, len(ordered), _BATCH):
-            await self._revert(ordered[start : start + _BATCH])
+        vault, done = self._vault, 0
+        async with vault.steps.aside():
+            self._undos = UndoLog(vault)
+            self._known = await vault.storage.sequence()
+            await self._undos.catch_up()
+            # Credentials and types come last, when it is known which cards stay and still use them.
+            ordered = await self._reader.cards_first(self._assets)
+        async for portion in portions(vault, ordered):
+            await self._catch_up()
+            counted = self._count()
+            await self._revert(portion)
+            done += len(portion)
+            if not self.report.dry_run:
+                await self._log(self._count() - counted)
+                vault.steps.reached(done, len(ordered))
         if self._vault.fence and self.seen:
             latest = max(self.seen.values(), key=lambda stamp: stamp.sequence)
             self.report.sequence = self._vault.marker(latest)
+
+    async def _catch_up(self) -> None:
+        """Take in what others have written between two steps, such as a card that they restored."""
+        place, self._known = self._known, await self._vault.storage.sequence()
+        if place == self._known:
+            return
+        await self._undos.catch_up()
+        while changes := await self._reader.changes(place, _CHANGES_AT_ONCE):
+            place = changes[-1].stamp.sequence
+            for head in self._vault.visible(changes):
+                self._deleted.discard(head.stamp.asset)
+                self._credentials_in_use.update(head.content.secret_refs)
+
+    def _count(self) -> int:
+        return len(self.report.reverted) + len(self.report.kept)
+
+    async def _log(self, count: int) -> None:
+        """Add a portion to the undo log, in the transaction that wrote it."""
+        if not count:
+            return
+        if self.undo:
+            await self._undos.extend(self.undo, self._known, count)
+        else:
+            self.undo = await self._undos.add(self._known, self._writers, count)
+            self._vault.steps.keep(self.undo)
+        self._known = await self._vault.storage.sequence()
 
     def _goal(self, stamps: Sequence[RevisionStamp]) -> _Goal | None:
         """Where the asset with this history is to go, if anywhere."""
@@ -168,7 +214,11 @@ class Reversal:
         for head in heads:
             asset = head.stamp.asset
             try:
-                if goal := self._goal(histories[asset]):
+                if asset in self._finished:
+                    # One undo reverts an asset once, or a redo could not tell where it stood.
+                    if head.stamp.id in self._theirs:
+                        raise _LeftAlone(message_key("It has changed since the undo."))
+                elif goal := self._goal(histories[asset]):
                     goals[asset] = goal
                 elif asset in self._repeated_assets and not head.stamp.deleted:
                     self.report.kept.append(_outcome(head, "kept"))

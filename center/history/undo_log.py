@@ -3,9 +3,10 @@
 import secrets
 from bisect import bisect_right
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, or_, select, update
 
 from center.errors import NotFound
 from center.store.tables import undos
@@ -23,34 +24,94 @@ class PastUndo(msgspec.Struct, frozen=True):
     count: int
 
 
+class _Part(NamedTuple):
+    undo: str
+    first: int
+    last: int
+
+
 class UndoLog:
-    """Stores and finds undos. Each is a range of consecutive revisions in the vault."""
+    """Stores and finds undos. Each has a row for every run of consecutive revisions in it."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._sql = vault.storage.sql
         self._in_vault = undos.c.vault == vault.storage.vault
-        self._ranges: list[tuple[int, int]] = []
+        self._parts: list[_Part] = []
+        self._ends: dict[str, int] = {}
 
     @classmethod
     async def load(cls, vault: Vault) -> "UndoLog":
-        """Read every undo's range, which `end_of` and `wrote` need."""
-        log, bounds = cls(vault), (undos.c.first_sequence, undos.c.last_sequence)
-        rows = await log._sql.execute(select(*bounds).where(log._in_vault).order_by(*bounds))
-        log._ranges = [(first, last) for first, last in rows if first <= last]
+        """Read what every undo wrote, which `end_of` and `wrote` need."""
+        log = cls(vault)
+        await log.catch_up()
         return log
+
+    async def catch_up(self) -> None:
+        """Read what undos have written since this last did."""
+        known = self._parts[-1].last if self._parts else 0
+        query = select(*undos.c["id", "part_of", "first_sequence", "last_sequence"])
+        query = query.where(self._in_vault, undos.c.last_sequence > known)
+        for own, whole, first, last in await self._sql.execute(query.order_by("first_sequence")):
+            if first <= last:
+                self._parts.append(_Part(whole or own, first, last))
+                self._ends[whole or own] = last
 
     def end_of(self, stamp: RevisionStamp) -> int | None:
         """The last sequence of the undo that wrote this revision, if one did."""
-        place = bisect_right(self._ranges, stamp.sequence, key=lambda bounds: bounds[0])
-        last = self._ranges[place - 1][1] if place else 0
-        return last if stamp.sequence <= last else None
+        place = bisect_right(self._parts, stamp.sequence, key=lambda part: part.first)
+        if place and stamp.sequence <= (part := self._parts[place - 1]).last:
+            return self._ends[part.undo]
+        return None
 
     def wrote(self, stamp: RevisionStamp) -> bool:
         return self.end_of(stamp) is not None
 
     async def add(self, after: int, writers: Sequence[str], count: int) -> str:
         """Record all that was written after that sequence as an undo. A redo has no `writers`."""
+        return await self._insert(after, writers, count, None)
+
+    async def extend(self, undo: str, after: int, count: int) -> None:
+        """Record all that was written after that sequence as more of an undo."""
+        counted = update(undos).where(self._in_vault, undos.c.id == undo)
+        await self._sql.execute(counted.values(asset_count=undos.c.asset_count + count))
+        if (last := await self._vault.storage.sequence()) == after:
+            return
+        adjoining = update(undos).where(self._rows_of(undo), undos.c.last_sequence == after)
+        if not (await self._sql.execute(adjoining.values(last_sequence=last))).rowcount:
+            await self._insert(after, [], 0, undo)
+
+    async def redoable(self) -> list[PastUndo]:
+        """List the latest undos that the caller may take back, the newest first."""
+        query = select(undos).where(undos.c.can_redo, *self._callers())
+        order = (undos.c.first_sequence.desc(), undos.c.created_at.desc())
+        return [
+            PastUndo(row.id, row.created_at, msgspec.json.decode(row.writers), row.asset_count)
+            for row in await self._sql.execute(query.order_by(*order).limit(_LISTED))
+        ]
+
+    async def spans(self, undo: str) -> list[range] | None:
+        """The sequences that this undo wrote, or None if it has been taken back already."""
+        query = select(undos.c.can_redo).where(undos.c.id == undo, *self._callers())
+        if (can_redo := (await self._sql.execute(query)).scalar()) is None:
+            raise NotFound("There is no such undo.")
+        if not can_redo:
+            return None
+        parts = select(*undos.c["first_sequence", "last_sequence"]).where(self._rows_of(undo))
+        rows = await self._sql.execute(parts.order_by("first_sequence"))
+        return [range(first, last + 1) for first, last in rows]
+
+    async def mark_redone(self, undo: str) -> None:
+        this = self._in_vault & (undos.c.id == undo)
+        await self._sql.execute(update(undos).where(this).values(can_redo=False))
+        parts = select(undos.c.id).where(self._in_vault, undos.c.part_of == undo).limit(1)
+        if not (await self._sql.execute(parts)).first():
+            wrote_nothing = undos.c.first_sequence > undos.c.last_sequence
+            await self._sql.execute(delete(undos).where(this, wrote_nothing))
+
+    async def _insert(
+        self, after: int, writers: Sequence[str], count: int, part_of: str | None
+    ) -> str:
         vault, undo = self._vault, secrets.token_hex(8)
         row = {
             "vault": vault.storage.vault,
@@ -64,32 +125,13 @@ class UndoLog:
             "asset_count": count,
             "can_redo": bool(writers),
             "fence": self._fence(),
+            "part_of": part_of,
         }
         await self._sql.execute(insert(undos), row)
         return undo
 
-    async def redoable(self) -> list[PastUndo]:
-        """List the latest undos that the caller may take back, the newest first."""
-        query = select(undos).where(undos.c.can_redo, *self._callers())
-        order = (undos.c.first_sequence.desc(), undos.c.created_at.desc())
-        return [
-            PastUndo(row.id, row.created_at, msgspec.json.decode(row.writers), row.asset_count)
-            for row in await self._sql.execute(query.order_by(*order).limit(_LISTED))
-        ]
-
-    async def sequences(self, undo: str) -> range | None:
-        """What that undo wrote, or None if it has been taken back already."""
-        found = await self._sql.execute(select(undos).where(undos.c.id == undo, *self._callers()))
-        if (row := found.first()) is None:
-            raise NotFound("There is no such undo.")
-        return range(row.first_sequence, row.last_sequence + 1) if row.can_redo else None
-
-    async def mark_redone(self, undo: str) -> None:
-        this = self._in_vault & (undos.c.id == undo)
-        await self._sql.execute(update(undos).where(this).values(can_redo=False))
-        await self._sql.execute(
-            delete(undos).where(this, undos.c.first_sequence > undos.c.last_sequence)
-        )
+    def _rows_of(self, undo: str) -> ColumnElement[bool]:
+        return self._in_vault & or_(undos.c.id == undo, undos.c.part_of == undo)
 
     def _fence(self) -> str | None:
         fence, keys = self._vault.fence, self._vault.storage.keys

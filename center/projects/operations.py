@@ -73,10 +73,12 @@ class ProjectAlias(Operation[Alias], tag="project_alias", frozen=True):
 
     needs = _MANAGING
     spans_projects = True
+    in_steps = True
     project: Name
     alias: Name
 
     async def run(self, vault: Vault) -> Alias:
+        held = await moving.assets_by_project(vault)  # First, since it pauses.
         aliases, key = await all_aliases(vault), key_of(self.alias)
         project = await vault.projects.resolve(self.project.strip())
         if key in aliases and key_of(aliases[key].project) == key_of(project):
@@ -84,7 +86,7 @@ class ProjectAlias(Operation[Alias], tag="project_alias", frozen=True):
         if key in aliases:
             taken = aliases[key]
             raise Conflict("{name} already means {other}.", name=taken.name, other=taken.project)
-        names = (project, *await moving.assets_by_project(vault))
+        names = (project, *held)
         if key in map(key_of, (*names, *(each.project for each in aliases.values()))):
             raise Conflict("{name} is a project. Merge it instead.", name=self.alias)
         alias = Alias(without_credentials(self.alias.strip()), project)
@@ -114,12 +116,13 @@ class ProjectRename(Operation[ProjectChange], tag="project_rename", frozen=True)
     needs = _MANAGING
     spans_projects = True
     destructive = True
+    in_steps = True
     project: Name
     to: Name
 
     async def run(self, vault: Vault) -> ProjectChange:
-        project, to = await vault.projects.resolve(self.project), name_in(self.to.strip())
-        return ProjectChange.of(*await moving.move(vault, project, to, merged=False))
+        to = name_in(self.to.strip())
+        return ProjectChange.of(*await moving.move(vault, self.project, to, merged=False))
 
 
 class ProjectMerge(Operation[ProjectChange], tag="project_merge", frozen=True):
@@ -130,12 +133,12 @@ class ProjectMerge(Operation[ProjectChange], tag="project_merge", frozen=True):
     needs = _MANAGING
     spans_projects = True
     destructive = True
+    in_steps = True
     project: Name
     into: Name
 
     async def run(self, vault: Vault) -> ProjectChange:
-        project, into = [await vault.projects.resolve(name) for name in (self.project, self.into)]
-        return ProjectChange.of(*await moving.move(vault, project, into, merged=True))
+        return ProjectChange.of(*await moving.move(vault, self.project, self.into, merged=True))
 
 
 class ProjectTakeBack(Operation[ProjectChange], tag="project_take_back", frozen=True):
@@ -144,6 +147,7 @@ class ProjectTakeBack(Operation[ProjectChange], tag="project_take_back", frozen=
     needs = _MANAGING
     spans_projects = True
     destructive = True
+    in_steps = True
     change: Id
 
     async def run(self, vault: Vault) -> ProjectChange:

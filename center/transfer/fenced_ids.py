@@ -18,6 +18,7 @@ async def with_own_ids(vault: Vault, records: Sequence[Record]) -> tuple[Record,
     named = list({asset for record in records for asset in _named_by(vault, record)})
     visible = {""}
     for start in range(0, len(named), _BATCH):
+        await vault.steps.pause()
         found = await RevisionReader(vault).heads(named[start : start + _BATCH])
         visible |= {asset for asset, head in found.items() if head.content}
 

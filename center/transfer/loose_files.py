@@ -53,6 +53,7 @@ async def _earlier_copies(vault: Vault, keys: set[str]) -> dict[str, Revision]:
     own = {asset_of(vault, key): key for alike in wanted.values() for key in alike}
     present, copies = set[str](), dict[str, Revision]()
     async for head in _imported_files(vault):
+        await vault.steps.pause()
         name = head.content.source.rpartition("/")[2]
         alike = wanted.get((name, head.content.size), [])
         if head.stamp.asset in own:

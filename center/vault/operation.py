@@ -26,6 +26,8 @@ class Operation(
     audited: ClassVar[bool] = False
     destructive: ClassVar[bool] = False
     """It removes something, or changes what was there."""
+    in_steps: ClassVar[bool] = False
+    """It may be long, so it commits where it calls `vault.steps.pause`. A repeat carries it on."""
 
     @classmethod
     def op(cls) -> str:

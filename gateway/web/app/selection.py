@@ -11,12 +11,13 @@ from msgspec import structs
 
 from center import wire
 from center.errors import CenterError, Conflict, Invalid
-from center.history.bulk import DeleteMany, EditMany, Progress, RestoreMany
+from center.history.bulk import Batch, DeleteMany, EditMany, Progress, RestoreMany
 from center.history.restoring import TakeBack
 from center.messages import message_key
 from center.vault.operation import Operation
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.paging import Matching
+from gateway.web.app.progress import metered
 from gateway.web.app.section import Routes
 from gateway.web.app.typed_tags import split_tags
 from gateway.web.app.whereabouts import list_url
@@ -56,33 +57,36 @@ async def change(ctx: Context) -> Reply:
         return ctx.redirect(list_url(ctx), translated(moved))
     if not chosen:
         return ctx.redirect(list_url(ctx), _("Nothing was selected."))
-    tally, done = _Tally(), 0
-    while done < len(chosen):
-        try:
-            progress = await ctx.run(
-                checked(shape, fields | {"assets": chosen[done : done + AT_ONCE]})
-            )
-        except CenterError as error:
-            if not tally.batches:
-                raise
-            # The batches so far stand, so the person must hear of them, and get their undo.
-            tally.reasons[:0] = [translated(error)] * (len(chosen) - done)
-            break
-        done += progress.handled
-        tally.changed += progress.changed
-        tally.reasons += [_(each.reason, **each.parameters) for each in progress.skipped]
-        tally.batches += filter(None, [progress.batch])
+    tally = _Tally()
+    with metered(ctx, message_key("Changing the selected items"), len(chosen)) as meter:
+        while meter.done < len(chosen):
+            rest = {"assets": chosen[meter.done : meter.done + AT_ONCE]}
+            try:
+                progress = await ctx.run(checked(shape, fields | rest))
+            except CenterError as error:
+                if not tally.batches:
+                    raise
+                # The batches so far stand, so the person must hear of them, and get their undo.
+                tally.reasons[:0] = [translated(error)] * (len(chosen) - meter.done)
+                break
+            meter.done += progress.handled
+            tally.changed += progress.changed
+            tally.reasons += [_(each.reason, **each.parameters) for each in progress.skipped]
+            tally.batches += filter(None, [progress.batch])
     changed = ".".join(tally.batches)
     return ctx.redirect(list_url(ctx, changed=changed), tally.notice(report(tally.changed)))
 
 
 @pages.post("/app/selection/undo")
 async def undo(ctx: Context) -> Reply:
-    tally = _Tally()
-    for batch in reversed((await ctx.field("changed")).split(".")):
-        report = await ctx.run(checked(TakeBack, {"batch": batch}))
-        tally.changed += len(report.reverted) + len(report.kept)
-        tally.reasons += [_(each.action) for each in report.conflicts]
+    tally, batches = _Tally(), (await ctx.field("changed")).split(".")
+    total = sum(Batch.named(batch).count for batch in batches)
+    with metered(ctx, message_key("Taking a change back"), total) as meter:
+        for batch in reversed(batches):
+            report = await ctx.run(checked(TakeBack, {"batch": batch}))
+            meter.done += Batch.named(batch).count
+            tally.changed += len(report.reverted) + len(report.kept)
+            tally.reasons += [_(each.action) for each in report.conflicts]
     done = ngettext("Undone for {count} item.", "Undone for {count} items.", tally.changed)
     return ctx.redirect(list_url(ctx), tally.notice(done))
 

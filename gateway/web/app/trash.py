@@ -13,6 +13,7 @@ from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.finder import sought
 from gateway.web.app.marking import marked
 from gateway.web.app.paging import page_of
+from gateway.web.app.progress import metered
 from gateway.web.app.section import Section, reads
 from gateway.web.app.selection import AT_ONCE, selected
 from gateway.web.app.whereabouts import list_url
@@ -68,11 +69,13 @@ async def erase_selected(ctx: Context) -> Reply:
         chosen = await selected(ctx)
     except Conflict as grown:
         return ctx.redirect(back, translated(grown))
-    done, count, is_pending = 0, 0, False
-    while done < len(chosen):
-        purged = await ctx.run(checked(PurgeMany, {"assets": chosen[done : done + AT_ONCE]}))
-        done, count = done + purged.handled, count + purged.purged
-        is_pending = purged.erasure_pending if purged.purged else is_pending
+    count, is_pending = 0, False
+    with metered(ctx, message_key("Erasing for good"), len(chosen)) as meter:
+        while meter.done < len(chosen):
+            rest = {"assets": chosen[meter.done : meter.done + AT_ONCE]}
+            purged = await ctx.run(checked(PurgeMany, rest))
+            meter.done, count = meter.done + purged.handled, count + purged.purged
+            is_pending = purged.erasure_pending if purged.purged else is_pending
     notice = ngettext("Erased {count} item for good.", "Erased {count} items for good.", count)
     return ctx.redirect(back, _(_ERASURE_PENDING) if is_pending else notice)
 
