@@ -4,7 +4,7 @@ from typing import Any
 
 from center.cards import operations as cards
 from center.credentials import operations as credentials
-from center.history import activity, bulk, purging, reading, restoring, verifying
+from center.history import activity, bulk, progress, purging, reading, restoring, verifying
 from center.hooks import operations as hooks
 from center.links import operations as links
 from center.memory import review
@@ -44,6 +44,7 @@ _DECLARED: tuple[type[Operation[Any]], ...] = (
     restoring.Redo,
     restoring.UndoList,
     restoring.TakeBack,
+    progress.ShowProgress,
     bulk.EditMany,
     bulk.DeleteMany,
     bulk.RestoreMany,

@@ -7,9 +7,10 @@ from sqlalchemy import LargeBinary, Table, delete, func, literal, select, tuple_
 
 from center.ports import Sql
 from center.store import tables
+from center.store.step_size import PORTION_BYTES
 from center.store.store import IS_DELETED, Store
 
-_BATCH_ROWS, _BATCH_BYTES = 500, 8 * 2**20
+_BATCH_ROWS, _BATCH_BYTES = 500, PORTION_BYTES
 # The log is a chain. A member's row keeps its generation from being used again.
 _KEPT = (tables.audit, tables.members)
 # These grow with the content, and give nobody access.

@@ -117,6 +117,17 @@ undos = Table(
     Column("asset_count", Integer, nullable=False),
     Column("can_redo", Boolean, nullable=False),
     Column("fence", Text),  # A keyed hash of the fence that it ran behind.
+    # Others may write between an undo's steps. Each later run of its revisions names the first.
+    Column("part_of", Text),
+)
+
+# A long operation that has committed some steps. Its id is a keyed hash of request and caller.
+unfinished = Table(
+    "unfinished",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
 )
 
 # Who else saved the text of a revision, and was told that the vault held it already.

@@ -10,7 +10,7 @@ from center.transfer.operations import Import, Imported
 from center.transfer.record import TEXT_OF, Record
 from center.transfer.sources.reading import Reading
 
-# Small enough that other writers never wait long for their turn.
+# Small enough that each request is answered soon.
 _RECORDS, _PARTS, _BYTES = 500, 50, 4 * 1024 * 1024
 MAX_EXAMPLES = 10
 

@@ -18,6 +18,7 @@ async def with_keys_in_use(vault: Vault, records: Sequence[Record]) -> tuple[Rec
     assets = {asset_of(vault, key): key for key in keys if key}
     ids, known = list(assets), set[str]()
     for start in range(0, len(ids), _BATCH):
+        await vault.steps.pause()
         found = await RevisionReader(vault).heads(ids[start : start + _BATCH])
         # What was deleted counts, and stays deleted. Behind a fence, only what is visible does.
         known |= {assets[id] for id, head in found.items() if head.content or not vault.fence}

@@ -23,12 +23,14 @@ from center.transfer.loose_files import with_earlier_files
 from center.transfer.merging import asset_of, merged, own_head
 from center.transfer.origins import ImportSources
 from center.transfer.parts import import_part, list_archive, part_of
-from center.transfer.record import CONTENT_FIELDS, MAX_BATCH, Outcome, Record
+from center.transfer.record import CONTENT_FIELDS, MAX_BATCH, TEXT_OF, Outcome, Record
 from center.vault.content import Content, Line
+from center.vault.document_text import CATEGORY
 from center.vault.listing import PageSize
 from center.vault.operation import Operation
+from center.vault.portions import portions
 from center.vault.protection import check_change
-from center.vault.revision import Revision, StoredRevision
+from center.vault.revision import Revision, RevisionStamp, StoredRevision
 from center.vault.revision_reader import RevisionReader
 from center.vault.vault import MAX_BYTES_AT_ONCE, Vault
 from center.vault.writing import Draft
@@ -158,7 +160,8 @@ class Imported(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Import(Operation[Imported], tag="import", frozen=True):
-    """Add or revise up to 1000 records in one transaction, keeping their dates and links.
+    """Add or revise up to 1000 records, keeping their dates and links. It commits in steps: if it
+    is interrupted, send it again.
     A record that was imported before and has not changed is left alone, and one that cannot be
     taken is skipped with the reason. `project` and `private` apply to every record. `source`
     is the name that `import_sources` lists the new ones under, unless a record names its own.
@@ -168,6 +171,7 @@ class Import(Operation[Imported], tag="import", frozen=True):
 
     needs = Right.READ | Right.WRITE
     destructive = True
+    in_steps = True
     records: Annotated[tuple[Record, ...], Meta(max_length=MAX_BATCH)]
     dry_run: bool = False
     project: Line = ""
@@ -187,34 +191,50 @@ class Import(Operation[Imported], tag="import", frozen=True):
         return await structs.replace(self, records=records)._apply(vault)
 
     async def _apply(self, vault: Vault) -> Imported:
-        outcomes, changes = await self._plan(vault)
-        changes += await texts_following(vault, self.records, changes)
-        written = await vault.save_all([] if self.dry_run else changes)
-        for saved, (_, head) in zip(written, changes, strict=False):
-            if saved.content.holder and not head:
-                await list_archive(vault, saved)
+        outcomes, numbers, written = dict[int, Outcome](), dict[str, int](), list[RevisionStamp]()
+        for number, record in enumerate(self.records):
+            asset = record.id or asset_of(vault, record.key or "")
+            if not record.part and numbers.setdefault(asset, number) != number:
+                outcomes[number] = Outcome("skipped", why=message_key("It is in the batch twice."))
+        records = {asset: self.records[number] for asset, number in numbers.items()}
+        sizes = {asset: len(msgspec.json.encode(record)) for asset, record in records.items()}
+        ordered = sorted(records, key=lambda asset: _rank(records[asset]))
+        async for portion in portions(vault, ordered, sizes):
+            planned, changes = await self._plan(vault, {asset: records[asset] for asset in portion})
+            outcomes |= {numbers[asset]: outcome for asset, outcome in planned.items()}
+            written += [] if self.dry_run else await self._write(vault, changes, written)
         for number, record in enumerate(self.records):
             if record.part:
+                await vault.steps.pause()
                 try:
                     outcomes[number] = await import_part(vault, record, dry_run=self.dry_run)
                 except _REFUSALS as error:
                     outcomes[number] = Outcome("skipped", why=str(error))
-        batch = str(Batch(vault.marker(written[0].stamp), len(written))) if written else ""
-        return Imported([outcomes[number] for number in range(len(self.records))], batch)
+        in_order = [outcomes[number] for number in range(len(self.records))]
+        return Imported(in_order, Batch.name_of(vault, written))
+
+    async def _write(
+        self,
+        vault: Vault,
+        changes: list[tuple[Draft, Revision | None]],
+        earlier: list[RevisionStamp],
+    ) -> list[RevisionStamp]:
+        followers = await texts_following(vault, self.records, changes)
+        imported = {stamp.asset for stamp in earlier}
+        changes += [each for each in followers if each[1].stamp.asset not in imported]
+        written = await vault.save_all(changes)
+        for saved, (_, head) in zip(written, changes, strict=True):
+            if saved.content.holder and not head:
+                await list_archive(vault, saved)
+        return [saved.stamp for saved in written]
 
     async def _plan(
-        self, vault: Vault
-    ) -> tuple[dict[int, Outcome], list[tuple[Draft, Revision | None]]]:
-        ids = [record.id or asset_of(vault, record.key or "") for record in self.records]
-        found, seen = await RevisionReader(vault).heads(ids, MAX_BYTES_AT_ONCE), set[str]()
+        self, vault: Vault, records: dict[str, Record]
+    ) -> tuple[dict[str, Outcome], list[tuple[Draft, Revision | None]]]:
+        found = await RevisionReader(vault).heads(list(records), MAX_BYTES_AT_ONCE)
         outcomes, changes = {}, []
-        for number, (record, asset) in enumerate(zip(self.records, ids, strict=True)):
-            if record.part:
-                continue
+        for asset, record in records.items():
             try:
-                if asset in seen:
-                    raise Conflict("It is in the batch twice.")
-                seen.add(asset)
                 head = own_head(vault, found.get(asset))
                 if head is None:
                     record = await admitted(vault, record, make_searchable=self.make_searchable)
@@ -222,13 +242,13 @@ class Import(Operation[Imported], tag="import", frozen=True):
                 draft = draft and _with_origins(draft, record, head, vault.caller.author)
                 draft = await self._flagged(vault, draft, head)
             except _REFUSALS as error:
-                outcomes[number] = Outcome("skipped", why=str(error))
+                outcomes[asset] = Outcome("skipped", why=str(error))
                 continue
             if draft:
                 changes.append((draft, head))
-                outcomes[number] = Outcome("revised" if head else "added", asset)
+                outcomes[asset] = Outcome("revised" if head else "added", asset)
             else:
-                outcomes[number] = Outcome("unchanged", asset)
+                outcomes[asset] = Outcome("unchanged", asset)
         return outcomes, changes
 
     async def _flagged(
@@ -258,6 +278,13 @@ class Import(Operation[Imported], tag="import", frozen=True):
             return replace(draft, content=structs.replace(content, imported_from=source))
         data = await vault.bytes_of(head) if head and content.has_bytes else None
         return Draft(content, data=data)
+
+
+def _rank(record: Record) -> int:
+    """A text goes before its file, or that would count as stored earlier. Archives go last."""
+    if record.category == CATEGORY or (record.key or record.former_key or "").startswith(TEXT_OF):
+        return 0
+    return 2 if record.holder else 1
 
 
 def _with_origins(draft: Draft, record: Record, head: Revision | None, importer: Author) -> Draft:

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from msgspec import structs
@@ -17,6 +18,7 @@ from center.store.erasure import Erasure
 from center.store.store import Store, storage_failures
 from center.vault.ledger import Ledger
 from center.vault.operation import Operation, Result
+from center.vault.turns import Turns
 from center.vault.vault import AssetEvent, Vault
 
 
@@ -65,17 +67,28 @@ class Dispatcher:
                 self._store.check_unlocked()
 
     async def _write(self, caller: Caller, operation: Operation[Result]) -> Result:
-        async with self._store.write(caller.vault) as transaction:
-            vault = await self._open(transaction, caller, operation)
-            result = await operation.run(vault)
-            for finish in self.before_commit:
-                await finish(vault)
-        for listener in self.listeners if vault.events else ():
-            listener(caller.vault, vault.events)
+        if operation.in_steps:
+            admit = partial(self._open, caller=caller, operation=operation)
+            turns = Turns(self._store, caller.vault, operation, admit, self._finish, self._announce)
+            vault, result = await turns.run()
+        else:
+            async with self._store.write(caller.vault) as transaction:
+                vault = await self._open(transaction, caller, operation)
+                result = await operation.run(vault)
+                await self._finish(vault)
+            self._announce(vault)
         if vault.has_erased and not await self._store.erase_leftovers():
             # The result of an operation that erases is an `Erasure`.
             return cast(Result, structs.replace(cast(Erasure, result), erasure_pending=True))
         return result
+
+    async def _finish(self, vault: Vault) -> None:
+        for finish in self.before_commit:
+            await finish(vault)
+
+    def _announce(self, vault: Vault) -> None:
+        for listener in self.listeners if vault.events else ():
+            listener(vault.caller.vault, tuple(vault.events))
 
     async def _open(self, sql: Sql, caller: Caller, operation: Operation[Any]) -> Vault:
         if caller.principal:

@@ -24,6 +24,7 @@ from center.vault.labels import Selection
 from center.vault.ledger import PAGE_BYTES, Ledger, Place
 from center.vault.protection import check_change
 from center.vault.revision import Revision, RevisionStamp, StoredRevision, damaged
+from center.vault.steps import Steps
 from center.vault.storage import VaultStorage
 from center.vault.writing import Draft
 
@@ -61,6 +62,7 @@ class Vault:
         self.now = now
         self.events: list[AssetEvent] = []
         self.has_erased = False
+        self.steps = Steps()
         self._services = services
 
     def service(self, kind: type[Service]) -> Service:

@@ -69,6 +69,7 @@ SAMPLES = {
     "undo": ("rwd", {"since": 0}),  # Each caller names itself as the writer.
     "redo": ("rwd", {"undo": "unknown"}),  # Each caller gives an undo of its own.
     "undo_list": ("r", {}),
+    "progress": ("r", {}),
     "edit_many": ("rw", {"assets": [NOTE], "add_tags": ["tea"]}),
     "delete_many": ("rd", {"assets": [NOTE]}),
     "restore_many": ("rw", {"assets": [Made("delete")]}),

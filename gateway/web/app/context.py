@@ -20,6 +20,7 @@ from center.vault.operation import Operation, Result
 from gateway.identity.people import People, Visitor
 from gateway.web import pages
 from gateway.web.app import wording
+from gateway.web.app.meter import Meter
 from gateway.web.app.navigation import NavigationEntry
 from gateway.web.language import _, translated
 from gateway.web.pages import AnyRequest, Cookies
@@ -49,6 +50,8 @@ class WebApp:
     cookies: Cookies
     services: "Services | None" = None
     """The gateway's. `memories-center` has no OAuth, and so no connections."""
+    meters: dict[tuple[str, str], list[Meter]] = field(default_factory=dict, compare=False)
+    """By vault and subject: the forms that this process is working through."""
 
     @property
     def center(self) -> Center | None:
@@ -74,6 +77,7 @@ class Context:
     section: NavigationEntry | None = None
     waiting: Counter[str] = field(default_factory=Counter)
     """By vault id: the requests that the visitor can decide or start."""
+    meters: Sequence[Meter] = ()
 
     @property
     def center(self) -> Center:

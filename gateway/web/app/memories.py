@@ -8,7 +8,7 @@ from center.search.finding import Find, Matches
 from center.search.operations import Facets
 from center.search.text import query_terms
 from center.vault.listing import List, Summary
-from gateway.web.app import editing, history, reading, selection
+from gateway.web.app import editing, history, progress, reading, selection
 from gateway.web.app.assistants import own_assistants
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.finder import sought
@@ -20,7 +20,7 @@ from gateway.web.language import _
 from oauth.assistants import Assistant
 
 _ROUTES = [*reading.pages.routes, *editing.pages.routes, *history.pages.routes]
-_ROUTES += selection.pages.routes
+_ROUTES += selection.pages.routes + progress.pages.routes
 section = Section(
     message_key("Memories"),
     "/app/",

@@ -9,6 +9,7 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 from center.errors import Forbidden, Locked, NotFound, Unauthenticated
 from gateway.web.app import access, connections, status
 from gateway.web.app.context import Context, Reply, WebApp
+from gateway.web.app.progress import meters_of
 from gateway.web.app.section import Route, Section
 from gateway.web.app.sections import SECTIONS
 from gateway.web.language import _
@@ -67,6 +68,8 @@ async def _answer(section: Section, route: Route, ctx: Context) -> Reply:
         ctx.section = section
         if ctx.visitor.lent and section in (access.section, connections.section):
             ctx.standing = ctx.visitor.member  # A grant lends rights to content, and no others.
+        elif route.method == "GET":
+            ctx.meters = await meters_of(ctx)
         return await route.view(ctx)
     if route.path == "/app" and ctx.sections:
         return ctx.redirect(ctx.url(ctx.sections[0].path))

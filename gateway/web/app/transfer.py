@@ -21,6 +21,7 @@ from gateway.web.app import wording
 from gateway.web.app.context import Context, Reply, checked
 from gateway.web.app.import_source import MAX_NAME_LENGTH, SourceChoice, chosen_source
 from gateway.web.app.paging import page_of
+from gateway.web.app.progress import metered
 from gateway.web.app.section import Section, reads
 from gateway.web.app.upload_reader import (
     MAX_ITEMS,
@@ -141,9 +142,12 @@ async def _upload(ctx: Context) -> Upload:
 
 
 async def _import(ctx: Context, wanted: Import, run: ImportRun) -> None:
+    label = message_key("Checking") if run.dry_run else message_key("Importing")
     try:
-        for request in await asyncio.to_thread(run.requests, wanted.project, wanted.private):
-            run.add(request, await ctx.run(request))
+        with metered(ctx, label, run.total) as meter:
+            for request in await asyncio.to_thread(run.requests, wanted.project, wanted.private):
+                run.add(request, await ctx.run(request))
+                meter.done = run.done
     except CenterError as error:
         if run.dry_run or not run.done:
             raise

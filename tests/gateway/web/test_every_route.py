@@ -40,6 +40,8 @@ CONTENT = {
     "POST /app/memories/{id}/current": ("rw", "note", {}),
     "POST /app/selection": ("rw", None, {"do": "retag", "chosen": "none", "add_tags": HOSTILE}),
     "POST /app/selection/undo": ("rw", None, {"changed": "1-1"}),
+    "GET /app/progress": ("r", None, {}),
+    "POST /app/progress": ("r", None, {"operation": HOSTILE}),
     "GET /app/review": ("r", None, {}),
     "POST /app/review": ("rw", "pair", {"choice": "keep_both"}),
     "GET /app/review/merge": ("rw", "pair", {}),
