@@ -9,25 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from center.search.filter import Filter
+from center.search.growing import Growing
+from center.search.keyword_part import NOTE, KeywordPart, labels_of
 from center.search.neighbours import UNCOMMON, Scores, Slots
 from center.search.postings import Postings
+from center.search.runs import Run
 from center.search.timeline import Timeline
-from center.vault.content import Content, project_key
+from center.vault.content import project_key
 
 _K1, _B = 1.2, 0.5
-_HEADLINE_WEIGHT = 3
 _NEAR_MISS_WEIGHT = 0.5
 _MIN_QUERY_TERMS, _MAX_QUERY_TERMS, _MAX_POSTINGS = 8, 32, 8000
 _FEW_NOTES, _COMMON = 2, 0.2
 _MAX_COMPLETIONS, _MAX_CORRECTED = 16, 4
+_FEW_TERMS = 100_000
+_SLOT_BYTES, _ENTRY_BYTES = 200, 250  # With what Python spends on an id, a label or a date.
 
 Mask = NDArray[np.bool_]
-
-
-def _labelled(project: str, tags: Iterable[str], category: str) -> dict[str, str]:
-    projects = {f"project:{project_key(project)}": project} if project else {}
-    types = {f"type:{category.casefold()}": category} if category else {}
-    return projects | types | {f"tag:{tag.casefold()}": tag for tag in tags}
 
 
 class KeywordIndex:
@@ -38,57 +36,81 @@ class KeywordIndex:
         self.slots: dict[str, int] = {}
         self.postings = Postings()
         self.timeline = Timeline()
+        self.stemmed_in: set[str] = set()
         self._labels: dict[str, tuple[str, array[int]]] = {}
-        self._lengths = array("f")
-        self._times = array("q")
-        self._live = bytearray()
-        self._languages = bytearray()
+        self._labelled_count = 0
+        self._sequences = Growing(np.int64)
+        self._lengths = Growing(np.float32)
+        self._times = Growing(np.int64)
+        self._live = Growing(np.bool_)
+        self._languages = Growing(np.uint8)
+        self._term_counts = Growing(np.uint32)
         self._language_numbers: dict[str, int] = {}
         self._total_length = 0.0
+        self._dead_terms = 0
 
     @property
     def is_mostly_dead(self) -> bool:
-        return len(self.assets) > 1024 + 2 * len(self.slots)
+        by_terms = 2 * self._dead_terms > _FEW_TERMS + self.postings.count
+        return by_terms or len(self.assets) > 1024 + 2 * len(self.slots)
 
-    def add(
-        self,
-        asset: str,
-        content: Content,
-        headline: "array[int]",
-        plain: "array[int]",
-        length: float | None = None,
-        language: str = "",
-    ) -> None:
-        """Its terms come by their numbers in the vocabulary, and its `length` in words."""
-        self.remove(asset)
-        length = len(headline) + len(plain) if length is None else length
-        slot = self.slots[asset] = len(self.assets)
-        self.assets.append(asset)
-        self._lengths.append(length)
-        self._times.append(content.text_time)
-        self.timeline.add(slot, content)
-        self._live.append(1)
-        numbers = self._language_numbers
-        self._languages.append(numbers.setdefault(language, min(len(numbers), 255)))
-        self._total_length += length
-        self.postings.stage(plain + headline * _HEADLINE_WEIGHT)
-        for label, name in _labelled(
-            content.project, content.tags, content.category or "fact"
-        ).items():
-            labelled = self._labels[label][1] if label in self._labels else array("i")
-            labelled.append(slot)
-            self._labels[label] = name, labelled
+    @property
+    def bytes_held(self) -> int:
+        notes = _SLOT_BYTES * len(self.assets) + 4 * self._labelled_count
+        entries = _ENTRY_BYTES * (len(self._labels) + len(self.timeline))
+        return self.postings.bytes_held + notes + entries
+
+    @property
+    def sequences(self) -> NDArray[np.int64]:
+        """The revision in each slot. They rise."""
+        return self._sequences.values
+
+    def extend(self, parts: Sequence[KeywordPart]) -> None:
+        """Take in the parts that come next in the vault's sequence."""
+        first_slot, runs = len(self.assets), []
+        for part in parts:
+            runs.append(Run.of(part.terms, len(self.assets)))
+            self._add_notes(part)
+        self.postings.extend(runs, np.arange(first_slot, len(self.assets)))
+
+    def has_had_any(self, assets: Sequence[str]) -> bool:
+        """Say whether a slot, live or dead, is of one of these."""
+        return bool(assets) and not set(assets).isdisjoint(self.assets)
 
     def remove(self, asset: str) -> None:
         if (slot := self.slots.pop(asset, None)) is not None:
-            self._live[slot] = 0
-            self._total_length -= self._lengths[slot]
+            self._live.values[slot] = False
+            self._total_length -= float(self._lengths.values[slot])
+            self._dead_terms += int(self._term_counts.values[slot])
+
+    def _add_notes(self, part: KeywordPart) -> None:
+        for asset in self.slots.keys() & part.ended:
+            self.remove(asset)
+        first, notes = len(self.assets), np.frombuffer(part.notes, NOTE)
+        self.assets += part.assets
+        self.slots.update(zip(part.assets, range(first, len(self.assets)), strict=True))
+        self._sequences.extend(notes["sequence"])
+        self._lengths.extend(notes["length"])
+        self._times.extend(notes["time"])
+        self._term_counts.extend(notes["terms"])
+        self._live.extend(np.ones(len(notes), np.bool_))
+        self._total_length += float(notes["length"].sum(dtype=np.float64))
+        numbers = self._language_numbers
+        own = [numbers.setdefault(name, min(len(numbers), 255)) for name in part.languages]
+        self._languages.extend(np.array(own, np.uint8)[notes["language"]])
+        self.stemmed_in.update(part.stemmed_in)
+        self.timeline.extend(first, part)
+        for label, (name, slots) in part.labels.items():
+            holders = self._labels[label][1] if label in self._labels else array("i")
+            holders.frombytes((np.frombuffer(slots, np.int32) + first).tobytes())
+            self._labels[label] = name, holders
+            self._labelled_count += len(slots) // holders.itemsize
 
     def label_counts(
         self, kind: str, shows_project: Callable[[str], bool] = lambda _: True
     ) -> dict[str, int]:
         """How many notes have each project or tag, under the name that it was last given."""
-        live = np.frombuffer(self._live, np.bool_) & self._in_projects(shows_project)
+        live = self._live.values & self._in_projects(shows_project)
         counts = [
             (name, int(np.count_nonzero(live[slots])))
             for label, (name, slots) in self._labels.items()
@@ -106,12 +128,10 @@ class KeywordIndex:
         return mask
 
     def live(self) -> Mask:
-        return np.frombuffer(self._live, np.bool_).copy()
+        return self._live.values.copy()
 
     def in_language(self, language: str) -> Mask:
-        found: Mask = np.frombuffer(self._languages, np.uint8) == self._language_numbers.get(
-            language, -1
-        )
+        found: Mask = self._languages.values == self._language_numbers.get(language, -1)
         return found
 
     def allowed(self, wanted: Filter) -> Mask:
@@ -121,15 +141,15 @@ class KeywordIndex:
             keys = {project_key(name) for name in (wanted.project, *wanted.or_projects) if name}
             general = "" in wanted.or_projects
             mask &= self._in_projects(lambda name: project_key(name) in keys if name else general)
-        for label in _labelled("", wanted.tags, wanted.category):
+        for label in labels_of("", wanted.tags, wanted.category):
             has_label = np.zeros_like(mask)
             if label in self._labels:
                 has_label[self._labels[label][1]] = True
             mask &= has_label
         if wanted.since is not None:
-            mask &= np.frombuffer(self._times, np.int64) >= wanted.since
+            mask &= self._times.values >= wanted.since
         if wanted.until is not None:
-            mask &= np.frombuffer(self._times, np.int64) <= wanted.until
+            mask &= self._times.values <= wanted.until
         self.timeline.narrow(mask, wanted)
         return mask
 
@@ -155,17 +175,16 @@ class KeywordIndex:
         stems: Mapping[str, Sequence[str]] | None = None,
     ) -> list[dict[str, float]]:
         """For each query term, the indexed terms that it may mean, and their weights."""
-        self.postings.merge()
-        vocabulary, readings, corrected = self.postings.vocabulary, [], 0
+        postings, readings, corrected = self.postings, [], 0
         for term, weight in terms.items():
             forms = (stems or {}).get(term, ())
             known = list(filter(self._occurs, (term, *forms)))
-            longer = [] if exact or (known and len(term) < 4) else vocabulary.completions(term)
-            longer += [] if exact else chain.from_iterable(map(vocabulary.compounds, forms))
-            # The vocabulary also has the words of notes that are now hidden. They must not count.
+            longer = [] if exact or (known and len(term) < 4) else postings.completions(term)
+            longer += [] if exact else chain.from_iterable(map(postings.compounds, forms))
+            # The index also has the words of notes that are now hidden. They must not count.
             near = list(islice(filter(self._occurs, longer), _MAX_COMPLETIONS))
             if not exact and not known and corrected < _MAX_CORRECTED:
-                near += filter(self._occurs, vocabulary.corrections(term))
+                near += filter(self._occurs, postings.corrections(term))
                 corrected += 1
             meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT) | dict.fromkeys(known, weight)
             if meant:
@@ -186,7 +205,7 @@ class KeywordIndex:
         mean_length = max(self._total_length / max(len(self.slots), 1), 1)
         for meant in readings:
             slots, counts = self._merged(meant)
-            lengths = np.frombuffer(self._lengths, np.float32)[slots]
+            lengths = self._lengths.values[slots]
             damping = _K1 * (1 - _B) + _K1 * _B / mean_length * lengths
             weight = max(meant.values()) * self._rarity(len(slots)) * (_K1 + 1)
             gained = (weight * counts / (counts + damping)).astype(np.float32, copy=False)
@@ -219,7 +238,7 @@ class KeywordIndex:
         return math.log(1 + (len(self.slots) - holders + 0.5) / (holders + 0.5))
 
     def _occurs(self, term: str) -> bool:
-        return any(self._live[slot] for slot in self.postings.newest_first(term))
+        return any(self._live.values[slot] for slot in self.postings.newest_first(term))
 
     def _merged(self, meant: Mapping[str, float]) -> tuple[Slots, Scores]:
         """The readings of one query term count as one term, the near ones for less."""
@@ -236,7 +255,7 @@ class KeywordIndex:
         slots, counts = self.postings.holders(term)
         if len(self.slots) == len(self.assets):
             return slots, counts
-        live = np.frombuffer(self._live, np.bool_)[slots]
+        live = self._live.values[slots]
         return slots[live], counts[live]
 
 

@@ -5,15 +5,20 @@ import sys
 import threading
 import unicodedata
 from collections import Counter, defaultdict
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.metadata import version
 
 from center.search import english
 from center.search.function_words import BY_LANGUAGE
 
 if sys.version_info >= (3, 15):  # PyStemmer has no wheel there. This is Snowball in Python.
     from snowballstemmer import stemmer as _new_stemmer
+
+    _STEMMER = "snowballstemmer"
 else:
     from Stemmer import Stemmer
+
+    _STEMMER = "PyStemmer"
 
     def _new_stemmer(language: str) -> Stemmer:
         return Stemmer(language, 0)
@@ -62,6 +67,12 @@ def latin_languages(text: str) -> list[str]:
         del votes[ENGLISH]
     most = max(votes.values())
     return [ENGLISH] if votes[ENGLISH] == most else sorted(k for k in votes if votes[k] == most)
+
+
+@cache
+def stemmer_version() -> str:
+    """Another may give other stems."""
+    return version(_STEMMER)
 
 
 def snowball(language: str, word: str) -> str:

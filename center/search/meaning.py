@@ -1,10 +1,10 @@
 """Ranks one vault's notes by meaning and keywords together."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set
 from functools import partial
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from center.search.keywords import KeywordIndex, Mask
 from center.search.model import Encoded
 from center.search.neighbours import SHARES, Scores
 from center.search.text import query_terms, terms_of
+from center.search.vector_part import compacted
 from center.search.vectors import Vectors
 from center.vault.content import Content
 from center.vault.ledger import Ledger
@@ -35,12 +36,22 @@ _OTHER_LANGUAGE_TOKENS = 0.03
 class Meanings:
     def __init__(self, vault: str, embedder: Embedder, keywords: KeywordIndex) -> None:
         self.embedder = embedder
-        self.missing: dict[str, int] = {}
-        """Notes whose vectors are not here yet, the oldest first, each with its sequence."""
         self._vault = vault
         self._keywords = keywords
         self.vectors = Vectors(embedder.model.calibration)
         self.encode = partial(embedder.encoded, vault)
+
+    @property
+    def missing(self) -> bool:
+        """Whether some note's vectors are not here yet."""
+        return bool(self._lacking().any())
+
+    def take(self, rows: NDArray[np.void]) -> None:
+        """Add those of these compact vectors that are of revisions in the index, and lacking."""
+        sequences, of = self._keywords.sequences, rows["sequence"]
+        slots = np.minimum(sequences.searchsorted(of), len(sequences) - 1)
+        wanted = (sequences[slots] == of) & self._lacking()[slots]
+        self.vectors.extend(slots[wanted], rows if wanted.all() else rows[wanted])
 
     async def await_recent(self) -> None:
         """What was just saved is worth a moment. A whole vault's re-embedding is not."""
@@ -48,28 +59,40 @@ class Meanings:
             self.embedder.wake(self._vault)
             await self.embedder.settle_recent(self._vault, _LONGEST_WAIT)
 
-    async def load(self, ledger: Ledger) -> None:
+    async def load(
+        self, ledger: Ledger, turn: asyncio.Lock | None = None, most_batches: float = math.inf
+    ) -> None:
         """Vectors are computed in order, so a batch with none means that the rest have none.
         New saves are the exception, and the embedder names them.
         """
-        while ids := list(islice(self.missing, _BATCH)):
-            ids += filter(self.missing.__contains__, self.embedder.done_early(self._vault))
-            stored = await self.embedder.load(ledger, ids)
-            current = {a: raw for a, (at, raw) in stored.items() if self.missing.get(a) == at}
-            for asset, raw in current.items():
-                self.vectors.add(self._keywords.slots[asset], raw)
-                del self.missing[asset]
-            if not current:
+        keywords = self._keywords
+        while most_batches > 0 and (lacking := self._lacking()).any():
+            early = map(keywords.slots.get, self.embedder.done_early(self._vault))
+            slots = np.flatnonzero(lacking)[:_BATCH].tolist()
+            slots += (slot for slot in early if slot is not None and lacking[slot])
+            wanted = {keywords.assets[slot]: keywords.sequences.item(slot) for slot in slots}
+            stored = await self.embedder.load(ledger, list(wanted))
+            current = [found for asset, found in stored.items() if found[0] == wanted[asset]]
+            if not any(raw for _, raw in current):
                 return
+            await self._take_stored(current, turn or asyncio.Lock())
+            most_batches -= 1
 
-    async def add_now(self, asset: str, content: Content) -> None:
+    async def add_now(self, asset: str, content: Content, turn: asyncio.Lock) -> None:
         """Embed a short note that was just saved. The embedder finds the result in the cache."""
-        sequence, parts = self.missing.get(asset), chunks(content)
-        if sequence and len(parts) == 1:
+        slot = self._keywords.slots.get(asset)
+        if slot is not None and self._lacking()[slot] and len(parts := chunks(content)) == 1:
             encoded = await asyncio.to_thread(self.encode, parts[0])
-            if self.missing.get(asset) == sequence:
-                del self.missing[asset]
-                self.vectors.add(self._keywords.slots[asset], encoded.whole.astype("<f2").tobytes())
+            raw = encoded.whole.astype("<f2").tobytes()
+            await self._take_stored([(self._keywords.sequences.item(slot), raw)], turn)
+
+    async def _take_stored(self, stored: Sequence[tuple[int, bytes]], turn: asyncio.Lock) -> None:
+        async with turn:
+            self.take(compacted(stored, self.embedder.model.calibration.centre))
+
+    def _lacking(self) -> Mask:
+        live = self._keywords.live()
+        return live & ~self.vectors.has_vector(len(live))
 
     async def any_answers(self, query: Encoded, texts: Iterable[str], common: Set[str]) -> bool:
         """Whether some word in one of the texts is close to what the query asks besides its
@@ -89,10 +112,18 @@ class Meanings:
         return await asyncio.to_thread(any, map(answers, texts))
 
     def fused(
-        self, query: Encoded, keyword_scores: Scores, *, trusted: bool, language: str = ""
+        self,
+        query: Encoded,
+        keyword_scores: Scores,
+        *,
+        trusted: bool,
+        language: str = "",
+        among: Mask | None = None,
     ) -> Scores:
         """If the model is not `trusted` with this query, it only adds results after the others."""
-        close = self.vectors.closeness(query.whole, self._keywords.live())
+        live = self._keywords.live()
+        among = live if among is None else among
+        close = self.vectors.closeness(query.whole, live, among, keyword_scores)
         matches = keyword_scores > 0
         is_result = matches | close.is_related
         if not trusted:
@@ -111,8 +142,8 @@ class Meanings:
         expected = np.minimum(expected, keyword_scores.max(initial=0))
         neighbours = self._keywords.postings.neighbours
         # In a conversation a line says little by itself, so the keywords it borrows count more.
-        weight = _KEYWORD_WEIGHT * (1 + neighbours.relatedness(np.arange(len(cosines))))
-        meaning = cosines + _LENT_MEANING * neighbours.lent(cosines * self._keywords.live())
+        weight = _KEYWORD_WEIGHT * (1 + neighbours.relatedness(slice(None)))
+        meaning = cosines + _LENT_MEANING * neighbours.lent(cosines * live)
         fused: Scores = (meaning + weight * np.maximum(keyword_scores, expected) + 1e-4) * is_result
         return fused
 

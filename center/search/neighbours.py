@@ -6,6 +6,7 @@ adjacent notes more often than chance would have them?
 """
 
 from array import array
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,19 +35,26 @@ class Neighbours:
         """Each term of the `new` notes comes as its slot, the number of earlier notes that hold
         it, and the latest of those.
         """
-        is_uncommon = (earlier > 0) & (earlier <= UNCOMMON * slots)
-        places = slots - new[0]
-        observed = np.bincount(places, is_uncommon & (slots - latest <= _ADJACENT), len(new))
-        expected = np.bincount(places, is_uncommon * earlier, len(new)) / np.maximum(new, 1)
+        self.measure_blocks(new, [(slots, earlier, latest)])
+
+    def measure_blocks(self, new: Slots, blocks: Iterable[tuple[Slots, Slots, Slots]]) -> None:
+        """Do what `measure` does, for terms that come a block at a time."""
+        observed, expected = np.zeros(len(new)), np.zeros(len(new))
+        for slots, earlier, latest in blocks:
+            is_uncommon = (earlier > 0) & (earlier <= UNCOMMON * slots)
+            places = slots - new[0]
+            np.add.at(observed, places[is_uncommon & (slots - latest <= _ADJACENT)], 1.0)
+            np.add.at(expected, places, (is_uncommon * earlier).astype(np.float64))
+        expected /= np.maximum(new, 1)
         for totals, added in (self._observed, observed), (self._expected, _ADJACENT * expected):
-            totals.extend((totals[-1] + added.cumsum()).tolist())
+            totals.frombytes((totals[-1] + added.cumsum()).tobytes())
         first_affected = max(int(new[0]) - _WINDOW, 0)
         del self._relatedness[first_affected:]
         self._relatedness.frombytes(self._judged(np.arange(first_affected, new[-1] + 1)).tobytes())
 
-    def relatedness(self, slots: Slots) -> Scores:
+    def relatedness(self, slots: Slots | slice) -> Scores:
         """From 0 to 1, for the stretch of notes around each slot."""
-        return np.frombuffer(self._relatedness, np.float32)[slots]
+        return np.frombuffer(self._relatedness, np.float32)[slots].copy()
 
     def _judged(self, slots: Slots) -> Scores:
         observed, expected = np.frombuffer(self._observed), np.frombuffer(self._expected)

@@ -1,71 +1,104 @@
-"""For each term, the slots that hold it and how often. Notes are merged in many at a time."""
+"""For each term, the slots that hold it and how often."""
 
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, pairwise
 
 import numpy as np
 
+from center.search import word_lists
 from center.search.neighbours import Neighbours, Scores, Slots
-from center.search.vocabulary import Vocabulary
+from center.search.runs import COUNT_BITS, MAX_COUNT, Run, hashes_of
 
-_COUNT_BITS = 8
-_MAX_COUNT = (1 << _COUNT_BITS) - 1
-_MAX_STAGED = 250_000  # Terms. Merging this many holds the event loop for about 50 ms.
+_MAX_JOINED = 100_000  # Entries. Joining this many holds the event loop for about 20 ms.
+_TIER = 4
+_MAX_RUNS = 32
+_BLOCK = 2**16
 
 
 class Postings:
+    """A few runs, the oldest and largest first. Small ones are joined as they come."""
+
     def __init__(self) -> None:
-        self.vocabulary = Vocabulary()
         self.neighbours = Neighbours()
-        self._entries: list[array[int]] = []  # By a term's number. A slot and a count in each.
-        self._merged_slots = 0
-        self._staged = array("I")
-        self._staged_sizes: list[int] = []
+        self.count = 0
+        self._runs: list[Run] = []
 
-    def stage(self, terms: "array[int]") -> None:
-        """The next slot's terms, by their numbers. They are found after `merge`."""
-        self._staged += terms
-        self._staged_sizes.append(len(terms))
-        if len(self._staged) >= _MAX_STAGED:
-            self.merge()
+    @property
+    def bytes_held(self) -> int:
+        return sum(run.bytes_held for run in self._runs)
 
-    def merge(self) -> None:
-        if not self._staged_sizes:
+    @property
+    def is_scattered(self) -> bool:
+        return len(self._runs) > _MAX_RUNS
+
+    def extend(self, runs: Sequence[Run], new: Slots) -> None:
+        """Take in the terms of the `new` slots, which follow all others."""
+        if not len(new):
             return
-        new = np.arange(self._merged_slots, self._merged_slots + len(self._staged_sizes))
-        pairs = np.array(self._staged).astype(np.int64) << 32 | new.repeat(self._staged_sizes)
-        pairs, counts = np.unique(pairs, return_counts=True)
-        numbers, slots = pairs >> 32, pairs & 0xFFFFFFFF
-        starts = np.flatnonzero(np.diff(numbers, prepend=-1))
-        sizes = np.diff(starts, append=len(slots))
-        self._entries += (array("I") for _ in range(len(self.vocabulary) - len(self._entries)))
-        postings = list(map(self._entries.__getitem__, numbers[starts].tolist()))
-
-        # For each pair: how many earlier notes hold its term, and the latest of them.
-        known = np.fromiter(map(len, postings), np.int64)
-        earlier = np.arange(len(slots)) + (known - starts).repeat(sizes)
-        latest = np.empty_like(slots)
-        latest[1:] = slots[:-1]
-        latest[starts] = [posting[-1] >> _COUNT_BITS if posting else 0 for posting in postings]
-        self.neighbours.measure(new, slots, earlier, latest)
-
-        raw = (slots << _COUNT_BITS | np.minimum(counts, _MAX_COUNT)).astype(np.uint32).tobytes()
-        cuts = [*(4 * starts).tolist(), len(raw)]
-        for posting, start, end in zip(postings, cuts, cuts[1:], strict=False):
-            posting.frombytes(raw[start:end])
-        self._merged_slots += len(new)
-        self._staged, self._staged_sizes = array("I"), []
+        run, earlier = Run.joined(runs), list(self._runs)
+        self.neighbours.measure_blocks(new, self._recurrences(run))
+        self.count += len(run.entries)
+        if not len(run.entries):
+            return
+        while earlier and len(earlier[-1].entries) <= _TIER * len(run.entries):
+            if len(earlier[-1].entries) + len(run.entries) > _MAX_JOINED:
+                break
+            run = Run.joined([earlier.pop(), run])
+        self._runs = [*earlier, run]
 
     def size(self, terms: Iterable[str]) -> int:
-        return sum(len(self._of(term)) for term in terms)
+        hashes = hashes_of(terms).tolist()
+        return sum(len(run.span(hashed)) for hashed in hashes for run in self._runs)
 
     def newest_first(self, term: str) -> Iterator[int]:
-        return (entry >> _COUNT_BITS for entry in reversed(self._of(term)))
+        hashed = hashes_of([term]).item()
+        for run in reversed(self._runs):
+            for place in reversed(run.span(hashed)):
+                yield (run.entries.item(place) >> COUNT_BITS) + run.first_slot
 
     def holders(self, term: str) -> tuple[Slots, Scores]:
-        entries = np.frombuffer(self._of(term), np.uint32)
-        return (entries >> _COUNT_BITS).astype(np.intp), (entries & _MAX_COUNT).astype(np.float32)
+        hashed = hashes_of([term]).item()
+        slots, counts = [np.empty(0, np.intp)], [np.empty(0, np.uint32)]
+        for run in self._runs:
+            if span := run.span(hashed):
+                entries = run.entries[span.start : span.stop]
+                slots.append(run.slots_of(entries))
+                counts.append(entries & MAX_COUNT)
+        return np.concatenate(slots), np.concatenate(counts, dtype=np.float32)
 
-    def _of(self, term: str) -> "array[int]":
-        number = self.vocabulary.get(term, len(self._entries))
-        return self._entries[number] if number < len(self._entries) else array("I")
+    def completions(self, term: str) -> list[str]:
+        return word_lists.completions(self._word_lists(), term)
+
+    def compounds(self, term: str) -> list[str]:
+        return word_lists.compounds(self._word_lists(), term)
+
+    def corrections(self, term: str) -> list[str]:
+        letters = {letter for run in self._runs for letter in run.letters}
+        return word_lists.corrections(self._word_lists(), term, letters, self._known_among)
+
+    def _word_lists(self) -> list[bytes]:
+        return [run.words for run in self._runs]
+
+    def _known_among(self, terms: list[str]) -> Iterable[str]:
+        hashes, is_known = hashes_of(terms), np.zeros(len(terms), np.bool_)
+        for run in self._runs:
+            is_known |= run.find(hashes)[0]
+        return compress(terms, is_known.tolist())
+
+    def _recurrences(self, run: Run) -> Iterator[tuple[Slots, Slots, Slots]]:
+        """For each entry of a new run: its slot, how many earlier notes hold its term, and the
+        latest of them. It goes by blocks of whole terms, which take little memory.
+        """
+        cuts = run.starts.searchsorted(np.arange(0, len(run.entries), _BLOCK, dtype=np.uint32))
+        for first, last in pairwise(sorted({*cuts.tolist(), len(run.hashes)})):
+            bounds = run.starts[first : last + 1].astype(np.intp)
+            slots = run.slots_of(run.entries[bounds[0] : bounds[-1]])
+            starts = bounds[:-1] - bounds[0]
+            known, latest = np.zeros_like(starts), np.zeros_like(slots)
+            latest[1:] = slots[:-1]
+            for old in self._runs:
+                has, places = old.find(run.hashes[first:last])
+                ends = old.starts[places + 1]
+                known[has] += ends - old.starts[places]
+                latest[starts[has]] = old.slots_of(old.entries[ends - 1])
+            yield slots, np.arange(len(slots)) + (known - starts).repeat(np.diff(bounds)), latest

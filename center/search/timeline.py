@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from center.search.filter import Filter
-from center.vault.content import Content
-from center.vault.dates import Days, days_of
+from center.search.keyword_part import KeywordPart
+from center.vault.dates import Days
 
 
 class Timeline:
@@ -20,14 +20,14 @@ class Timeline:
         self.replacements: set[str] = set()
         """The assets that have superseded one."""
 
-    def add(self, slot: int, content: Content) -> None:
-        if content.date:
-            self._days[slot] = days_of(content.date)
-        if content.expires:
-            self._expiries[slot] = content.expires
-        if content.superseded_by:
-            self._successors[slot] = content.superseded_by
-            self.replacements.add(content.superseded_by)
+    def extend(self, first_slot: int, part: KeywordPart) -> None:
+        self._days.update((first_slot + slot, days) for slot, days in part.days.items())
+        self._expiries.update((first_slot + slot, at) for slot, at in part.expiries.items())
+        self._successors.update((first_slot + slot, by) for slot, by in part.successors.items())
+        self.replacements.update(part.successors.values())
+
+    def __len__(self) -> int:
+        return len(self._days) + len(self._expiries) + len(self._successors)
 
     def narrow(self, mask: NDArray[np.bool_], wanted: Filter) -> None:
         if wanted.about:

@@ -2,47 +2,54 @@
 
 import asyncio
 import math
-from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+from sqlalchemy import bindparam, select
 
 from center.access.fence import Fence
+from center.ports import constant
 from center.search.documents import Place, Sense, best_place
 from center.search.embedder import Embedder, characters_in, headed, prose
 from center.search.filter import Filter
+from center.search.keeper import Keeper
+from center.search.keyword_part import KeywordPart, PartReader
 from center.search.keywords import KeywordIndex, best
 from center.search.languages import language_of
 from center.search.neighbours import Scores
+from center.search.series import KeywordSeries, VectorSeries
 from center.search.snippets import passage
-from center.search.text import (
-    PIECE,
-    languages_to_stem,
-    pieces,
-    query_stems,
-    query_terms,
-    word_count,
-)
-from center.search.vocabulary import Numbering
+from center.search.text import query_stems, query_terms
+from center.store.tables import revisions, vaults
 from center.vault.content import Content
-from center.vault.fencing import is_inside
 from center.vault.ledger import Ledger
-from center.vault.revision import Revision, StoredRevision
+from center.vault.revision import Revision
 
 if TYPE_CHECKING:
     from center.search.meaning import Meanings
     from center.search.vectors import Gist
 
-_BATCH = 64  # Few enough for SQLite to read without a trip to a thread.
+_WORTH_A_THREAD = 20_000  # Vectors, or ten times as many notes: a few milliseconds.
+_FEW_NOTES = 1024  # Their vectors are read one by one sooner than from all of a vault's parts.
+_EMPTY_BYTES = 32 * 1024
 _RERANKED_PASSAGE = 480
 _RERANKED_BYTES = 5000  # About 1,200 tokens, in any language.
 
 _WELL_MATCHED, _WELL_MATCHED_WITHOUT_MEANING = 0.7, 0.4
 _COMPARED = 4096
 _PLACED_TERMS = 64
+_REVISION_ID = select(revisions.c.id).where(
+    revisions.c.vault == bindparam("vault"), revisions.c.sequence == bindparam("sequence")
+)
+_POSITION = constant(
+    select(vaults.c.sequence, _REVISION_ID.scalar_subquery()).where(
+        vaults.c.id == bindparam("vault")
+    )
+)
+Result = TypeVar("Result")
 
 
 class Ranking(dict[str, float]):
@@ -60,22 +67,64 @@ class VaultIndex:
         self.keywords = KeywordIndex()
         self.used_at = 0.0
         self._meanings: Meanings | None = None
-        self._numberings: dict[tuple[str, ...], Numbering] = {}
-        self._last_languages: tuple[str, ...] = ()
-        self._sequence = 0
-        self._read_this_turn = 0
+        self.sequence = 0
+        self._revision: str | None = None  # The id of the one at that sequence.
+        self._usual_languages: tuple[str, ...] = ()
+        self._is_spoilt = self._holds_purged = False
         self._catching_up = asyncio.Lock()
+        self._turn = asyncio.Lock()  # To change the index, or to read it on a thread.
         if embedder:
             from center.search import meaning  # It needs the `semantic` extra.
 
             self._meanings = meaning.Meanings(vault, embedder, self.keywords)
 
-    async def catch_up(self, ledger: Ledger) -> None:
+    @property
+    def bytes_held(self) -> int:
+        vectors = self._meanings.vectors.bytes_held if self._meanings else 0
+        return _EMPTY_BYTES + self.keywords.bytes_held + vectors
+
+    @property
+    def is_wasteful(self) -> bool:
+        """Whether it holds a purged note, many dead ones, or its terms in many pieces."""
+        keywords = self.keywords
+        return self._holds_purged or keywords.is_mostly_dead or keywords.postings.is_scattered
+
+    async def load(self, ledger: Ledger, keeper: Keeper, *, anew: bool) -> None:
+        """Fill a new index from the kept parts, before anyone searches it."""
+        end, series = await ledger.sequence(), KeywordSeries(ledger, self._fence)
+        if parts := [part async for part in keeper.parts(ledger, series, end, anew=anew)]:
+            await asyncio.to_thread(self.keywords.extend, parts)
+            self._reach(parts[-1], (await _position(ledger, end))[1])
+            parts.clear()
+        if (meanings := self._meanings) and len(self.keywords.slots) > _FEW_NOTES:
+            meanings.vectors.reserve(len(self.keywords.slots))
+            async for part in keeper.parts(ledger, VectorSeries(ledger, meanings.embedder), end):
+                meanings.take(part.rows)
+
+    async def catch_up(self, ledger: Ledger, most_changes: float = math.inf) -> bool:
+        """Take in what has changed. Say no if that is too much, or the database was put back."""
         async with self._catching_up:
-            while changes := await ledger.changes(self._sequence, _BATCH):
-                await self._apply(changes)
-                if len(changes) == _BATCH:
-                    await asyncio.sleep(0)
+            end, revision = await _position(ledger, self.sequence)
+            if self._is_spoilt or revision != self._revision or end - self.sequence > most_changes:
+                return False
+            while self.sequence < end:
+                reader = PartReader(self._fence, self._usual_languages)
+                part = await reader.read(ledger, self.sequence, end)
+                self._holds_purged |= self.keywords.has_had_any(part.purged)
+                end, revision = await _position(ledger, part.until)
+                async with self._turn:
+                    self._is_spoilt = True  # It stays so if this fails halfway.
+                    self.keywords.extend([part])
+                    self._is_spoilt = False
+                    self._reach(part, revision)
+            return True
+
+    async def has_outlived_a_note(self, ledger: Ledger) -> bool:
+        """Say whether a note that it holds has been purged, without reading any content."""
+        since = revisions.c.vault == ledger.vault, revisions.c.sequence > self.sequence
+        erased = select(revisions.c.asset).where(*since, revisions.c.sealed.is_(None))
+        assets = (await ledger.sql.execute(erased)).scalars().all()
+        return self._holds_purged or self.keywords.has_had_any(assets)
 
     def by_keywords(self, query: str, wanted: Filter, limit: int, *, exact: bool) -> Ranking:
         return self._ranking(self._keyword_scores(query, exact=exact), wanted, limit)
@@ -84,36 +133,42 @@ class VaultIndex:
         """Keywords fused with meaning, where there is a model."""
         meanings = self._meanings
         if meanings is None or not query_terms(query):
-            return self.by_keywords(query, wanted, limit, exact=False)
+            return await self._in_turn(lambda: self.by_keywords(query, wanted, limit, exact=False))
         encoded = await asyncio.to_thread(meanings.encode, query, True)
         if meanings.missing:
             await meanings.await_recent()
-            async with self._catching_up:
-                await meanings.load(ledger)
-        scores = self._keyword_scores(query, exact=False)
-        trusted = meanings.embedder.model.understands(query)
-        fused = meanings.fused(encoded, scores, trusted=trusted, language=language_of(query))
-        return self._ranking(fused, wanted, limit)
+            await meanings.load(ledger, self._turn)
+        trusted, language = meanings.embedder.model.understands(query), language_of(query)
+
+        def ranked() -> Ranking:
+            scores = self._keyword_scores(query, exact=False)
+            among = self.keywords.allowed(replace(wanted, current_at=None))
+            fused = meanings.fused(encoded, scores, trusted=trusted, language=language, among=among)
+            return self._ranking(fused, wanted, limit)
+
+        return await self._in_turn(ranked)
 
     async def near(
         self, ledger: Ledger, asset: str, content: Content, wanted: Filter, limit: int
     ) -> list[str]:
         """The other notes that are closest to this one, in wording or in meaning."""
-        meanings, gist = self._meanings, None
-        if meanings:
-            await meanings.add_now(asset, content)
-            if meanings.missing:
-                async with self._catching_up:
-                    await meanings.load(ledger)
-        scores = self._keyword_scores(content.body[:_COMPARED], exact=True)
-        scores /= 2
-        allowed = self.keywords.allowed(wanted)
-        if (slot := self.keywords.slots.get(asset)) is not None:
-            allowed[slot] = False
-            gist = meanings.vectors.gist_of(slot) if meanings else None
-        if meanings and gist:
-            scores += meanings.vectors.closeness(gist.vector, self.keywords.live()).cosines
-        return [self.keywords.assets[each] for each in best(scores, allowed, limit)]
+        if meanings := self._meanings:
+            await meanings.add_now(asset, content, self._turn)
+            await meanings.load(ledger, self._turn, most_batches=1)  # A save waits for this.
+
+        def nearest() -> list[str]:
+            scores, gist = self._keyword_scores(content.body[:_COMPARED], exact=True), None
+            scores /= 2
+            allowed = self.keywords.allowed(wanted)
+            if (slot := self.keywords.slots.get(asset)) is not None:
+                allowed[slot] = False
+                gist = meanings.vectors.gist_of(slot) if meanings else None
+            if meanings and gist:
+                live = self.keywords.live()
+                scores += meanings.vectors.closeness(gist.vector, live, allowed, scores).cosines
+            return [self.keywords.assets[each] for each in best(scores, allowed, limit)]
+
+        return await self._in_turn(nearest)
 
     def gist_of(self, head: Revision) -> "Gist | None":
         meanings, slot = self._meanings, self.keywords.slots.get(head.stamp.asset)
@@ -231,49 +286,28 @@ class VaultIndex:
         }
         return ranking
 
-    async def _apply(self, changes: Sequence[StoredRevision]) -> None:
-        missing = self._meanings.missing if self._meanings else {}
-        for change in changes:
-            stamp, content = change.stamp, change.content
-            missing.pop(stamp.asset, None)
-            is_wanted = content and content.is_ordinary and is_inside(self._fence, content)
-            if content and is_wanted and not stamp.deleted:
-                await self._add(stamp.asset, content)
-                missing[stamp.asset] = stamp.sequence
-            else:
-                self.keywords.remove(stamp.asset)
-            self._sequence = stamp.sequence
+    def _reach(self, part: KeywordPart, revision: str | None) -> None:
+        self.sequence, self._revision = part.until, revision
+        self._usual_languages = part.usual_languages
 
-    async def _add(self, asset: str, content: Content) -> None:
-        start = f"{content.title} {content.body[:1000]}"
-        languages = languages_to_stem(start, self._last_languages)
-        self._last_languages = languages or self._last_languages
-        if languages not in self._numberings:
-            self._numberings[languages] = Numbering(self.keywords.postings.vocabulary, languages)
-        numbering = self._numberings[languages]
-        headline, named = await self._numbered(
-            numbering, content.title, *content.aliases, *content.tags
-        )
-        texts = content.body, content.notes, content.category, content.project, *content.files
-        texts += (content.date,)
-        plain, length = await self._numbered(numbering, *texts)
-        self.keywords.add(asset, content, headline, plain, named + length, language_of(start))
-
-    async def _numbered(self, numbering: Numbering, *texts: str) -> tuple["array[int]", float]:
-        """Their terms, and their length in words. Other requests get their turns meanwhile."""
-        numbers, length = array("I"), 0.0
-        for piece in pieces("\n".join(texts)):
-            numbers.frombytes(numbering.of(piece))
-            length += word_count(piece)
-            self._read_this_turn += len(piece)
-            if self._read_this_turn >= PIECE:
-                self._read_this_turn = 0
-                await asyncio.sleep(0)
-        return numbers, length
+    async def _in_turn(self, score: Callable[[], Result]) -> Result:
+        """Score a large index on a thread, while nothing changes it."""
+        vectors = len(self._meanings.vectors) if self._meanings else 0
+        async with self._turn:
+            if max(len(self.keywords.assets) // 10, vectors) < _WORTH_A_THREAD:
+                return score()
+            return await asyncio.to_thread(score)
 
     def _stems(self, query: str) -> dict[str, list[str]]:
         """A query is too short to name its language, so each that the vault has is tried."""
-        return query_stems(query, tuple(set().union(*self._numberings)))
+        return query_stems(query, tuple(sorted(self.keywords.stemmed_in)))
+
+
+async def _position(ledger: Ledger, sequence: int) -> tuple[int, str | None]:
+    """Read where the vault's sequence ends, and the id of the revision at this one."""
+    values = {"vault": ledger.vault, "sequence": sequence}
+    [(end, revision)] = (await ledger.sql.execute(_POSITION, values)).all()
+    return end, revision
 
 
 def _closest_passage(content: Content, terms: Mapping[str, float]) -> str:

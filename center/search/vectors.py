@@ -1,17 +1,25 @@
 """One vault's vectors in memory, and how close each note is to a text."""
 
-from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from center.search.calibration import CENTRING, Calibration
-from center.search.keywords import Mask
-from center.search.neighbours import Scores
+from center.search.growing import Growing
+from center.search.keywords import Mask, best
+from center.search.neighbours import Scores, Slots
+from center.search.vector_part import signs_of
 
 _PRIOR_NOTES = 5
 _STALE_SHARE = 0.02
+_MOST_SCANNED = 2**17
+"""Among more vectors than this, only the likeliest are compared in full."""
+_CLOSEST_IN_SIGNS, _BEST_IN_KEYWORDS = 8192, 1024
+_SAMPLED = 16
+_BLOCK = 512  # Rows. As floats they fit in the processor's cache.
+_SIGNS_BLOCK = 2**15
 
 
 @dataclass(frozen=True)
@@ -45,22 +53,50 @@ class Gist:
 
 
 class Vectors:
-    """A long note has several, and is as close as the closest of them."""
+    """A long note has several, in consecutive rows, and is as close as the closest of them."""
 
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
-        self._values = array("f")
-        self._slots = array("q")
-        self._first_rows: dict[int, int] = {}
+        dimensions = len(calibration.centre)
+        self._codes = Growing(np.int8, dimensions)
+        self._scales = Growing(np.float32)
+        self._signs = [Growing(np.uint64) for _ in range(0, dimensions, 64)]
+        self._slots = Growing(np.intp)
+        self._first_rows = Growing(np.int32)  # By slot.
+        self._has_vector = Growing(np.bool_)
         self._centre = np.float32(CENTRING) * calibration.centre
-        self._towards_centre = np.zeros(0, np.float32)
         self._centred_at = (0, 0)
 
-    def add(self, slot: int, stored: bytes) -> None:
-        values = np.frombuffer(stored, "<f2").astype(np.float32)
-        self._first_rows[slot] = len(self._slots)
-        self._values.frombytes(values.tobytes())
-        self._slots.extend([slot] * (len(values) // len(self._centre)))
+    def __len__(self) -> int:
+        return len(self._slots.values)
+
+    @property
+    def bytes_held(self) -> int:
+        columns = self._codes, self._scales, self._slots, self._first_rows, *self._signs
+        return sum(column.values.nbytes for column in columns)
+
+    def reserve(self, count: int) -> None:
+        for column in self._codes, self._scales, self._slots, *self._signs:
+            column.reserve(count)
+
+    def extend(self, slots: Slots, rows: NDArray[np.void]) -> None:
+        """Add compact vectors, each for the slot beside it."""
+        if (more := int(slots.max(initial=-1)) + 1 - len(self._first_rows.values)) > 0:
+            self._first_rows.extend(np.zeros(more, np.int32))
+            self._has_vector.extend(np.zeros(more, np.bool_))
+        firsts = np.flatnonzero(np.diff(slots, prepend=-1))
+        self._first_rows.values[slots[firsts]] = len(self) + firsts
+        self._has_vector.values[slots] = True
+        self._codes.extend(rows["codes"])
+        self._scales.extend(rows["scale"])
+        for word, signs in enumerate(self._signs):
+            signs.extend(rows["signs"][:, word])
+        self._slots.extend(slots)
+
+    def has_vector(self, slot_count: int) -> Mask:
+        marks = np.zeros(slot_count, np.bool_)
+        marks[: len(self._has_vector.values)] = self._has_vector.values
+        return marks
 
     def centred(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         moved = vector - self._centre
@@ -69,43 +105,79 @@ class Vectors:
 
     def gist_of(self, slot: int) -> Gist | None:
         """Of the note's start, if it has a vector."""
-        if (row := self._first_rows.get(slot)) is None:
+        if slot >= len(self._has_vector.values) or not self._has_vector.values[slot]:
             return None
-        size = len(self._centre)
-        vector = np.array(self._values[row * size : (row + 1) * size], np.float32)
+        row = self._first_rows.values[slot]
+        vector = self._codes.values[row] * self._scales.values[row]
         return Gist(vector, self.centred(vector), self._calibration)
 
     def of_parts(self, slot: int, text: NDArray[np.float32]) -> list[float]:
         """Give the cosine of each of one note's vectors with a text's, in their order."""
-        rows = np.frombuffer(self._values, np.float32).reshape(-1, len(text))
-        cosines: list[float] = (rows[np.frombuffer(self._slots, np.int64) == slot] @ text).tolist()
-        return cosines
+        [cosines] = self._products(np.flatnonzero(self._slots.values == slot), text)
+        return list(map(float, cosines))
 
-    def closeness(self, text: NDArray[np.float32], live: Mask) -> Closeness:
-        rows = np.frombuffer(self._values, np.float32).reshape(-1, len(text))
-        slots = np.frombuffer(self._slots, np.int64)
-        self._follow_centre(rows, slots, live)
-        centre, towards, plain = self._centre, self._towards_centre, rows @ text
+    def closeness(
+        self, text: NDArray[np.float32], live: Mask, among: Mask, keyword_scores: Scores
+    ) -> Closeness:
+        """In a large vault, a note has a cosine only if it is `among` those that are wanted, and
+        close to the text by its signs or high by its keywords.
+        """
+        self._follow_centre(live)
+        rows = self._likeliest(text, among, keyword_scores) if len(self) > _MOST_SCANNED else None
+        centre, slots = self._centre, self._slots.values[slice(None) if rows is None else rows]
+        plain, towards = self._products(rows, text, centre)
         # The cosine of (row - centre) and (text - centre), without a second copy of the rows.
         size = centre @ centre
         lengths = np.sqrt((1 - 2 * towards + size) * (1 - 2 * (text @ centre) + size))
-        cosines = np.zeros(len(live), np.float32)
+        cosines, is_related = np.zeros(len(live), np.float32), np.zeros_like(live)
         np.maximum.at(cosines, slots, (plain - towards - text @ centre + size) / lengths)
-        is_related, has_vector = np.zeros_like(live), np.zeros_like(live)
         is_related[slots[plain >= self._calibration.least_related]] = True
-        has_vector[slots] = True
-        return Closeness(cosines, is_related, has_vector)
+        return Closeness(cosines, is_related, self.has_vector(len(live)))
 
-    def _follow_centre(
-        self, rows: NDArray[np.float32], slots: NDArray[np.int64], live: Mask
-    ) -> None:
+    def _products(self, rows: Slots | None, *vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+        """For each of the vectors, its product with each of those rows, or with all."""
+        chosen = slice(None) if rows is None else rows
+        codes = self._codes.values[chosen]
+        products = np.empty((len(vectors), len(codes)), np.float32)
+        for block, floats in _as_floats(codes):
+            for vector, its in zip(vectors, products, strict=True):
+                its[block] = floats @ vector
+        products *= self._scales.values[chosen]
+        return products
+
+    def _likeliest(self, text: NDArray[np.float32], among: Mask, keyword_scores: Scores) -> Slots:
+        asked = signs_of(text[None], self._calibration.centre)[0]
+        differing = np.zeros(len(self), np.uint16)
+        for start in range(0, len(self), _SIGNS_BLOCK):
+            block = slice(start, start + _SIGNS_BLOCK)
+            for signs, word in zip(self._signs, asked, strict=True):
+                differing[block] += np.bitwise_count(signs.values[block] ^ word)
+        is_wanted = among[self._slots.values]
+        sample, rank = differing[::_SAMPLED][is_wanted[::_SAMPLED]], _CLOSEST_IN_SIGNS // _SAMPLED
+        if len(sample) > rank:
+            is_wanted &= differing <= np.partition(sample, rank)[rank]
+        rows = np.flatnonzero(is_wanted)
+        if len(rows) > 2 * _CLOSEST_IN_SIGNS:  # Many are as close as one another.
+            rows = rows[np.argpartition(differing[rows], _CLOSEST_IN_SIGNS)[:_CLOSEST_IN_SIGNS]]
+        worded = np.zeros_like(among)
+        worded[best(keyword_scores, among, _BEST_IN_KEYWORDS)] = True
+        return np.concatenate((rows, np.flatnonzero(worded[self._slots.values])))
+
+    def _follow_centre(self, live: Mask) -> None:
         """Move the centre to the live notes' mean, once enough has changed to pay for that."""
+        slots = self._slots.values
         count = int(np.count_nonzero(live[slots]))
-        state = len(rows), len(rows) - count
+        state = len(slots), len(slots) - count
         if sum(state) - sum(self._centred_at) > _STALE_SHARE * count:
             weights = (live[slots] / np.bincount(slots)[slots]).astype(np.float32)
-            total = weights @ rows + _PRIOR_NOTES * self._calibration.centre
+            scaled, total = weights * self._scales.values, _PRIOR_NOTES * self._calibration.centre
+            for block, floats in _as_floats(self._codes.values):
+                total = total + scaled[block] @ floats
             self._centre = total * np.float32(CENTRING / (weights.sum() + _PRIOR_NOTES))
-            self._towards_centre, self._centred_at = np.zeros(0, np.float32), state
-        if len(added := rows[len(self._towards_centre) :]):
-            self._towards_centre = np.concatenate((self._towards_centre, added @ self._centre))
+            self._centred_at = state
+
+
+def _as_floats(codes: NDArray[np.int8]) -> Iterator[tuple[slice, NDArray[np.float32]]]:
+    for start in range(0, len(codes), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        yield block, codes[block].astype(np.float32)

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from sqlalchemy import ColumnElement, bindparam, case, delete, func, insert, sel
 
 from center.access.caller import Author
 from center.errors import TooLarge
-from center.store.tables import assets, revisions, vaults, vectors
+from center.store.tables import assets, index_parts, revisions, vaults, vectors
 from center.vault.content import Content
 from center.vault.labels import blinded, labels_of
 from center.vault.ledger import Ledger
@@ -100,8 +101,20 @@ async def erase(ledger: Ledger, which: ColumnElement[bool]) -> int:
     size += _REVISION_ROW_BYTES + case((revisions.c.position == 1, _HEAD_ROW_BYTES), else_=0)
     freed = (await ledger.sql.execute(select(func.sum(size)).where(*chosen))).scalar() or 0
     await ledger.sql.execute(_ADVANCE, {"vault": ledger.vault, "count": 0, "added": -int(freed)})
+    await _drop_index_parts(ledger, chosen)
     blanking = update(revisions).where(*chosen).values(sealed=None, sealed_bytes=None)
     return (await ledger.sql.execute(blanking)).rowcount
+
+
+async def _drop_index_parts(ledger: Ledger, chosen: Sequence[ColumnElement[bool]]) -> None:
+    """Delete each part of the search index that covers one of these revisions."""
+    sql, its = ledger.sql, index_parts.c.vault == ledger.vault
+    erased = sorted((await sql.execute(select(revisions.c.sequence).where(*chosen))).scalars())
+    spans = select(index_parts.c.series, index_parts.c.after_sequence, index_parts.c.until_sequence)
+    for series, after, until in (await sql.execute(spans.where(its))).all():
+        if bisect(erased, after) < bisect(erased, until):
+            which = index_parts.c.series == series, index_parts.c.until_sequence == until
+            await sql.execute(delete(index_parts).where(its, *which))
 
 
 def _check_quota(quota: int, stored: int, revision_count: int) -> None:

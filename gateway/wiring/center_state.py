@@ -73,6 +73,7 @@ async def open_center(
         is_connection_live = gateway.is_connection_live if gateway else None
         center_id = settings.memories_center_id
         center = Center(store, poster, admin_token, is_connection_live, embedder, center_id)
+        center.index_budget.most_bytes = settings.memories_index_bytes
         center.registration = _registration(settings, center, hasher, gateway)
         center.passwords = MemberPasswords(
             store, center.bearers, center.members, center.invitations, hasher

@@ -7,7 +7,7 @@ import pytest
 from center.access.rights import Right
 from center.search.filter import Filter
 from center.search.operations import Retrieve, Search
-from center.search.vocabulary import Vocabulary
+from center.search.word_lists import completions, word_list
 from center.vault.assets import Delete, Put
 from center.vault.content import Fields
 from tests.support.center import ORDINARY, center_in, user_of
@@ -117,13 +117,15 @@ async def test_a_snippet_shows_the_word_that_a_near_miss_found(user, query):
 
 
 @pytest.mark.parametrize("notes", [1, 100])
-async def test_indexing_much_text_leaves_turns_for_other_requests(center, user, notes):
+async def test_indexing_much_text_leaves_turns_for_other_requests(user, notes, monkeypatch):
     for note in range(notes):
         await user.save(" ".join(str(10**6 + n) for n in range(note, 50_000, notes)))
+    read = []
+    monkeypatch.setattr("center.search.vocabulary.terms_of", lambda w, _: read.append(w) or [w])
     search, known = asyncio.create_task(user.find("1049999")), [0]
     while not search.done():
         await asyncio.sleep(0)
-        known += (len(ix.keywords.postings.vocabulary) for ix in center._indexes._open.values())
+        known.append(len(read))
     assert len(search.result()) == 1 and known[-1] == 50_000
     assert max(after - before for before, after in pairwise(known)) < 10_000
 
@@ -150,10 +152,8 @@ async def test_a_long_note_ranks_the_same_however_it_is_cut(center, user, monkey
 
 
 def test_words_that_start_alike_do_not_make_every_query_slow():
-    vocabulary = Vocabulary()
-    for letters in product(ascii_lowercase, repeat=3):
-        assert vocabulary["aaa" + "".join(letters)] == len(vocabulary) - 1
-    assert 0 < len(list(vocabulary.completions("aaa"))) <= 2048
+    words = word_list("aaa" + "".join(letters) for letters in product(ascii_lowercase, repeat=3))
+    assert 0 < len(completions([words], "aaa")) <= 2048
 
 
 async def test_words_of_a_hidden_note_do_not_change_what_is_found(user):
@@ -200,7 +200,7 @@ async def test_the_index_follows_every_change_and_survives_eviction(center, user
 
 
 async def test_a_vault_larger_than_one_batch_is_indexed_whole(user, monkeypatch):
-    monkeypatch.setattr("center.search.vault_index._BATCH", 2)
+    monkeypatch.setattr("center.search.keyword_part._BATCH", 2)
     saved = [await user.save("tea") for _ in range(5)]
     assert await user.find("tea") == saved[::-1]
 

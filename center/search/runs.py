@@ -1,0 +1,124 @@
+"""The terms of consecutive notes, in flat arrays that are stored as they are used.
+
+A term is known by a 64-bit hash, so that an id costs no more than a short word.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from hashlib import blake2b
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from center.search.word_lists import joined_lists, letters_in
+
+COUNT_BITS = 8
+MAX_COUNT = (1 << COUNT_BITS) - 1
+
+Hashes = NDArray[np.uint64]
+Entries = NDArray[np.uint32]
+"""A slot and a count in each."""
+
+
+def hashes_of(terms: Iterable[str]) -> Hashes:
+    digests = [blake2b(term.encode(), digest_size=8).digest() for term in terms]
+    return np.frombuffer(b"".join(digests), np.uint64)
+
+
+class StoredRun(msgspec.Struct, frozen=True):
+    hashes: bytes
+    starts: bytes
+    entries: bytes
+    words: bytes
+
+    @classmethod
+    def of(cls, hashes: Hashes, entries: Entries, words: bytes) -> "StoredRun":
+        """Sort entries by their terms. They come in the order of their slots, and may repeat."""
+        order = np.argsort(hashes, kind="stable")
+        hashes, entries = hashes[order], entries[order]
+        slots = entries >> COUNT_BITS
+        firsts = np.flatnonzero(_is_first(hashes) | _is_first(slots))
+        counts = np.minimum(np.add.reduceat(entries & MAX_COUNT, firsts), MAX_COUNT)
+        hashes, entries = hashes[firsts], (slots[firsts] << COUNT_BITS | counts).astype(np.uint32)
+        starts = np.flatnonzero(_is_first(hashes))
+        bounds = np.append(starts, len(entries)).astype(np.uint32)
+        return cls(hashes[starts].tobytes(), bounds.tobytes(), entries.tobytes(), words)
+
+
+class Run:
+    """The entries of the term `hashes[n]` lie from `starts[n]` to `starts[n + 1]`.
+
+    Their slots count from `first_slot`.
+    """
+
+    def __init__(
+        self, hashes: Hashes, starts: Entries, entries: Entries, words: bytes, first_slot: int
+    ) -> None:
+        self.hashes, self.starts, self.entries = hashes, starts, entries
+        self.words = words
+        self.first_slot = first_slot
+        self._hashes, self._starts = hashes.data, starts.data  # Quicker for one term at a time.
+
+    @classmethod
+    def of(cls, stored: StoredRun, first_slot: int) -> "Run":
+        starts, entries = (np.frombuffer(raw, np.uint32) for raw in (stored.starts, stored.entries))
+        hashes = np.frombuffer(stored.hashes, np.uint64)
+        return cls(hashes, starts, entries, stored.words, first_slot)
+
+    @classmethod
+    def joined(cls, runs: Sequence["Run"]) -> "Run":
+        """Make one run of consecutive ones."""
+        if len(runs) == 1:
+            return runs[0]
+        hashes = np.concatenate([run.hashes for run in runs])
+        hashes.sort()
+        hashes = hashes[_is_first(hashes)]
+        places = [hashes.searchsorted(run.hashes).astype(np.int32) for run in runs]
+        starts = np.zeros(len(hashes) + 1, np.uint32)
+        for run, at in zip(runs, places, strict=True):
+            starts[1:][at] += run.sizes()
+        np.cumsum(starts, out=starts)
+        entries, free = np.empty(starts[-1], np.uint32), starts[:-1].astype(np.intp)
+        for run, at in zip(runs, places, strict=True):
+            sizes, shift = run.sizes(), (run.first_slot - runs[0].first_slot) << COUNT_BITS
+            to = (free[at] - run.starts[:-1]).repeat(sizes) + np.arange(len(run.entries))
+            entries[to] = run.entries + np.uint32(shift)
+            free[at] += sizes
+        words = joined_lists(run.words for run in runs)
+        return cls(hashes, starts, entries, words, runs[0].first_slot)
+
+    @property
+    def bytes_held(self) -> int:
+        return self.hashes.nbytes + self.starts.nbytes + self.entries.nbytes + len(self.words)
+
+    @cached_property
+    def letters(self) -> frozenset[str]:
+        return letters_in(self.words)
+
+    def sizes(self) -> Entries:
+        return self.starts[1:] - self.starts[:-1]
+
+    def span(self, hashed: int) -> range:
+        """Find where one term's entries are."""
+        at = bisect_left(self._hashes, hashed)
+        if at == len(self._hashes) or self._hashes[at] != hashed:
+            return range(0)
+        return range(self._starts[at], self._starts[at + 1])
+
+    def find(self, hashes: Hashes) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+        """Say which of these terms it has, and give the place of each that it has."""
+        places = np.minimum(self.hashes.searchsorted(hashes), len(self.hashes) - 1)
+        has = self.hashes[places] == hashes
+        return has, places[has]
+
+    def slots_of(self, entries: Entries) -> NDArray[np.intp]:
+        return (entries >> COUNT_BITS).astype(np.intp) + self.first_slot
+
+
+def _is_first(values: Hashes | Entries) -> NDArray[np.bool_]:
+    """Mark each value that differs from the one before."""
+    marks = np.ones(len(values), np.bool_)
+    marks[1:] = values[1:] != values[:-1]
+    return marks
