@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from center.access.fence import Fence
 from center.errors import CenterError
 from center.ports import Clock
-from center.search.budget import MemoryBudget
 from center.search.embedder import Embedder
 from center.search.keeper import Keeper, is_much
 from center.store.store import storage_failures
 from center.vault.ledger import Ledger
+from center.vault.memory_budget import MemoryBudget
 
 if TYPE_CHECKING:
     from center.search.vault_index import VaultIndex
