@@ -26,6 +26,7 @@ from center.operations import OPERATIONS
 from center.ports import ConnectionCheck, Poster
 from center.search.embedder import Embedder
 from center.search.indexes import Indexes
+from center.search.keeper import Keeper
 from center.search.operations import projects_in
 from center.store.store import Store
 from center.team.invitations import Invitations, end_outdated_invitations
@@ -34,6 +35,7 @@ from center.team.page_grants import PageGrants
 from center.team.passwords import MemberPasswords
 from center.vault.dispatcher import Dispatcher
 from center.vault.listing import StoredProjects
+from center.vault.memory_budget import MemoryBudget
 from center.vault.vault import AssetEvent
 
 if TYPE_CHECKING:
@@ -73,8 +75,9 @@ class Center:
         self.vaults = Vaults(store, bearers, self.members)
         self.locking = Locking(store, bearers)
         self.overview = Overview(store, bearers, self.members, self.grants, AuditLog(store))
-        self._indexes = Indexes(store.clock, embedder)
-        self._links = LinkIndexes(store.clock)
+        self.index_budget = MemoryBudget()
+        self._indexes = Indexes(store.clock, embedder, Keeper(store), self.index_budget)
+        self._links = LinkIndexes(store.clock, self.index_budget)
         creators = Creators(bearers, is_connection_live)
         courier = Courier(store, creators)
         self.deliveries = Deliveries(courier, poster, store.clock)
@@ -101,6 +104,7 @@ class Center:
         await self.store.erase_leftovers()  # The last run may have ended before it could.
         if self.embedder:
             await self.embedder.wake_all()
+        await self._indexes.sweep()
 
     async def use_model(self, model: "Model") -> None:
         """Add search by meaning to a Center that was started without it."""
@@ -115,11 +119,12 @@ class Center:
     async def close(self) -> None:
         """Before the database closes."""
         await self.deliveries.close()
+        await self._indexes.close()
         if self.embedder:
             await self.embedder.close()
 
     async def sweep(self) -> None:
-        self._indexes.evict_idle()
+        await self._indexes.sweep()
         self._links.evict_idle()
         if self.store.erasure_pending:
             await self.store.erase_leftovers()

@@ -57,6 +57,15 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "Deliveries.hear": "center.compatibility.deliveries:hear",
         "Deliveries.enqueue": "center.compatibility.deliveries:enqueue",
     },
+    "center.search.keywords": {"KeywordIndex.add": "center.compatibility.keyword_index:add"},
+    "center.search.postings": {
+        f"Postings.{name}": f"center.compatibility.keyword_index:{name}"
+        for name in ("vocabulary", "stage", "merge")
+    },
+    "center.search.vocabulary": {
+        f"Vocabulary.{name}": f"center.compatibility.keyword_index:{name}"
+        for name in ("completions", "compounds", "corrections")
+    },
     "center.transfer.legacy": {"Record": ":LegacyMemory"},
     "center.vault.ledger": {"Ledger.twins": "with_same_text"},
     "center.vault.revision": {"Past": ":StoredRevision", "Stamp": ":RevisionStamp"},
@@ -148,7 +157,7 @@ class _WithOldNames(SourceFileLoader):
 def _add_old_member(owner: type, old: str, new: str) -> None:
     method = resolve_name(new) if ":" in new else getattr(owner, new, None)
     attribute = property(attrgetter(new), lambda instance, value: setattr(instance, new, value))
-    setattr(owner, old, method if isfunction(method) else attribute)
+    setattr(owner, old, method if isfunction(method) or ":" in new else attribute)
 
 
 def _find_moved(module: str, moved: dict[str, str], name: str) -> object:

@@ -2,16 +2,18 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import partial
 
 from center.links.names import Entry, Names
 from center.markdown import MAX_SEARCHED
 from center.ports import Clock
+from center.vault.memory_budget import MemoryBudget
 from center.vault.revision import StoredRevision
 from center.vault.vault import Vault
 
 _IDLE_SECONDS = 15 * 60
 _OPENING = 1024
-_MAX_OPEN, _MAX_BYTES = 256, 48 * 1024 * 1024
+_EMPTY_BYTES = 1024
 _READ_AT_ONCE, _READ_IN_A_MOMENT = 200, 5000
 
 
@@ -24,9 +26,10 @@ class _Index:
 
 
 class LinkIndexes:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, budget: MemoryBudget | None = None) -> None:
         self._clock = clock
-        self._open: dict[str, _Index] = {}  # The least recently used comes first.
+        self._budget = budget or MemoryBudget()
+        self._open: dict[str, _Index] = {}
 
     @property
     def bytes_held(self) -> int:
@@ -35,8 +38,8 @@ class LinkIndexes:
     async def view(self, vault: Vault) -> "LinkView":
         """Read what has changed since the last call, whoever changed it."""
         ledger = vault.abridged(MAX_SEARCHED).unchecked_ledger
-        index = self._open.pop(ledger.vault, None) or _Index()
-        self._open[ledger.vault], index.used_at = index, self._clock()
+        index = self._open.setdefault(ledger.vault, _Index())
+        index.used_at = self._clock()
         async with index.turn:
             while changed := await ledger.changes(index.sequence, _READ_AT_ONCE):
                 entries = await asyncio.to_thread(_entries_of, changed)
@@ -45,8 +48,8 @@ class LinkIndexes:
                 for entry in entries:
                     index.names.add(entry)
                 index.sequence = changed[-1].stamp.sequence
-                self._make_room(index)
-        self._make_room(index)
+                self._count(ledger.vault, index)
+        self._count(ledger.vault, index)
         return LinkView(vault, index.names)
 
     async def is_far_behind(self, vault: Vault) -> bool:
@@ -54,21 +57,23 @@ class LinkIndexes:
         index = self._open.get(vault.storage.vault) or _Index()
         return await vault.storage.sequence() - index.sequence > _READ_IN_A_MOMENT
 
-    def _make_room(self, in_use: _Index) -> None:
-        """The largest is let off, or each use of another vault would make it be built again."""
-        largest = max(self._open.values(), key=lambda index: index.names.size, default=in_use)
-        others = {vault: index for vault, index in self._open.items() if index is not largest}
-        size = sum(index.names.size for index in others.values())
-        for vault, index in others.items():
-            if index is not in_use and (size > _MAX_BYTES or len(self._open) > _MAX_OPEN):
-                size -= self._open.pop(vault).names.size
-
     def evict_idle(self) -> None:
         cutoff = self._clock() - _IDLE_SECONDS
-        self._open = {key: index for key, index in self._open.items() if index.used_at > cutoff}
+        for vault in [vault for vault, index in self._open.items() if index.used_at <= cutoff]:
+            self._drop(vault)
 
     def drop_all(self) -> None:
-        self._open = {}
+        for vault in list(self._open):
+            self._drop(vault)
+
+    def _count(self, vault: str, index: _Index) -> None:
+        if self._open.get(vault) is index:
+            size = _EMPTY_BYTES + index.names.size
+            self._budget.use(("links", vault), size, partial(self._drop, vault))
+
+    def _drop(self, vault: str) -> None:
+        del self._open[vault]
+        self._budget.release(("links", vault))
 
 
 class LinkView:

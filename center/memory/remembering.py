@@ -62,7 +62,8 @@ class Remember(Operation[Remembered], tag="remember", frozen=True):
     async def after_commit(self, vault: Vault, result: Remembered) -> Remembered:
         if not (vault.may(Right.READ) and result.memory.is_ordinary):
             return result
-        index = await IndexView.open(vault)
+        if not (index := await IndexView.open_if_quick(vault)):
+            return result
         similar = await index.similar(result.memory.id, result.memory, _SIMILAR)
         own = await index.heads([result.memory.id]) if result.duplicate and similar else {}
         project = "" if result.duplicate else result.memory.project

@@ -66,6 +66,12 @@ class IndexView:
         index = await vault.service(Indexes).current(vault.unchecked_ledger, vault.fence)
         return cls(vault, index, excerpt_length)
 
+    @classmethod
+    async def open_if_quick(cls, vault: Vault) -> "IndexView | None":
+        """Open it for a save, which must not wait for an index to be loaded or built."""
+        index = await vault.service(Indexes).current_if_quick(vault.unchecked_ledger, vault.fence)
+        return cls(vault, index) if index else None
+
     async def best(
         self, query: str, wanted: Filter, limit: int, *, exact: bool, rerank: bool
     ) -> Found:

@@ -14,7 +14,14 @@ _BATCH_ROWS, _BATCH_BYTES = 500, PORTION_BYTES
 # The log is a chain. A member's row keeps its generation from being used again.
 _KEPT = (tables.audit, tables.members)
 # These grow with the content, and give nobody access.
-_LARGE = (tables.vectors, tables.duplicate_saves, tables.undos, tables.assets, tables.revisions)
+_LARGE = (
+    tables.index_parts,
+    tables.vectors,
+    tables.duplicate_saves,
+    tables.undos,
+    tables.assets,
+    tables.revisions,
+)
 
 
 async def clear_access(transaction: Sql, vault_id: str) -> None:

@@ -157,6 +157,20 @@ vectors = Table(
     Column("sealed", LargeBinary, nullable=False),
 )
 
+# A cache: the search index of the changes after one sequence and until another. Erasing a
+# revision deletes every part that covers it. A fence's `series` is a keyed hash.
+index_parts = Table(
+    "index_parts",
+    metadata,
+    Column("vault", ForeignKey(vaults.c.id), primary_key=True),
+    Column("series", Text, primary_key=True),
+    Column("until_sequence", BigInteger, primary_key=True),
+    Column("after_sequence", BigInteger, nullable=False),
+    Column("format", Text, nullable=False),
+    Column("is_full", Boolean, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
 # An HOTP counter belongs to its seed and not to a revision, so nothing can rewind it.
 counters = Table(
     "counters",

@@ -80,6 +80,9 @@ class Settings(BaseModel):
     """Turns on [search by meaning](../search.md#meaning): a folder, or a Hugging Face name such as
     `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2`. Quickstart uses that one, unless
     this is `none`."""
+    memories_index_bytes: int = Field(512 * 2**20, ge=0)
+    """The memory for all [search indexes](../search.md#the-index) together, in bytes. The least
+    recently used are dropped first; the latest stays even if it is larger."""
     memories_backup_hours: int = Field(0, ge=0, le=8760)
     """Hours between [scheduled backups](../guides/backups.md#on-a-schedule), on SQLite; 0 for none.
     Quickstart uses 24, unless this is set."""

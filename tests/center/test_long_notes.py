@@ -176,13 +176,13 @@ def test_the_link_index_knows_its_size():
     assert held < 3000 * 800
 
 
-async def test_link_indexes_make_room_for_each_other(center, monkeypatch):
-    monkeypatch.setattr("center.links.indexes._MAX_BYTES", 2000)
+async def test_link_indexes_make_room_for_each_other(center):
+    center.index_budget.most_bytes = 5000
     for number in range(8):
         user = await user_of(center, f"vault{number}")
         await user.save("Green", title="Tea")
         assert (await user.run(FindLinks(("Tea",)))).found
-    assert 0 < center._links.bytes_held < 3200
+    assert 0 < center._links.bytes_held < center.index_budget.bytes_held <= 5000
 
 
 async def test_a_save_need_not_wait_for_the_link_index(user, monkeypatch):
