@@ -93,9 +93,10 @@ def slowest_fact(assistant):
     """From the save's reply until a question that shares no word with it finds it."""
     seconds = []
     for question, fact in _FACTS.items():
-        asset, started = put(assistant, fact), time.perf_counter()
+        asset, started = put(assistant, fact, tags=["new"]), time.perf_counter()
         while True:
-            found = assistant.call("memory_recall", query=question)["results"]
+            # Without the tag, generated words that begin like the question's would fill the page.
+            found = assistant.call("memory_recall", query=question, tags=["new"])["results"]
             if asset in [each["id"] for each in found]:
                 break
             assert time.perf_counter() - started < _PATIENCE, f"Never found: {fact}"
