@@ -25,6 +25,8 @@ class Holdings(msgspec.Struct, frozen=True):
     stored_bytes: int
     """With history and the trash."""
     largest: list[VaultSize]
+    long_operations: dict[str, int]
+    """By vault's name: the undos, purges and the like that are under way or were interrupted."""
     account_vaults: int
     account_bytes: int
 

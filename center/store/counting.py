@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, false, func, not_, null, select
 from center.ports import Sql
 from center.status import Holdings, VaultSize
 from center.store.store import IS_DELETED
-from center.store.tables import IS_NO_MEMORY, accounts, assets, vaults
+from center.store.tables import IS_NO_MEMORY, accounts, assets, unfinished, vaults
 
 _LARGEST = 5
 _KINDS = ("memory", "card", "file", "credential")
@@ -44,6 +44,8 @@ async def holdings(sql: Sql) -> Holdings:
     memories, cards, files, credentials = (
         sum(held[kind] for held in counts.values()) for kind in _KINDS
     )
+    busy = select(vaults.c.name, func.count()).join_from(vaults, unfinished).where(is_owners)
+    long_operations = await sql.execute(busy.group_by(vaults.c.name).order_by(vaults.c.name))
     largest = nlargest(_LARGEST, owners, key=lambda vault: vault.stored_bytes)
     return Holdings(
         vaults=len(owners),
@@ -53,6 +55,7 @@ async def holdings(sql: Sql) -> Holdings:
         credentials=credentials,
         stored_bytes=sum(vault.stored_bytes for vault in owners),
         largest=[VaultSize(it.name, counts[it.id]["memory"], it.stored_bytes) for it in largest],
+        long_operations=dict(long_operations.all()),
         account_vaults=theirs,
         account_bytes=int(their_bytes or 0),
     )

@@ -121,6 +121,9 @@ def _holdings(held: Holdings) -> Iterator[tuple[str, str]]:
     yield "Cards", f"{held.cards:,}"
     yield "Files", f"{held.files:,}"
     yield "Secrets", f"{held.credentials:,}"
+    if held.long_operations:
+        busy = (f"{count:,} unfinished in {name}" for name, count in held.long_operations.items())
+        yield "Long operations", "\n".join(busy)
     if held.account_vaults:
         size = in_binary_units(held.account_bytes)
         yield "Accounts' vaults", f"{held.account_vaults:,} more, holding {size}"

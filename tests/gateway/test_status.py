@@ -3,8 +3,9 @@
 from importlib.metadata import version
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import insert, text
 
+from center.store.tables import unfinished
 from tests.support import needs
 from tests.support.accounts import new_account, ok, open_host
 from tests.support.api import ACCESS, ADMIN, STATIC, bearer
@@ -42,6 +43,7 @@ async def test_it_counts_what_is_live_and_agrees_with_each_vault(make_site, data
         "stored_bytes": size,
         "account_vaults": 0,
         "account_bytes": 0,
+        "long_operations": {},
         "largest": [
             {"name": "team", "memories": 2, "stored_bytes": size},
             {"name": "default", "memories": 0, "stored_bytes": 0},
@@ -92,6 +94,17 @@ async def test_an_accounts_vault_is_only_a_number_and_a_size(tmp_path):
     assert "Accounts&#39; vaults" in page.text
     for word in ("marmalade", "quince", account.vault):
         assert word not in str(found) + page.text
+
+
+async def test_it_lists_the_long_operations_of_the_owners_vaults_only(tmp_path):
+    async with open_host(tmp_path) as site:
+        ada, account = await member_of(site, "team", "read"), await new_account(site)
+        vaults = [ada.principal.vault.id] * 2 + [(await account.member())["vault_id"]]
+        rows = [{"vault": it, "id": str(n), "sealed": b"unread"} for n, it in enumerate(vaults)]
+        async with site.services.center.store.write() as transaction:
+            await transaction.execute(insert(unfinished), rows)
+        assert (await status_of(site))["holdings"]["long_operations"] == {"team": 2}
+        assert "2 are under way" in (await (await owner_of(site)).get("/app/status")).text
 
 
 async def test_it_answers_while_locked_even_before_the_owner_has_a_vault(make_site):
