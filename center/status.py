@@ -36,6 +36,7 @@ class SearchStatus(msgspec.Struct, frozen=True):
     """None while search is by keywords only."""
     backlog: int
     """About how many notes wait for their vectors."""
+    index_bytes: int
 
 
 class Disk(msgspec.Struct, frozen=True):

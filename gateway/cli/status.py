@@ -100,6 +100,7 @@ def _rows(found: ServerStatus) -> Iterator[tuple[str, str]]:
         yield "Model", search.model or "none, so search is by keywords only"
         if search.model:
             yield "Waiting for it", f"{search.backlog:,}"
+        yield "Index memory", in_binary_units(search.index_bytes)
     if found.database:
         size = f", {in_binary_units(found.database_bytes)}" if found.database_bytes else ""
         yield "Database", {"sqlite": "SQLite", "postgresql": "PostgreSQL"}[found.database] + size

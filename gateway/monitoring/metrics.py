@@ -77,6 +77,7 @@ class _Gauges(Collector):
             yield _gauge("locked", "1 while the vaults are locked.", monitor.center.store.is_locked)
         if search := monitor.search:
             yield _gauge("embedding_backlog", "Notes that wait for their vectors.", search.backlog)
+            yield _gauge("index_bytes", "Memory held by search indexes.", search.index_bytes)
         if disk := monitor.disk:
             yield _gauge("disk_free_bytes", "Free on the stores' fullest disk.", disk.free_bytes)
             yield _gauge("disk_total_bytes", "The size of that disk.", disk.total_bytes)

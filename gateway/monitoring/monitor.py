@@ -53,10 +53,10 @@ class Monitor:
         if not (center := self.center):
             return None
         if not center.embedder:
-            return SearchStatus(None, 0)
+            return SearchStatus(None, 0, center.index_budget.bytes_held)
         # Quickstart's settings name no model while it is fetched in the background.
         name = self._settings.memories_embedding_model or DEFAULT_MODEL
-        return SearchStatus(name, center.embedder.backlog)
+        return SearchStatus(name, center.embedder.backlog, center.index_budget.bytes_held)
 
     @property
     def disk(self) -> Disk | None:

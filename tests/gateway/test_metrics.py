@@ -65,6 +65,7 @@ async def test_with_neither_token_it_is_closed(make_site):
 
 async def test_it_counts_requests_and_tool_calls_for_its_own_app_only(site, make_site):
     other, assistant = await make_site(**WATCHED), await site.connect()
+    assert (await scrape(other))["index_bytes"] == 0
     await assistant.call("memory_save", content="I drink oolong.")
     await assistant.call("memory_recall", query="oolong")
     await assistant.call("memory_recall", query="tea")
@@ -75,7 +76,7 @@ async def test_it_counts_requests_and_tool_calls_for_its_own_app_only(site, make
     assert seen["tool_calls_total error memory_recall"] == 1
     assert seen["tool_call_seconds_count memory_recall"] == 3
     assert seen["requests_total POST /mcp 200"] == seen["request_seconds_count /mcp"] == 4
-    assert seen["embedding_backlog"] == 0
+    assert seen["index_bytes"] > 0 and seen["embedding_backlog"] == 0
     assert 0 < seen["disk_free_bytes"] <= seen["disk_total_bytes"]
     assert not [name for name in seen if "oolong" in name]
     assert not [name for name in await scrape(other) if name.startswith("tool_call")]
