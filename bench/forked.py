@@ -10,11 +10,11 @@ from tests.support.program import Server, wait_until
 
 _ROOT = Path(__file__).parents[1]
 _PACKAGES = ("center", "gateway", "mcp_tools", "oauth", "seed")
-# The first run a command when imported, and the others load a model's runtime, which has threads.
-_NOT_PRELOADED = ("__main__", "gateway.models", "center.search.model", "center.search.tokenizing")
 _LOADED_ON_FIRST_USE = (
     *("aiosqlite", "asyncpg", "alembic.command", "alembic.runtime.migration"),
     *("sqlalchemy.dialects.sqlite.aiosqlite", "sqlalchemy.dialects.postgresql.asyncpg"),
+    *("attrs", "certifi", "httpcore", "anyio._backends._asyncio"),
+    *("litestar.plugins.pydantic", "litestar.plugins.opentelemetry", "alembic.config"),
     *("uvicorn.lifespan.off", "uvicorn.protocols.http.auto"),
 )
 
@@ -24,7 +24,7 @@ def _our_modules():
         for folder in {path.parent for path in (_ROOT / package).rglob("__init__.py")}:
             prefix = ".".join(folder.relative_to(_ROOT).parts) + "."
             for module in pkgutil.iter_modules([str(folder)], prefix):
-                if not any(part in module.name for part in _NOT_PRELOADED):
+                if not module.name.endswith("__main__"):
                     yield module.name
 
 

@@ -55,8 +55,9 @@ class Acknowledged:
 
 async def write_memories(assistant, acknowledged):
     async def write(kind, **arguments):
-        # The longest span many pages of the database.
-        text = f"note {secrets.token_hex(random.choice((20, 200, 20_000)))}"
+        # The longest span many pages of the database. No word is long enough to be taken for a
+        # credential, or each start would spend seconds on loading the rules for those.
+        text = f"note {secrets.token_bytes(random.choice((20, 200, 20_000))).hex(' ', 4)}"
         memory = (await assistant.call(f"memory_{kind}", content=text, **arguments))["memory"]
         acknowledged.texts[memory["id"], memory["revision"]] = text
         acknowledged.counts[kind] += 1
@@ -164,8 +165,9 @@ async def survive(program, kills, first=1, **variables):
 
     async def finish(long):
         # The waits follow the machine, so that most kills land inside the operation.
-        waits[long.kind] *= 0.7 if long.is_acknowledged else 1.1
-        everything.interrupted[long.kind] += await long.finish()
+        outcome = await long.finish()
+        waits[long.kind] *= {"untouched": 2, "partial": 1, "whole": 0.6}[outcome]
+        everything.interrupted[long.kind] += outcome == "partial"
 
     async with users_of(program) as users:
         long, following = Round(users), Round(users)

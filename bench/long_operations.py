@@ -79,7 +79,7 @@ class Round:
         self.is_acknowledged = True
 
     async def finish(self):
-        """After a kill, carry on and check. Say whether the kill had left it partly done."""
+        """After a kill, carry on and check. Say how the kill had left it."""
         listed = [each["op"] for each in (await self._run("progress"))["operations"]]
         found = await self._notes()
         is_whole = found == self._wanted and not listed
@@ -93,7 +93,7 @@ class Round:
             assert (await self._run("progress"))["operations"] == []
         if self.is_last:
             await self._check_history()
-        return is_partial
+        return "whole" if is_whole else "partial" if is_partial else "untouched"
 
     async def _check_history(self):
         """Each note was written once by each operation, and nothing is left of the purged one."""
