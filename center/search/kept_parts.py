@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to a part's layout, or to the terms that a text gives."""
 FENCED = "fence:"
 _MAX_FENCES = 16

@@ -45,7 +45,7 @@ class KeywordPart(msgspec.Struct):
     assets: list[str] = []
     notes: bytes = b""
     """A `NOTE` for each asset."""
-    terms: StoredRun = StoredRun(b"", bytes(4), b"", b"")
+    terms: StoredRun = StoredRun(b"", bytes(4), b"", b"", b"")
     labels: dict[str, tuple[str, bytes]] = {}
     days: dict[int, Days] = {}
     expiries: dict[int, int] = {}

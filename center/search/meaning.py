@@ -133,18 +133,29 @@ class Meanings:
                 _UNTRUSTED_WEIGHT * close.cosines * is_result,
             )
         # A note that has no vector yet is taken to be as close as its keywords suggest.
-        best = max(float(close.cosines.max(initial=0)), _LEAST_GUESS)
-        guessed = keyword_scores * (best / max(float(keyword_scores.max(initial=0)), 1e-6))
-        cosines = np.where(close.has_vector, close.cosines, guessed)
+        cosines, most_matched = close.cosines, float(keyword_scores.max(initial=0))
+        best, unknown = (
+            max(float(cosines.max(initial=0)), _LEAST_GUESS),
+            matches & ~close.has_vector,
+        )
+        cosines[unknown] = keyword_scores[unknown] * (best / max(most_matched, 1e-6))
         # And one in another language, which keywords cannot reach, as its closeness suggests.
         # That is never more than any note did match, or it would be favoured instead.
-        expected = _KEYWORDS_FOR_A_COSINE * cosines * self._in_another(language)
-        expected = np.minimum(expected, keyword_scores.max(initial=0))
-        neighbours = self._keywords.postings.neighbours
+        near = np.flatnonzero((cosines > 0) & live)
+        foreign = near[self._in_another(language)[near]]
+        expected = np.minimum(_KEYWORDS_FOR_A_COSINE * cosines[foreign], most_matched)
+        # From here on in place: in a large vault, making an array costs more than filling it.
+        fused = keyword_scores * np.float32(_KEYWORD_WEIGHT)
+        fused[foreign] = np.maximum(fused[foreign], _KEYWORD_WEIGHT * expected)
         # In a conversation a line says little by itself, so the keywords it borrows count more.
-        weight = _KEYWORD_WEIGHT * (1 + neighbours.relatedness(slice(None)))
-        meaning = cosines + _LENT_MEANING * neighbours.lent(cosines * live)
-        fused: Scores = (meaning + weight * np.maximum(keyword_scores, expected) + 1e-4) * is_result
+        neighbours = self._keywords.postings.neighbours
+        weight = neighbours.relatedness(slice(None))
+        weight += 1
+        fused *= weight
+        fused += neighbours.lent(near, _LENT_MEANING * cosines[near])
+        fused += cosines
+        fused += 1e-4
+        fused *= is_result
         return fused
 
     async def reranked(

@@ -66,24 +66,19 @@ class Neighbours:
 
     def spread(self, slots: Slots, scores: Scores) -> tuple[Slots, Scores]:
         """Each slot in reach, with the best of its own score and its shares of its neighbours'."""
-        lent = scores * self.relatedness(slots)
-        lenders, lent = slots[lent > 0], lent[lent > 0]
-        if not len(lenders):
+        if not self.relatedness(slots).any():
             return slots, scores
-        count = len(self._observed) - 1
-        best = np.zeros(count + max(SHARES), np.float32)  # The spare end takes what falls off.
-        best[slots] = scores
-        for distance, share in SHARES.items():
-            best[lenders + distance] = np.maximum(best[lenders + distance], lent * share)
-        reached = np.flatnonzero(best[:count] > 0)
+        best = self.lent(slots, scores)
+        best[slots] = np.maximum(best[slots], scores)
+        reached = np.flatnonzero(best > 0)
         return reached, best[reached]
 
-    def lent(self, scores: Scores) -> Scores:
-        """For every slot, the best of its shares of its neighbours' scores."""
-        offered = scores * np.frombuffer(self._relatedness, np.float32)
-        best = np.zeros_like(offered)
-        for distance, share in SHARES.items() if offered.any() else ():
-            takers = best[distance:] if distance > 0 else best[:distance]
-            lenders = offered[:-distance] if distance > 0 else offered[-distance:]
-            np.maximum(takers, share * lenders, out=takers)
-        return best
+    def lent(self, slots: Slots, scores: Scores) -> Scores:
+        """For every slot, the best of its shares of these slots' scores."""
+        offered = scores * self.relatedness(slots)
+        lenders, offered = slots[offered > 0], offered[offered > 0]
+        count = len(self._relatedness)
+        best = np.zeros(count + max(SHARES), np.float32)  # The spare end takes what falls off.
+        for distance, share in SHARES.items() if len(lenders) else ():
+            best[lenders + distance] = np.maximum(best[lenders + distance], offered * share)
+        return best[:count]

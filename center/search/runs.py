@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from center.search.word_lists import joined_lists, letters_in
+from center.search.word_lists import letters_in, terms_in
 
 COUNT_BITS = 8
 MAX_COUNT = (1 << COUNT_BITS) - 1
@@ -32,6 +32,8 @@ class StoredRun(msgspec.Struct, frozen=True):
     starts: bytes
     entries: bytes
     words: bytes
+    word_places: bytes
+    """For each line of `words`, the place of its term among the hashes."""
 
     @classmethod
     def of(cls, hashes: Hashes, entries: Entries, words: bytes) -> "StoredRun":
@@ -44,7 +46,9 @@ class StoredRun(msgspec.Struct, frozen=True):
         hashes, entries = hashes[firsts], (slots[firsts] << COUNT_BITS | counts).astype(np.uint32)
         starts = np.flatnonzero(_is_first(hashes))
         bounds = np.append(starts, len(entries)).astype(np.uint32)
-        return cls(hashes[starts].tobytes(), bounds.tobytes(), entries.tobytes(), words)
+        hashes = hashes[starts]
+        places = hashes.searchsorted(hashes_of(terms_in(words))).astype(np.uint32)
+        return cls(hashes.tobytes(), bounds.tobytes(), entries.tobytes(), words, places.tobytes())
 
 
 class Run:
@@ -54,10 +58,16 @@ class Run:
     """
 
     def __init__(
-        self, hashes: Hashes, starts: Entries, entries: Entries, words: bytes, first_slot: int
+        self,
+        hashes: Hashes,
+        starts: Entries,
+        entries: Entries,
+        words: bytes,
+        word_places: Entries,
+        first_slot: int,
     ) -> None:
         self.hashes, self.starts, self.entries = hashes, starts, entries
-        self.words = words
+        self.words, self.word_places = words, word_places
         self.first_slot = first_slot
         self._hashes, self._starts = hashes.data, starts.data  # Quicker for one term at a time.
 
@@ -65,7 +75,8 @@ class Run:
     def of(cls, stored: StoredRun, first_slot: int) -> "Run":
         starts, entries = (np.frombuffer(raw, np.uint32) for raw in (stored.starts, stored.entries))
         hashes = np.frombuffer(stored.hashes, np.uint64)
-        return cls(hashes, starts, entries, stored.words, first_slot)
+        word_places = np.frombuffer(stored.word_places, np.uint32)
+        return cls(hashes, starts, entries, stored.words, word_places, first_slot)
 
     @classmethod
     def joined(cls, runs: Sequence["Run"]) -> "Run":
@@ -86,12 +97,13 @@ class Run:
             to = (free[at] - run.starts[:-1]).repeat(sizes) + np.arange(len(run.entries))
             entries[to] = run.entries + np.uint32(shift)
             free[at] += sizes
-        words = joined_lists(run.words for run in runs)
-        return cls(hashes, starts, entries, words, runs[0].first_slot)
+        words, word_places = _joined_words(runs, places, len(hashes))
+        return cls(hashes, starts, entries, words, word_places, runs[0].first_slot)
 
     @property
     def bytes_held(self) -> int:
-        return self.hashes.nbytes + self.starts.nbytes + self.entries.nbytes + len(self.words)
+        arrays = self.hashes, self.starts, self.entries, self.word_places
+        return sum(each.nbytes for each in arrays) + len(self.words)
 
     @cached_property
     def letters(self) -> frozenset[str]:
@@ -115,6 +127,23 @@ class Run:
 
     def slots_of(self, entries: Entries) -> NDArray[np.intp]:
         return (entries >> COUNT_BITS).astype(np.intp) + self.first_slot
+
+
+def _joined_words(
+    runs: Sequence[Run], places: Sequence[NDArray[np.int32]], term_count: int
+) -> tuple[bytes, Entries]:
+    """Take each word from the first run that has it. Most of a later run's are then not read."""
+    is_listed, lines, taken = np.zeros(term_count, np.bool_), list[bytes](), []
+    for run, at in zip(runs, places, strict=True):
+        terms = at[run.word_places]
+        if len(new := np.flatnonzero(~is_listed[terms])):
+            is_listed[terms[new]] = True
+            breaks = np.flatnonzero(np.frombuffer(run.words, np.uint8) == ord("\n"))
+            starts, ends = np.append(0, breaks + 1)[new], np.append(breaks, len(run.words))[new]
+            lines += map(run.words.__getitem__, map(slice, starts.tolist(), ends.tolist()))
+        taken.append(terms[new])
+    order = sorted(range(len(lines)), key=lines.__getitem__)
+    return b"\n".join(map(lines.__getitem__, order)), np.concatenate(taken)[order].astype(np.uint32)
 
 
 def _is_first(values: Hashes | Entries) -> NDArray[np.bool_]:

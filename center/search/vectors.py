@@ -129,7 +129,7 @@ class Vectors:
         # The cosine of (row - centre) and (text - centre), without a second copy of the rows.
         size = centre @ centre
         lengths = np.sqrt((1 - 2 * towards + size) * (1 - 2 * (text @ centre) + size))
-        cosines, is_related = np.zeros(len(live), np.float32), np.zeros_like(live)
+        cosines, is_related = np.zeros(len(live), np.float32), np.zeros(len(live), np.bool_)
         np.maximum.at(cosines, slots, (plain - towards - text @ centre + size) / lengths)
         is_related[slots[plain >= self._calibration.least_related]] = True
         return Closeness(cosines, is_related, self.has_vector(len(live)))
@@ -152,7 +152,8 @@ class Vectors:
             block = slice(start, start + _SIGNS_BLOCK)
             for signs, word in zip(self._signs, asked, strict=True):
                 differing[block] += np.bitwise_count(signs.values[block] ^ word)
-        is_wanted = among[self._slots.values]
+        slots = self._slots.values
+        is_wanted = np.ones(len(slots), np.bool_) if among.all() else among[slots]
         sample, rank = differing[::_SAMPLED][is_wanted[::_SAMPLED]], _CLOSEST_IN_SIGNS // _SAMPLED
         if len(sample) > rank:
             is_wanted &= differing <= np.partition(sample, rank)[rank]
@@ -161,12 +162,12 @@ class Vectors:
             rows = rows[np.argpartition(differing[rows], _CLOSEST_IN_SIGNS)[:_CLOSEST_IN_SIGNS]]
         worded = np.zeros_like(among)
         worded[best(keyword_scores, among, _BEST_IN_KEYWORDS)] = True
-        return np.concatenate((rows, np.flatnonzero(worded[self._slots.values])))
+        return np.concatenate((rows, np.flatnonzero(worded[slots])))
 
     def _follow_centre(self, live: Mask) -> None:
         """Move the centre to the live notes' mean, once enough has changed to pay for that."""
         slots = self._slots.values
-        count = int(np.count_nonzero(live[slots]))
+        count = len(slots) if live.all() else int(np.count_nonzero(live[slots]))
         state = len(slots), len(slots) - count
         if sum(state) - sum(self._centred_at) > _STALE_SHARE * count:
             weights = (live[slots] / np.bincount(slots)[slots]).astype(np.float32)

@@ -4,7 +4,7 @@ A list is UTF-8 with a word on each line. It is searched as it is stored, by bis
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from center.search.languages import COMPOUNDING
 from center.search.text import is_word, stem
@@ -33,6 +33,10 @@ def joined_lists(lists: Iterable[bytes]) -> bytes:
     return b"\n".join(sorted(lines))
 
 
+def terms_in(words: bytes) -> Iterator[str]:
+    return (_term_of(line.decode()) for line in words.splitlines())
+
+
 def letters_in(words: bytes) -> frozenset[str]:
     return frozenset(filter(str.isalpha, set(words.decode())))
 
@@ -49,8 +53,7 @@ def compounds(lists: Sequence[bytes], term: str) -> list[str]:
     language, _, end = term.partition(":")
     if language not in COMPOUNDING or len(end) < _END:
         return []
-    lines = _starting(lists, _backwards(term))
-    found = (f"{language}:{line.split(':', 2)[2][::-1]}" for line in lines)
+    found = map(_term_of, _starting(lists, _backwards(term)))
     return sorted((each for each in found if len(each) >= len(term) + _START), key=len)
 
 
@@ -86,6 +89,10 @@ def _backwards(term: str) -> str:
     """Write `language:stem` so that stems sort by their ends, and apart from all words."""
     language, _, end = term.partition(":")
     return f":{language}:{end[::-1]}"
+
+
+def _term_of(line: str) -> str:
+    return _backwards(line[1:])[1:] if line.startswith(":") else line
 
 
 def _starting(lists: Sequence[bytes], start: str) -> list[str]:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import random
+import zlib
 from array import array
 from dataclasses import replace
 
@@ -17,12 +18,13 @@ from center.errors import Locked
 from center.history.purging import Purge
 from center.memory.remembering import Remember
 from center.search.filter import Filter
-from center.search.kept_parts import KeptParts
+from center.search.kept_parts import VERSION, KeptParts
 from center.search.keyword_part import PartReader
 from center.search.keywords import KeywordIndex
 from center.search.operations import Search
 from center.search.runs import hashes_of
 from center.search.series import KeywordSeries
+from center.search.text import terms_of
 from center.search.vocabulary import Numbering
 from center.store.tables import index_parts, revisions
 from center.vault.assets import Delete
@@ -316,6 +318,13 @@ async def test_vectors_are_kept_and_purged_and_a_large_vault_is_sifted(tmp_path,
         await user.run(Purge(pet))
         assert not (await center.store.execute(of_vectors)).all()
         assert pet not in await user.find("what dog do we have")
+
+
+def test_the_version_is_raised_when_a_text_gives_other_terms():
+    """Or kept parts would hold terms that no query gives. Raise `VERSION`, then mend this."""
+    text = "Her children's getUserById OAuth2 Zürich 上海出差 서울에서 собаках Versicherungen"
+    terms = " ".join(terms_of(text, ("german",)))
+    assert (VERSION, zlib.crc32(terms.encode())) == (2, 1028940077)
 
 
 def test_a_released_caller_still_fills_an_index_by_hand():
