@@ -20,7 +20,7 @@ from bench.report import at_most, megabytes, print_table, timed
 from bench.scale import recall
 
 _FEW_NOTES = 50
-_NOTE_BYTES = 2**17
+_NOTE_BYTES = 2**19
 
 
 def processor_seconds(process):
@@ -82,7 +82,7 @@ def ids(_data, options):
                 assert assistant.post("/v1/rpc", search)["results"][0]["id"] == assets[-1]
                 held = megabytes(process) - before
                 for asset in assets:
-                    assistant.post("/v1/rpc", {"op": "purge", "asset": asset})
+                    assert assistant.post("/v1/rpc", {"op": "purge", "asset": asset})["erased"]
                 assert not assistant.post("/v1/rpc", search)["results"]
                 left = megabytes(process) - before
         detail = f"{held:.0f} MB more RSS; {left:.0f} MB after purging"

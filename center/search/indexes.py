@@ -13,7 +13,7 @@ from center.errors import CenterError
 from center.ports import Clock
 from center.search.embedder import Embedder
 from center.search.keeper import Keeper, is_much
-from center.store.store import storage_failures
+from center.store.store import Store, storage_failures
 from center.vault.ledger import Ledger
 from center.vault.memory_budget import MemoryBudget
 
@@ -59,9 +59,11 @@ class Indexes:
             if index:
                 self._drop(key, index)
             anew = bool(index and index.keywords.is_mostly_dead)
+            del index  # Or it would take its memory beside the new one.
             index = self._open.get(key) or await asyncio.shield(self._opened(whole, fence, anew))
             if await index.catch_up(whole):
                 self._count(key, index)
+                await self.budget.give_back()
                 return index
 
     async def current_if_quick(self, ledger: Ledger, fence: Fence | None) -> "VaultIndex | None":
@@ -86,11 +88,10 @@ class Indexes:
         if not self._keeper or self._keeper.store.is_locked:
             return
         store = self._keeper.store
-        for key, index in list(self._open.items()):
+        for key in list(self._open):
             with suppress(CenterError), storage_failures():
-                keys = await store.vault_keys(store.database, key[0])
-                if await index.has_outlived_a_note(Ledger(store.database, key[0], keys)):
-                    self._drop(key, index)
+                await self._drop_if_purged(key, store)
+        await self.budget.give_back()
         self._keeper.keep_all(self._embedder)
 
     def evict_idle(self) -> None:
@@ -124,6 +125,11 @@ class Indexes:
         if self._keeper:
             await self._keeper.close()
         await self.settle()
+
+    async def _drop_if_purged(self, key: _Key, store: Store) -> None:
+        ledger = Ledger(store.database, key[0], await store.vault_keys(store.database, key[0]))
+        if (index := self._open.get(key)) and await index.has_outlived_a_note(ledger):
+            self._drop(key, index)
 
     def _opened(
         self, ledger: Ledger, fence: Fence | None, anew: bool

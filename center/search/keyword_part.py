@@ -26,7 +26,7 @@ NOTE = np.dtype(
 HEADLINE_WEIGHT = 3
 _BATCH = 64  # Few enough for SQLite to read without a trip to a thread.
 _MAX_CHANGES, _MAX_CHARACTERS = 8192, 2 * 2**20
-_MAX_VOCABULARY, _MAX_STAGED = 50_000, 500_000
+_MAX_VOCABULARY, _MAX_STAGED = 30_000, 400_000
 _WORTH_A_THREAD = 8192  # Terms.
 
 

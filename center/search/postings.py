@@ -7,7 +7,7 @@ import numpy as np
 
 from center.search import word_lists
 from center.search.neighbours import Neighbours, Scores, Slots
-from center.search.runs import COUNT_BITS, MAX_COUNT, Run, hashes_of
+from center.search.runs import COUNT_BITS, MAX_COUNT, Entries, Run, hashes_of
 
 _MAX_JOINED = 100_000  # Entries. Joining this many holds the event loop for about 20 ms.
 _TIER = 4
@@ -58,12 +58,13 @@ class Postings:
 
     def holders(self, term: str) -> tuple[Slots, Scores]:
         hashed = hashes_of([term]).item()
-        slots, counts = [np.empty(0, np.intp)], [np.empty(0, np.uint32)]
+        slots: list[Slots] = [np.empty(0, np.intp)]
+        counts: list[Entries] = [np.empty(0, np.uint32)]
         for run in self._runs:
             if span := run.span(hashed):
                 entries = run.entries[span.start : span.stop]
                 slots.append(run.slots_of(entries))
-                counts.append(entries & MAX_COUNT)
+                counts.append(entries & np.uint32(MAX_COUNT))
         return np.concatenate(slots), np.concatenate(counts, dtype=np.float32)
 
     def completions(self, term: str) -> list[str]:

@@ -146,7 +146,7 @@ def _joined_words(
     return b"\n".join(map(lines.__getitem__, order)), np.concatenate(taken)[order].astype(np.uint32)
 
 
-def _is_first(values: Hashes | Entries) -> NDArray[np.bool_]:
+def _is_first(values: NDArray[np.generic]) -> NDArray[np.bool_]:
     """Mark each value that differs from the one before."""
     marks = np.ones(len(values), np.bool_)
     marks[1:] = values[1:] != values[:-1]
