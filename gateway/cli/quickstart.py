@@ -19,7 +19,6 @@ _OWNER = "owner@memories.localhost"
 _LOCAL = "http://127.0.0.1"
 # These belong to a deployment, and would lead quickstart away from its own folder.
 _NOT_INHERITED = ("ADMIN_", "AGENTMEMORY_", "DATABASE_", "HOST")
-_DEFAULTS = {"MEMORIES_BACKUP_HOURS": "24"}
 _GRANTS, _TOKEN = "MEMORIES_CENTER_GRANTS", "MEMORIES_CENTER_TOKEN"
 
 
@@ -71,7 +70,8 @@ async def quickstart(
         for name, value in environment.process_variables().items()
         if not name.startswith(_NOT_INHERITED)
     }
-    given = _DEFAULTS | inherited | wanted | _exported_access(inherited, wanted)
+    daily = {} if "DATABASE_URL" in stored else {"MEMORIES_BACKUP_HOURS": "24"}  # Only SQLite can.
+    given = daily | inherited | wanted | _exported_access(inherited, wanted)
     settings = Settings.load(with_account_flags(given, None, web_origins), *TO_SERVE)
     logs.configure()
     with server.listen("127.0.0.1", settings.port) as listener:

@@ -15,6 +15,7 @@ from gateway.storage import backup, backup_schedule
 from gateway.storage.backup_schedule import BackupSchedule
 from tests.support.center import PASSWORD, on_disk, user_of
 from tests.support.clock import DAY, HOUR
+from tests.support.program import Program
 from tests.support.site import open_site
 from tests.support.visitors import owner_of
 
@@ -152,3 +153,12 @@ async def test_a_center_alone_backs_up_its_one_store(center, tmp_path):
     (made,) = files_in(tmp_path / "backups")
     with ZipFile(made) as archive:
         assert list(json.loads(archive.read("manifest.json"))["sha256"]) == ["store/memories.db"]
+
+
+@pytest.mark.slow
+async def test_a_quickstart_that_was_put_on_postgresql_starts_without_one(tmp_path, postgres_url):
+    program = Program(tmp_path)
+    program.data.mkdir()
+    (program.data / ".env").write_text(f"DATABASE_URL={postgres_url}\n")
+    with program.quickstart() as server:
+        assert "A backup is made" not in server.printed
