@@ -19,8 +19,9 @@ from center.store.tables import revisions, unfinished
 from center.transfer.operations import Export, Import
 from center.transfer.record import Record
 from center.vault.assets import Delete, Read
+from center.vault.content import Content
 from center.vault.turns import Turns
-from tests.support.vaults import revisions_of, signing_as
+from tests.support.vaults import inside, revisions_of, signing_as
 
 pytest_plugins = ["tests.support.postgres", "tests.support.vaults"]
 
@@ -124,6 +125,18 @@ async def test_a_repeat_carries_on_the_same_undo_and_the_same_redo(
     assert (await bodies(owner), await progress(user)) == (before, [])
     await owner.run(UNDO)
     assert await bodies(owner) == {}
+
+
+async def test_a_card_that_is_restored_between_steps_keeps_its_credential(owner, between):
+    async def save_card(vault):
+        secret = (await vault.save(Content("key", kind="credential"), data=b"1234")).stamp.asset
+        return secret, (await vault.save(Content("bank", kind="card", secret_refs=(secret,)))).stamp
+
+    secret, card = await inside(owner, save_card)
+    await notes(owner, 3)
+    between(lambda: signing_as(owner, Author("another")).run(Reapply(card.asset, card.id)))
+    done = await owner.run(Undo(0, subject="owner:1"))
+    assert [each.asset for each in done.conflicts] == [secret]
 
 
 async def test_a_redo_stops_the_undo_that_it_takes_back(assistant, owner, between):
