@@ -61,6 +61,9 @@ def serve_forked(program, preload=(), **variables):
     try:
         wait_until(lambda: '"listening"' in server.log, process, lambda: server.log)
         yield server
+    except Exception as failure:
+        failure.add_note(f"The end of the server's log:\n{server.log[-6000:]}")
+        raise
     finally:
         process.kill()
         process.join()
