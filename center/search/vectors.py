@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,12 +73,15 @@ class Vectors:
 
     @property
     def bytes_held(self) -> int:
-        columns = self._codes, self._scales, self._slots, self._first_rows, *self._signs
-        return sum(column.values.nbytes for column in columns)
+        by_slot = self._first_rows.values.nbytes + self._has_vector.values.nbytes
+        return by_slot + sum(column.values.nbytes for column in self._columns())
 
     def reserve(self, count: int) -> None:
-        for column in self._codes, self._scales, self._slots, *self._signs:
+        for column in self._columns():
             column.reserve(count)
+
+    def _columns(self) -> list[Growing[Any]]:
+        return [self._codes, self._scales, self._slots, *self._signs]
 
     def extend(self, slots: Slots, rows: NDArray[np.void]) -> None:
         """Add compact vectors, each for the slot beside it."""
