@@ -1,5 +1,6 @@
 """`memories status`: the state of a server, or of the local endpoint."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from click.core import ParameterSource
 from center.endpoint import config
 from center.errors import NotFound, Unavailable
 from center.status import BackupStatus, Holdings, ServerStatus
+from gateway.cli import environment
 from gateway.cli.center.connection import Command, Connection, connects
 from gateway.cli.endpoint.sockets import endpoint_folder
 from gateway.cli.endpoint.vault import show_daemon
@@ -73,15 +75,30 @@ def status(center: Connection, as_json: bool) -> None:
         if as_json:
             print_json({"url": url, "state": "down"})
         advise(f"The server is down, or out of reach. {error}")
+        _say_how_a_quickstart_starts(url)
         advise(f"If it is running, `memories doctor {url}` says what is in the way.")
         raise SystemExit(DOWN) from None
     if as_json:
         print_json({"url": url, **msgspec.to_builtins(found)})
     else:
         print_table((), [("Server", url), *_rows(found)])
+        if found.holdings and found.holdings.long_operations:
+            advise(
+                "A long operation that was interrupted does not go on by itself. "
+                'Open its vault in the web app, and choose "Carry on".'
+            )
     if found.state != "running":
         advise(_CURES[found.state])
         raise SystemExit(NOT_SERVING)
+
+
+def _say_how_a_quickstart_starts(url: str) -> None:
+    folder = environment.quickstart_folder()
+    if environment.read_env_file(folder / ".env").get("MEMORIES_CENTER_URL") == url:
+        advise(
+            f"To start it, run `memories quickstart --data {shlex.quote(str(folder))}`. "
+            "`memories service install` keeps it running."
+        )
 
 
 def _means_the_endpoint(home: Path) -> bool:

@@ -1,12 +1,15 @@
 """`memories status`, as a person and a script use it."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import click
 import pytest
 from click.testing import CliRunner, _NamedTextIOWrapper
 from platformdirs import user_data_path
 
+from gateway.cli import environment
 from gateway.cli.endpoint.sockets import endpoint_folder
 from gateway.cli.main import memories
 from tests.support.api import ADMIN, STATIC, serve_api
@@ -62,3 +65,27 @@ def test_where_an_endpoint_is_set_up_it_is_meant_unless_the_server_is_asked_for(
         stopped = status(api.url)
         assert stopped.exit_code == 1 and "No daemon" in stopped.stderr
         assert answer(status(api.url, "--server")) == (0, "running")
+
+
+def test_a_quickstart_that_is_down_is_told_how_to_start(tmp_path):
+    with serve_api(tmp_path / "data") as api:
+        folder = tmp_path / "my vault"
+    folder.mkdir()
+    environment.remember_quickstart_folder(folder)
+    assert "quickstart" not in status(api.url).stderr
+    (folder / ".env").write_text(f"MEMORIES_CENTER_URL={api.url}\n")
+    down = status(api.url)
+    assert answer(down) == (3, "down")
+    assert f"memories quickstart --data '{folder}'" in down.stderr
+
+
+def test_it_says_how_to_finish_a_long_operation(tmp_path, monkeypatch):
+    monkeypatch.setattr(_NamedTextIOWrapper, "isatty", lambda _: True, raising=False)
+    with serve_api(tmp_path / "data") as api:
+        assert "Carry on" not in status(api.url).output
+        with closing(sqlite3.connect(tmp_path / "data/store/memories.db")) as store, store:
+            store.execute(
+                "INSERT INTO unfinished (vault, id, sealed) SELECT id, 1, x'00' FROM vaults"
+            )
+        assert "Carry on" in status(api.url).stderr
+        assert status(api.url, "--json").stderr == ""
