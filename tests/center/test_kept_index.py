@@ -256,6 +256,15 @@ async def test_a_save_does_not_wait_for_a_build_but_begins_it(user, held_up):
     assert old in [each.id for each in saved.similar]
 
 
+async def test_a_modest_vaults_first_save_after_a_rest_is_compared(user, monkeypatch):
+    monkeypatch.setattr("center.search.indexes._MOMENT_SECONDS", 30, raising=False)
+    await fill(user)
+    old = await user.save("The boiler is serviced in March")
+    await keep(user.center)
+    saved = await user.run(Remember(Fields(body="The boiler is serviced in April")))
+    assert old in [each.id for each in saved.similar]
+
+
 async def test_a_lock_ends_a_load_and_holds_nothing_of_it(center, user, held_up):
     began, go_on = held_up
     await fill(user)

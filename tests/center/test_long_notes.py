@@ -1,6 +1,7 @@
 """Long notes are read in parts, and hold up nobody."""
 
 import asyncio
+import threading
 import tracemalloc
 
 import pytest
@@ -160,6 +161,30 @@ async def test_a_document_is_embedded_whole_in_stretches_unless_it_is_purged(use
     assert len(read) < len(chunks(Content(body=text * 12, category="document")))
     stored = on_disk(tmp_path, "SELECT asset FROM vectors")
     assert len(stored) == 1 and (purged,) not in stored
+
+
+async def test_a_note_that_grows_while_it_is_hurried_gets_its_vectors(user, tmp_path):
+    np, began, go_on = pytest.importorskip("numpy"), threading.Event(), threading.Event()
+
+    class Held:
+        tag, whole, tokens = "held", np.zeros(1), ()
+
+        def encode(self, text):
+            began.set()
+            go_on.wait(30)
+            return self
+
+    embedder, vault = Embedder(user.center.store, Held()), user.caller.vault
+    user.center.dispatcher.listeners.append(embedder.hear)
+    asset = await user.save("short")
+    await asyncio.to_thread(began.wait, 30)
+    await user.save("long " * 1000, asset)
+    # Until the backlog has either passed the note by, or waits for the model to embed it.
+    while vault in embedder._the_rest and not embedder._model_turn._waiters:
+        await asyncio.sleep(0)
+    go_on.set()
+    await embedder.settle(vault)
+    assert on_disk(tmp_path, "SELECT asset, sequence FROM vectors") == [(asset, 2)]
 
 
 def test_the_link_index_knows_its_size():
