@@ -14,7 +14,7 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from center.access.rights import Right
-from center.errors import Conflict, Corrupt, Forbidden, Invalid, Malformed, NotFound
+from center.errors import Conflict, Corrupt, Forbidden, Invalid, Malformed, NotFound, TooLarge
 from center.history.versions import undelete
 from center.store.step_size import PORTION_BYTES
 from center.vault.assets import check_generic_write
@@ -96,6 +96,12 @@ class _BulkChange(Operation[Progress], frozen=True):
             except (NotFound, Forbidden, Invalid, Malformed, Conflict, Corrupt) as refusal:
                 parameters = {name: str(value) for name, value in refusal.parameters.items()}
                 skipped.append(Skipped(asset, refusal.key, parameters))
+            except TooLarge:
+                if not written or len(vault.events) > earlier:
+                    raise
+                # Earlier steps stand, so the caller needs their `batch`. The next call is refused.
+                handled -= 1
+                break
             written += [event.revision.stamp for event in vault.events[earlier:]]
             if size > PORTION_BYTES:
                 break

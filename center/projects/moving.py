@@ -19,9 +19,10 @@ from center.vault.revision_reader import RevisionReader
 from center.vault.shelves import Shelf, ShelfRecord
 from center.vault.unfinished import UnfinishedLog
 from center.vault.vault import Vault
-from center.vault.writing import Draft
+from center.vault.writing import Draft, require_room_to_revise
 
 _PAGE = 500
+_CREDIT_BYTES = 200  # A moved revision also names the writer of its text.
 _MOVES = ("project_rename", "project_merge", "project_take_back")
 
 
@@ -219,6 +220,9 @@ def _builds_on(later: Move, earlier: Move) -> bool:
 
 async def _place(vault: Vault, ids: Sequence[str], placing: _Placing) -> int:
     """Change nothing but the project: the text keeps its dates and its writer. Give the count."""
+    # One that filled the vault halfway could be neither ended nor taken back.
+    growth = _CREDIT_BYTES + len(placing.to.encode())
+    await require_room_to_revise(vault.whole_ledger(), ids, growth)
     count, total = placing.count, placing.count + len(ids)
     vault.steps.keep(placing)
     vault.steps.reached(count, total)

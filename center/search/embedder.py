@@ -260,7 +260,10 @@ class Embedder:
                 await self._count_more(vault, left)
                 batch, hurried = _first_of(found, _BATCH_BYTES), self._hurried.get(vault, {})
                 yield _COST_OF_A_PIECE  # A search may now see that this is not worth waiting for.
-                async for cost in self._embed(vault, [n for n in batch if n.asset not in hurried]):
+                # By revision, since a note that was hurried may have been edited since.
+                theirs = {note.sequence for note in hurried.values()}
+                ours = [note for note in batch if note.sequence not in theirs]
+                async for cost in self._embed(vault, ours):
                     yield cost
                 if vault in self._done_until:
                     self._done_until[vault] = batch[-1].sequence

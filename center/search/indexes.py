@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _IDLE_SECONDS = 30 * 60
 _FAR_BEHIND = 16_384  # Changes. Most of so many are in kept parts by now.
+_MODEST_CHANGES, _MOMENT_SECONDS = 16_384, 0.2
 _Key = tuple[str, Fence | None]
 
 
@@ -67,7 +68,7 @@ class Indexes:
                 return index
 
     async def current_if_quick(self, ledger: Ledger, fence: Fence | None) -> "VaultIndex | None":
-        """Give it only if little has to be read. Otherwise get it ready in the background."""
+        """Give it only if that takes a moment. Otherwise get it ready in the background."""
         key = ledger.vault, fence
         whole = Ledger(ledger.sql, ledger.vault, ledger.keys)
         index, end = self._open.get(key), await ledger.sequence()
@@ -78,8 +79,12 @@ class Indexes:
             if await index.catch_up(whole) and not index.is_wasteful:
                 self._count(key, index)
                 return index
-        if not any(task.get_name() == repr(key) for task in self._tasks):
-            self._watch(asyncio.create_task(self.current(ledger, fence), name=repr(key)))
+        ready = next((task for task in self._tasks if task.get_name() == repr(key)), None)
+        if ready is None:
+            ready = self._watch(asyncio.create_task(self.current(ledger, fence), name=repr(key)))
+        # Or a modest vault's first save after each idle spell would be compared with nothing.
+        if end <= _MODEST_CHANGES and (await asyncio.wait([ready], timeout=_MOMENT_SECONDS))[0]:
+            return None if ready.exception() else await self.current(ledger, fence)
         return None
 
     async def sweep(self) -> None:

@@ -84,15 +84,16 @@ class Turns(Steps, Generic[Result]):
         self._began = self._store.clock()
 
     async def _take_over(self) -> None:
-        """Carry on from the record of the same request, if there is one, and drop stale ones."""
+        """Carry on from the record of the same request, if any. Drop stale and damaged ones."""
         self._log, self._request = UnfinishedLog(self._vault), msgspec.json.encode(self._operation)
         self._id = self._log.id_of(self._request, is_shared=self._operation.spans_projects)
-        for record_id, record in (await self._log.all()).items():
-            if record_id == self._id:
-                self._record, self._taken_from = record, record.run
-                self._progress, self._state = (record.done, record.total), record.state
-            elif not record.is_shared and self._vault.now - record.stepped_at > _KEPT_SECONDS:
-                await self._log.remove(record_id)  # Its caller may be gone.
+        records, cutoff = await self._log.all(), self._vault.now - _KEPT_SECONDS
+        if record := records.get(self._id):
+            self._record, self._taken_from = record, record.run
+            self._progress, self._state = (record.done, record.total), record.state
+        # The caller of an old one may be gone.
+        fresh = [key for key, it in records.items() if it.is_shared or it.stepped_at >= cutoff]
+        await self._log.keep_only([*fresh, self._id])
 
     async def _commit(self) -> None:
         operation, vault = self._operation, self._vault

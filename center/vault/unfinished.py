@@ -1,8 +1,12 @@
 """The encrypted record of each long operation that has committed some of its steps."""
 
+from collections.abc import Collection
+from contextlib import suppress
+
 import msgspec
 from sqlalchemy import delete, insert, select
 
+from center.errors import Corrupt
 from center.store.keys import seal, unseal
 from center.store.tables import unfinished
 from center.vault.vault import Vault
@@ -34,15 +38,17 @@ class UnfinishedLog:
         return self._storage.keys.fingerprint(named).hex()
 
     async def all(self) -> dict[str, Unfinished]:
-        """Read every caller's records, by id."""
-        rows = await self._storage.sql.execute(select(unfinished).where(self._in_vault))
-        key = self._storage.keys.content
-        return {
-            row.id: msgspec.msgpack.decode(
-                unseal(key, row.sealed, self._context(row.id)), type=Unfinished
-            )
-            for row in rows
-        }
+        """Read every caller's records, by id. A damaged one is left out, and stops no other."""
+        found, key = {}, self._storage.keys.content
+        for row in await self._storage.sql.execute(select(unfinished).where(self._in_vault)):
+            with suppress(Corrupt):
+                plain = unseal(key, row.sealed, self._context(row.id))
+                found[row.id] = msgspec.msgpack.decode(plain, type=Unfinished)
+        return found
+
+    async def keep_only(self, record_ids: Collection[str]) -> None:
+        others = self._in_vault, unfinished.c.id.not_in(record_ids)
+        await self._storage.sql.execute(delete(unfinished).where(*others))
 
     async def put(self, record_id: str, record: Unfinished) -> None:
         plain = msgspec.msgpack.encode(record)

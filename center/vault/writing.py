@@ -21,6 +21,12 @@ _WORTH_A_THREAD = 256 * 1024
 _COST_OF_A_ROW = 2048
 # What the database spends besides the ciphertext, indexes included.
 _REVISION_ROW_BYTES, _HEAD_ROW_BYTES = 500, 400
+_REVISION_BYTES = (
+    func.length(revisions.c.sealed)
+    + func.coalesce(func.length(revisions.c.sealed_bytes), 0)
+    + _REVISION_ROW_BYTES
+)
+_AT_ONCE = 500
 # A purge gives back all that was counted, but its signed rows stay. This bounds them.
 _LIFETIME_QUOTAS = 4
 _ADVANCE = (
@@ -94,11 +100,23 @@ async def append(
     return appended
 
 
+async def require_room_to_revise(ledger: Ledger, ids: Sequence[str], growth: int) -> None:
+    """Refuse now if the quota would stop a new revision of each, that many bytes larger."""
+    last, stored, quota = (await ledger.sql.execute(_STATE, {"vault": ledger.vault})).one()
+    if quota is None or not ids:
+        return
+    for start in range(0, len(ids), _AT_ONCE):
+        some = assets.c.vault == ledger.vault, assets.c.id.in_(ids[start : start + _AT_ONCE])
+        heads = revisions.c.sequence.in_(select(assets.c.sequence).where(*some))
+        sizes = select(func.sum(_REVISION_BYTES + growth)).where(revisions.c.vault == ledger.vault)
+        stored += int((await ledger.sql.execute(sizes.where(heads))).scalar() or 0)
+    _check_quota(quota, stored, last + len(ids))
+
+
 async def erase(ledger: Ledger, which: ColumnElement[bool]) -> int:
     """Remove those revisions' content for good, and count them. Their signatures still verify."""
     chosen = (revisions.c.vault == ledger.vault, revisions.c.sealed.is_not(None), which)
-    size = func.length(revisions.c.sealed) + func.coalesce(func.length(revisions.c.sealed_bytes), 0)
-    size += _REVISION_ROW_BYTES + case((revisions.c.position == 1, _HEAD_ROW_BYTES), else_=0)
+    size = _REVISION_BYTES + case((revisions.c.position == 1, _HEAD_ROW_BYTES), else_=0)
     freed = (await ledger.sql.execute(select(func.sum(size)).where(*chosen))).scalar() or 0
     await ledger.sql.execute(_ADVANCE, {"vault": ledger.vault, "count": 0, "added": -int(freed)})
     await _drop_index_parts(ledger, chosen)

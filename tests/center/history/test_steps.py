@@ -4,22 +4,23 @@ import secrets
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from center.access.caller import Author
 from center.access.fence import Fence
-from center.errors import Conflict, Locked, NotFound, Unauthenticated
+from center.errors import Conflict, Locked, NotFound, TooLarge, Unauthenticated
 from center.history.bulk import EditMany
 from center.history.progress import ShowProgress
 from center.history.purging import Purge
 from center.history.restoring import Reapply, Redo, TakeBack, Undo, UndoList
 from center.history.verifying import Verify
 from center.projects.operations import ProjectList, ProjectMerge, ProjectRename, ProjectTakeBack
-from center.store.tables import revisions, unfinished
+from center.store.tables import revisions, unfinished, vaults
 from center.transfer.operations import Export, Import
 from center.transfer.record import Record
 from center.vault.assets import Delete, Read
 from center.vault.content import Content
+from center.vault.listing import List
 from center.vault.turns import Turns
 from tests.support.vaults import inside, revisions_of, signing_as
 
@@ -271,3 +272,57 @@ async def test_a_purge_stops_for_what_is_restored_between_its_steps(owner, betwe
     with pytest.raises(Conflict, match="has changed"):
         await owner.run(Purge(asset, tombstone))
     assert (await bodies(owner), await progress(owner)) == ({asset: "version 7"}, [])
+
+
+async def change(user, statement):
+    async with user.center.store.write() as transaction:
+        await transaction.execute(statement)
+
+
+async def test_a_damaged_record_stops_no_long_operation(assistant, owner, between):
+    ids = await notes(assistant)
+    await interrupted(between, owner, UNDO)
+    await change(owner, update(unfinished).filter_by(vault=owner.caller.vault).values(sealed=b"x"))
+    assert await progress(owner) == []
+    await owner.run(Purge(ids[-1]))
+    left = select(unfinished).filter_by(vault=owner.caller.vault)
+    assert not (await owner.center.store.execute(left)).all()
+    await owner.run(UNDO)
+    assert await bodies(owner) == {}
+
+
+async def leave_room(user, size):
+    its_row = update(vaults).filter_by(id=user.caller.vault)
+    await change(user, its_row.values(max_bytes=vaults.c.stored_bytes + size))
+
+
+async def long_notes(user, **fields):
+    return [await user.save(secrets.token_hex(5000), **fields) for _ in range(6)]
+
+
+@pytest.mark.parametrize("name", ["rename", "merge", "take back"])
+async def test_a_move_that_would_pass_the_quota_is_refused_whole(owner, between, name):
+    await long_notes(owner, project="tea")
+    await notes(owner, 1, project="coffee")
+    move = ProjectMerge("tea", "coffee") if name == "merge" else ProjectRename("tea", "cha")
+    if name == "take back":
+        move = ProjectTakeBack((await owner.run(move)).change)
+    before = await projects(owner)
+    await leave_room(owner, 40_000)
+    with pytest.raises(TooLarge):
+        await owner.run(move)
+    assert (await projects(owner), await progress(owner)) == (before, [])
+    await leave_room(owner, 75_000)
+    assert (await owner.run(move)).count == 6
+
+
+async def test_a_bulk_change_that_meets_the_quota_can_be_taken_back(owner, between):
+    ids = await long_notes(owner)
+    await leave_room(owner, 40_000)
+    edited = await owner.run(EditMany(tuple(ids), add_tags=("x",)))
+    assert edited.handled == edited.changed == 3
+    with pytest.raises(TooLarge):
+        await owner.run(EditMany(tuple(ids[3:]), add_tags=("x",)))
+    await leave_room(owner, 40_000)
+    await owner.run(TakeBack(edited.batch))
+    assert not (await owner.run(List(tags=("x",)))).assets
