@@ -85,7 +85,8 @@ def status(center: Connection, as_json: bool) -> None:
         if found.holdings and found.holdings.long_operations:
             advise(
                 "A long operation that was interrupted does not go on by itself. "
-                'Open its vault in the web app, and choose "Carry on".'
+                'If it began in the web app, choose "Carry on" there. '
+                "If not, repeat its request with the same token."
             )
     if found.state != "running":
         advise(_CURES[found.state])
