@@ -59,6 +59,7 @@ class Indexes:
         while True:
             if index:
                 self._drop(key, index)
+                self._forget_encoded_texts()  # One may be a purged note's.
             anew = bool(index and index.keywords.is_mostly_dead)
             del index  # Or it would take its memory beside the new one.
             index = self._open.get(key) or await asyncio.shield(self._opened(whole, fence, anew))
@@ -104,8 +105,8 @@ class Indexes:
         idle = {key: index for key, index in self._open.items() if index.used_at <= cutoff}
         for key, index in idle.items():
             self._drop(key, index)
-        if self._embedder and (idle or not self._open):
-            self._embedder.encoded.cache_clear()
+        if idle or not self._open:
+            self._forget_encoded_texts()
 
     def use(self, embedder: Embedder) -> None:
         """Search by meaning from now on. Each index is loaded again on its next use."""
@@ -116,8 +117,7 @@ class Indexes:
         self._opening.clear()  # What they load is then not held.
         for key, index in list(self._open.items()):
             self._drop(key, index)
-        if self._embedder:
-            self._embedder.encoded.cache_clear()
+        self._forget_encoded_texts()
 
     async def settle(self) -> None:
         """Wait for what is being loaded or kept."""
@@ -135,6 +135,11 @@ class Indexes:
         ledger = Ledger(store.database, key[0], await store.vault_keys(store.database, key[0]))
         if (index := self._open.get(key)) and await index.has_outlived_a_note(ledger):
             self._drop(key, index)
+            self._forget_encoded_texts()
+
+    def _forget_encoded_texts(self) -> None:
+        if self._embedder:
+            self._embedder.encoded.cache_clear()
 
     def _opened(
         self, ledger: Ledger, fence: Fence | None, anew: bool

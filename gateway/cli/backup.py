@@ -95,7 +95,8 @@ async def restore(file: Path, data: Path | None) -> None:
     show({"restored": [str(store.path) for store in restored]})
     click.echo(
         "Serve it with the AUTH_SECRET and vault password that it had (after quickstart, copy its "
-        ".env into the folder). Access that was revoked since the backup works again: revoke it.",
+        ".env into the folder). Access that was revoked since the backup works again: revoke it. "
+        "What was purged since is back: purge it again.",
         err=True,
     )
 

@@ -326,6 +326,8 @@ async def test_vectors_are_kept_and_purged_and_a_large_vault_is_sifted(tmp_path,
         assert (await center.store.execute(of_vectors)).all() == [(8,)]
         await user.run(Purge(pet))
         assert not (await center.store.execute(of_vectors)).all()
+        await center.sweep()
+        assert center.embedder.encoded.cache_info().currsize == 0
         assert pet not in await user.find("what dog do we have")
 
 

@@ -155,7 +155,7 @@ async def test_a_backups_age_is_infinite_until_there_is_one(site, make_site, tmp
     await site.services.backups.run_if_due()
     seen = await scrape(site)
     assert (seen["backup_age_seconds"], seen["backup_failing"]) == (math.inf, 1)
-    assert "is not a folder" in (await (await owner_of(site)).get("/app/status")).text
+    assert "is not a folder" in (await (await owner_of(site)).get("/app/")).text
 
     folder.mkdir()
     site.clock.advance(3600)
