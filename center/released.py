@@ -66,6 +66,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         f"Vocabulary.{name}": f"center.compatibility.keyword_index:{name}"
         for name in ("completions", "compounds", "corrections")
     },
+    "gateway.cli.endpoint.vault": {"status": "gateway.cli.status:status"},
     "center.transfer.legacy": {"Record": ":LegacyMemory"},
     "center.vault.ledger": {"Ledger.twins": "with_same_text"},
     "center.vault.revision": {"Past": ":StoredRevision", "Stamp": ":RevisionStamp"},

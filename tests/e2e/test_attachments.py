@@ -9,6 +9,8 @@ from center.access.grants import NewGrant
 from gateway.cli.endpoint.sockets import connected
 from tests.support.sdk import HANDSHAKE, MODERN, Assistant, call
 
+pytestmark = pytest.mark.slow
+
 
 async def check_attaching(client):
     own, other = uuid4().hex, uuid4().hex

@@ -24,12 +24,12 @@ ROUTES = {
     for route in section.routes
     if route.method == "GET"
 }
-NOT_PAGES = {"/app/suggestions", "/app/memories/{id:str}/download"}
+NOT_PAGES = {"/app/suggestions", "/app/progress", "/app/memories/{id:str}/download"}
 # All that the vault holds is Chinese, so any other English word was left untranslated.
 NAMES = re.compile(
     "Memories|English|AgentMemory|OpenMemory|ChatGPT|Claude|Notion|Obsidian|Logseq|Markdown|Word|"
     "mcp-memory-service|mem0|Base32|otpauth|default|ada|lin|env|git|owner@example.com|shop, blog|"
-    "bank.example|assistant.test|work|bin|md|[KM]iB|[A-Z_]{2,}|[\\w-]*\\d[\\w-]*|https?://\\S*"
+    "SQLite|bank.example|assistant.test|work|bin|md|[KM]iB|[A-Z_]{2,}|[\\w-]*\\d[\\w-]*|https?://\\S*"
 )
 WORDS_SHOWN = """() => {
     const page = document.body.cloneNode(true);

@@ -2,9 +2,12 @@
 
 from contextlib import ExitStack
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.web import PHONE, Tabs, assert_accessible
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_person_merges_renames_and_takes_both_back(chromium, program):

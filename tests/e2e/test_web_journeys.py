@@ -18,6 +18,8 @@ from tests.support.upstream import Reply, Upstream
 from tests.support.visitors import HOSTILE, member_of
 from tests.support.web import DESKTOP, PHONE, Tabs, assert_accessible
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def relay(tmp_path_factory):
@@ -264,7 +266,7 @@ def test_a_file_is_chosen_once_previewed_imported_and_downloaded_again(served, v
     export = json.dumps([{"id": "1", "memory": "Likes green tea"}]).encode()
     page = visit("/app/transfer?vault=imports", viewport=PHONE)
     chosen = {"name": "mem0.json", "mimeType": "application/json", "buffer": export}
-    page.get_by_label("File").set_input_files(chosen)
+    page.locator("[name=file]").set_input_files(chosen)
     press(page, "Preview")
     expect(page.get_by_role("listitem")).to_have_text("Likes green tea")
     assert titles(served, assistant) == []

@@ -30,6 +30,7 @@ _LABELS = {
 @pages.get("/app/progress")
 async def show(ctx: Context) -> Reply:
     """What a page asks for while it waits for a form's reply. It leaves the flash message alone."""
+    ctx.require("read")
     return html.page("app/progress", ctx=ctx, url=ctx.url)
 
 

@@ -113,7 +113,12 @@ async def test_tickets_verify_with_the_published_key(tmp_path, hosted):
 async def test_a_center_has_only_the_routes_that_it_can_serve(tmp_path):
     async with open_api() as api:
         paths = (await api.ok("GET /v1/openapi.json"))["paths"]
-        assert set(paths) == {"/health", "/v1/public-key", *(f"/v1/tickets/{k}" for k in TICKETS)}
+        assert set(paths) == {
+            "/health",
+            "/v1/public-key",
+            "/v1/admin/server",
+            *(f"/v1/tickets/{k}" for k in TICKETS),
+        }
         for route in ("GET /v1/members", "POST /v1/rpc", "POST /v1/restore", "POST /mcp"):
             assert (await api.send(route)).status_code == 404
     async with open_api(tmp_path, MEMORIES_CENTER_SECRET="") as api:

@@ -40,7 +40,7 @@ async def test_every_route_wants_a_good_bearer_before_it_reads_a_body(shared_api
 
 async def test_the_operators_routes_refuse_even_an_owner(shared_api):
     names = [n for n in await routes_of(shared_api) if re.search("/(admin|members|tickets)", n)]
-    assert len(names) == 13
+    assert len(names) == 14
     for name in names:
         assert refusal(await shared_api.send(name, STATIC)) == (403, "forbidden"), name
 

@@ -28,7 +28,7 @@ def test_every_action_that_the_center_records_has_words():
     paths = [
         path
         for path in (ROOT / "center").rglob("*.py")
-        if path.name != "released.py" and "migrations" not in path.parts
+        if path.name != "released.py" and not {"migrations", "sources"} & set(path.parts)
     ]
     recorded = {
         node.value

@@ -106,7 +106,7 @@ async def test_a_locked_store_does_not_stop_a_revocation(site):
     assert not await assistant.has_access()
 
 
-async def test_with_only_agentmemory_it_is_the_only_page(make_site):
+async def test_with_only_agentmemory_it_and_status_are_the_only_pages(make_site):
     with Upstream().running() as upstream:
         site = await make_site(
             AGENTMEMORY_URL=upstream.url,
@@ -120,6 +120,7 @@ async def test_with_only_agentmemory_it_is_the_only_page(make_site):
         assert "/undo" not in page.text and "server-readable" not in page.text
         assert re.findall(r'<a href="(?!/language)(.+?)"', page.text.partition('"Main"')[2]) == [
             PAGE,
+            "/app/status",
             "/password",
         ]
         for section in SECTIONS:

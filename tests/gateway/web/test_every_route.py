@@ -1,5 +1,6 @@
 """What holds for each route of the web app, whichever is added next."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -156,7 +157,10 @@ async def test_a_member_does_what_its_scope_allows_and_markup_stays_text(join, s
             assert reply.headers["content-disposition"].startswith("attachment")
         else:
             assert "<img src=x" not in reply.text and "<script>" not in reply.text, route
-            assert "script-src 'self';" in reply.headers["content-security-policy"], route
+            assert re.match(
+                "default-src 'none'; (script-src 'self'; )?style-src 'self';",
+                reply.headers["content-security-policy"],
+            ), route
             if is_allowed and what and route.startswith("GET"):
                 assert ESCAPED in reply.text, route
 
@@ -209,4 +213,8 @@ async def test_a_center_alone_has_every_page_but_connections(tmp_path):
         browser, token = Browser(api.http), await api.member("ada", "allow_all")
         await browser.submit(await browser.open("/sign-in/token"), token=token)
         statuses = {each.title: (await browser.open(each.path)).status_code for each in SECTIONS}
-    assert statuses == dict.fromkeys(statuses, 200) | {"Connections": 403, "Vaults": 403}
+    assert statuses == dict.fromkeys(statuses, 200) | {
+        "Connections": 403,
+        "Vaults": 403,
+        "Status": 403,
+    }
