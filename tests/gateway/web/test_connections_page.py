@@ -125,7 +125,7 @@ async def test_with_only_agentmemory_it_and_status_are_the_only_pages(make_site)
         ]
         for section in SECTIONS:
             shown = await owner.get(section.path)
-            assert shown.url.path == PAGE or shown.status_code == 403, section.path
+            assert shown.url.path in (PAGE, "/app/status") or shown.status_code == 403, section.path
         assert (await owner.get(f"{path}/undo")).status_code == 404
         await owner.browser.submit(page, f"{path}/revoke")
         assert not await assistant.has_access()
