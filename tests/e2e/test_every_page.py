@@ -29,7 +29,7 @@ NOT_PAGES = {"/app/suggestions", "/app/progress", "/app/memories/{id:str}/downlo
 NAMES = re.compile(
     "Memories|English|AgentMemory|OpenMemory|ChatGPT|Claude|Notion|Obsidian|Logseq|Markdown|Word|"
     "mcp-memory-service|mem0|Base32|otpauth|default|ada|lin|env|git|owner@example.com|shop, blog|"
-    "SQLite|bank.example|assistant.test|work|bin|md|[KM]iB|[A-Z_]{2,}|[\\w-]*\\d[\\w-]*|https?://\\S*"
+    "SQLite|bank.example|assistant.test|work|bin|md|[KMG]iB|[A-Z_]{2,}|[\\w-]*\\d[\\w-]*|https?://\\S*"
 )
 WORDS_SHOWN = """() => {
     const page = document.body.cloneNode(true);
