@@ -39,16 +39,18 @@ def start(data, options):
         before = processor_seconds(process)
         with ThreadPoolExecutor() as pool:
             searching = pool.submit(recall, main, size, chance, first)
-            saver = Assistant(port, "main")
+            saver, added = Assistant(port, "main"), []
             while not (saves and searching.done()):
                 with timed(saves):
                     saved = saver.call(
                         "memory_save", content=notes.note(size + secrets.randbelow(10**9))
                     )
-                assert saved["memory"]["id"], saved
+                added.append(saved["memory"]["id"])
                 time.sleep(0.1)
             searching.result()
         loaded = processor_seconds(process)
+        for asset in added:  # Their real vectors would outrank every made-up one.
+            saver.call("memory_forget", id=asset)
         hits = [recall(main, size, chance, later) for _ in range(options.calls)]
         assert mean(hits) > 0.6, f"Only {mean(hits):.0%} of the searches found their note."
         each = (processor_seconds(process) - loaded) * 1000 / len(hits)
