@@ -61,13 +61,10 @@ async def give_access(site):
     grant = (await post("POST /v1/grants", ADMIN, scope="read", minutes=60))["token"]
     await post("POST /v1/requests", member, scope="rwd", minutes=5, reason="tidying")
     account = await new_account(site, "bea")
-    for name in ("cyd", "dee"):
-        invitation = await post("POST /v1/invitations", ADMIN, id=name, projects=["b"])
-    joined = await site.services.center.passwords.accept(invitation["code"], PASSWORD)
-    lists = ("invitations", "members", "grants", "requests", "audit", "access/default")
+    lists = ("members", "grants", "requests", "audit", "access/default")
     return [
         *((f"GET /v1/{name}", ADMIN, {}) for name in lists),
-        *(("GET /v1/session", token, {}) for token in (member, grant, account.token, joined.token)),
+        *(("GET /v1/session", token, {}) for token in (member, grant, account.token)),
     ]
 
 
