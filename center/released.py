@@ -67,6 +67,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         for name in ("completions", "compounds", "corrections")
     },
     "gateway.cli.endpoint.vault": {"status": "gateway.cli.status:status"},
+    "gateway.web.app.wording": {"count": "gateway.compatibility.wording:count"},
     "center.transfer.legacy": {"Record": ":LegacyMemory"},
     "center.vault.ledger": {"Ledger.twins": "with_same_text"},
     "center.vault.revision": {"Past": ":StoredRevision", "Stamp": ":RevisionStamp"},

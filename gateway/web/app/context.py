@@ -95,20 +95,26 @@ class Context:
     def vault(self) -> VaultName | None:
         return self.standing.vault if self.standing else None
 
+    @property
+    def _rights(self) -> Right:
+        return self.standing.scope.rights if self.standing else Right.NONE
+
     def may(self, *rights: str) -> bool:
         """For what a page offers. The dispatcher decides what happens."""
-        held = self.standing.scope.rights if self.standing else Right.NONE
-        return all(Right[right.upper()] in held for right in rights)
+        return all(Right[right.upper()] in self._rights for right in rights)
 
     def require(self, right: str) -> None:
         """Before showing a form that could only be refused."""
-        if not self.may(right):
-            raise Forbidden("This needs {right} rights.", right=Right[right.upper()].in_words())
+        self._require(Right[right.upper()])
+
+    def _require(self, rights: Right) -> None:
+        if missing := rights & ~self._rights:
+            raise Forbidden("This needs {right} rights.", right=missing.in_words())
 
     async def run(self, operation: Operation[Result]) -> Result:
-        if missing := operation.needs & ~self.principal.scope.rights:  # In a person's words.
-            raise Forbidden("This needs {right} rights.", right=missing.in_words())
-        return await self.center.dispatcher.run(Caller.of(self.principal), operation)
+        caller = Caller.of(self.principal)
+        self._require(operation.needs)  # The dispatcher's refusal would name the operation.
+        return await self.center.dispatcher.run(caller, operation)
 
     @property
     def id(self) -> str:

@@ -48,10 +48,6 @@ _SENTENCE_ENDS = ".!?:;,…。！？：；，"
 _LINK = re.compile(r"!?\[([^]\n]*)]\([^)\n]*\)|!?\[\[(?:[^]|\n]*\|)?([^]\n]+)]]")
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def moment(time: float) -> datetime:
     return datetime.fromtimestamp(time, current_zone())
 
