@@ -18,7 +18,7 @@ async def restored(vault: Vault, old: Revision, head: Revision) -> Draft:
     content = old.credited(no_weaker(old.content, head.content))
     # A secret that has been moved out of the text since must not come back into it.
     moved = [ref for ref in head.content.secret_refs if ref not in old.content.secret_refs]
-    for first in await RevisionReader(vault).originals(moved):
+    for first in await RevisionReader(vault).originals(moved) if moved else ():
         if first.content is None and not content.protected:
             raise Forbidden("That revision may hold a secret whose credential has been erased.")
         if first.content and first.content.form == MOVED_LITERAL:

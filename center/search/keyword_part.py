@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from center.access.fence import Fence
+from center.pace import Pace
 from center.search.languages import language_of
 from center.search.runs import COUNT_BITS, MAX_COUNT, Entries, Hashes, StoredRun, hashes_of
-from center.search.text import PIECE, languages_to_stem, pieces, word_count
+from center.search.text import languages_to_stem, pieces, word_count
 from center.search.vocabulary import Numbering, Vocabulary
 from center.search.word_lists import joined_lists, word_list
 from center.vault.content import Content, project_key
@@ -148,15 +149,14 @@ class PartReader:
         self._check_wanted = check_wanted
         self._builder = PartBuilder()
         self._builder.part.usual_languages = usual_languages
-        self._characters = self._next_turn = 0
+        self._characters, self._pace = 0, Pace()
 
     async def read(self, ledger: Ledger, after: int, until: int) -> KeywordPart:
         """Read the heads between two sequences, or as many of the first as a part holds."""
         builder, reached = self._builder, after
         asked, until = until, min(until, after + _MAX_CHANGES)
         while reached < until and self._characters < _MAX_CHARACTERS:
-            if reached > after:
-                await self._give_way()
+            await self._give_way()
             changes = await ledger.changes(reached, min(_BATCH, until - reached))
             for change in changes:
                 if change.stamp.sequence <= until:
@@ -195,11 +195,9 @@ class PartReader:
             self._characters += len(piece)
             if builder.should_count:
                 await asyncio.to_thread(builder.count)
-            if self._characters >= self._next_turn + PIECE:
-                await self._give_way()
+            await self._give_way()
         return length
 
     async def _give_way(self) -> None:
-        self._next_turn = self._characters
-        await asyncio.sleep(0)
+        await self._pace.rest_if_due()
         self._check_wanted()

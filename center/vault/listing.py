@@ -1,6 +1,5 @@
 """Lists of assets, and the links between them."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,6 +10,7 @@ from msgspec import Meta
 from center.access.caller import Author
 from center.access.rights import Right
 from center.errors import Invalid
+from center.pace import Pace
 from center.vault.content import Content, Id, Kind, Line, Lines, MaxBody, Time
 from center.vault.labels import Selection
 from center.vault.ledger import PAGE_BYTES, Place
@@ -229,7 +229,7 @@ class List(Operation[Listing], tag="list", frozen=True):
             )
             total = await ledger.count(wanted, ordinary=ordinary)
             return vault.visible(found, or_deleted=self.deleted), total
-        page, size, total, place = list[Revision](), 0, 0, None
+        page, size, total, place, pace = list[Revision](), 0, 0, None, Pace()
         while True:
             heads, place = await vault.newest(wanted, _SIFTED_AT_ONCE, place)
             for head in filter(self.keeps, heads):
@@ -239,7 +239,7 @@ class List(Operation[Listing], tag="list", frozen=True):
                 total += 1
             if place is None:
                 return page, total
-            await asyncio.sleep(0)
+            await pace.rest_if_due()
 
     async def _page(self, vault: Vault, wanted: Selection) -> tuple[list[Revision], Place | None]:
         """Read on past unwanted assets, where the database cannot leave those out."""

@@ -1,11 +1,11 @@
 """Cuts long work into portions, so that an operation can pause between them."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, func, select
 
+from center.pace import Pace
 from center.store.step_size import PORTION_ASSETS, PORTION_BYTES
 from center.store.tables import revisions
 from center.vault.ledger import STAMPS, Ledger
@@ -59,7 +59,7 @@ async def portions(
 
 async def many_stamps(ledger: Ledger, *which: ColumnElement[bool]) -> list[RevisionStamp]:
     """Read any number of stamps, oldest first, without holding up the event loop."""
-    sequence, found = revisions.c.sequence, list[RevisionStamp]()
+    sequence, found, pace = revisions.c.sequence, list[RevisionStamp](), Pace()
     # Asked first, so that a few recent revisions are found by their time and not by a scan.
     bounds = select(func.min(sequence), func.max(sequence))
     bounds = bounds.where(revisions.c.vault == ledger.vault, *which)
@@ -69,16 +69,16 @@ async def many_stamps(ledger: Ledger, *which: ColumnElement[bool]) -> list[Revis
         rows = await ledger.sql.execute(page.limit(_STAMPS_AT_ONCE), {"vault": ledger.vault})
         found += map(RevisionStamp.of, rows)
         first = found[-1].sequence + 1
-        await asyncio.sleep(0)
+        await pace.rest_if_due()
     return found
 
 
 async def stamps_within(ledger: Ledger, spans: Iterable[range]) -> list[RevisionStamp]:
     """Read the stamps with these sequences, a page at a time."""
-    found = list[RevisionStamp]()
+    found, pace = list[RevisionStamp](), Pace()
     for span in spans:
         for start in span[::_STAMPS_AT_ONCE]:
             last = min(start + _STAMPS_AT_ONCE, span.stop) - 1
             found += await ledger.stamps(revisions.c.sequence.between(start, last))
-            await asyncio.sleep(0)
+            await pace.rest_if_due()
     return found

@@ -130,6 +130,20 @@ async def test_indexing_much_text_leaves_turns_for_other_requests(user, notes, m
     assert max(after - before for before, after in pairwise(known)) < 10_000
 
 
+async def test_a_request_of_many_turns_does_not_wait_out_the_indexing(user, monkeypatch):
+    for note in range(10):
+        await user.save(" ".join(str(10**6 + n) for n in range(note, 50_000, 10)))
+    read = []
+    monkeypatch.setattr("center.search.vocabulary.terms_of", lambda w, _: read.append(w) or [w])
+    search = asyncio.create_task(user.find("1049999"))
+    while not read:
+        await asyncio.sleep(0)
+    for _ in range(50):  # About as many as a save takes.
+        await asyncio.sleep(0)
+    assert len(read) < 25_000
+    assert len(await search) == 1
+
+
 async def test_a_note_stays_findable_while_its_next_version_is_indexed(center, user):
     asset = await user.save("tea")
     assert await user.find("tea") == [asset]
