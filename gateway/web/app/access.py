@@ -23,6 +23,7 @@ section = Section(
     "/app/access",
     "access",
     lambda ctx: ctx.standing is not None,
+    ignores_lent_grant=True,
     routes=[*member_pages.routes, *grant_pages.routes, *device_pages.routes, *audit_pages.routes],
 )
 

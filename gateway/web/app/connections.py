@@ -26,6 +26,8 @@ section = Section(
     "/app/connections",
     "connections",
     lambda ctx: ctx.web.services is not None,
+    works_while_locked=True,
+    ignores_lent_grant=True,
 )
 section.routes.extend(undo_pages.routes)
 

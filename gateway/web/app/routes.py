@@ -7,7 +7,6 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from center.errors import Forbidden, Locked, NotFound, Unauthenticated
-from gateway.web.app import access, connections, status
 from gateway.web.app.context import Context, Reply, WebApp
 from gateway.web.app.progress import meters_of
 from gateway.web.app.section import Route, Section
@@ -44,10 +43,9 @@ async def _admit(web: WebApp, request: AnyRequest) -> None:
             raise NotFound("You have no vault with that name.")
         try:
             ctx.standing = await web.people.principal(visitor, named)
-        except Locked:  # The owner's first vault cannot be made, but these pages need none.
-            if not request.scope["path"].startswith(
-                (connections.section.path, status.section.path)
-            ):
+        except Locked:  # The owner's first vault cannot be made, but some pages need none.
+            paths = tuple(each.path for each in SECTIONS if each.works_while_locked)
+            if not request.scope["path"].startswith(paths):
                 raise
         ctx.standing = visitor.lent or ctx.standing
         ctx.waiting = await web.people.waiting_requests(visitor, ctx.vaults)
@@ -66,8 +64,8 @@ def _handler(section: Section, route: Route) -> HTTPRouteHandler:
 async def _answer(section: Section, route: Route, ctx: Context) -> Reply:
     if section in ctx.sections:
         ctx.section = section
-        if ctx.visitor.lent and section in (access.section, connections.section):
-            ctx.standing = ctx.visitor.member  # A grant lends rights to content, and no others.
+        if ctx.visitor.lent and section.ignores_lent_grant:
+            ctx.standing = ctx.visitor.member
         elif route.method == "GET":
             ctx.meters = await meters_of(ctx)
         return await route.view(ctx)

@@ -43,6 +43,9 @@ class Routes:
 class Section(NavigationEntry, Routes):
     is_offered: Callable[[Context], bool]
     """Where it is not, the entry is hidden and every route refuses."""
+    works_while_locked: bool = False
+    ignores_lent_grant: bool = False
+    """A grant lends rights to content, and no others."""
 
 
 def reads(ctx: Context) -> bool:

@@ -5,7 +5,13 @@ from center.messages import message_key
 from gateway.web.app.context import Context, Reply
 from gateway.web.app.section import Section
 
-section = Section(message_key("Status"), "/app/status", "status", lambda ctx: ctx.visitor.is_owner)
+section = Section(
+    message_key("Status"),
+    "/app/status",
+    "status",
+    lambda ctx: ctx.visitor.is_owner,
+    works_while_locked=True,
+)
 
 
 @section.get("/app/status")
