@@ -206,8 +206,14 @@ async def _begin_taking_back(
 
 async def _refuse_if_unfinished(vault: Vault) -> None:
     """Moves are taken back in the order of their records, so they must not overlap."""
-    if any(record.op in _MOVES for record in (await UnfinishedLog(vault).all()).values()):
-        raise Conflict("Another rename or merge is unfinished. Let it end, or carry it on, first.")
+    for record in (await UnfinishedLog(vault).all()).values():
+        if record.op in _MOVES:
+            begun = msgspec.json.decode(record.state, type=_Placing).move
+            raise Conflict(
+                "A change from {old} to {new} is unfinished. Let it end, or carry it on, first.",
+                old=begun.to if record.op == "project_take_back" else begun.project,
+                new=begun.project if record.op == "project_take_back" else begun.to,
+            )
 
 
 def _builds_on(later: Move, earlier: Move) -> bool:

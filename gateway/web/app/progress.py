@@ -40,6 +40,9 @@ async def carry_on(ctx: Context) -> Reply:
     for each in (await ctx.run(ShowProgress())).operations:
         if each.id == chosen:
             await ctx.run(checked(OPERATIONS[each.op], each.request))
+            if each.op == "purge_many":  # Only the lost request knew the rest of the selection.
+                notice = _("Those under way are erased. If others are left, select them again.")
+                return ctx.redirect(ctx.url("/app/trash"), notice)
     return ctx.redirect(ctx.url("/app/"), _("It is finished."))
 
 
