@@ -275,10 +275,10 @@ class Embedder:
             del self._backlogs[vault]
 
     def _lacking(self, vault: str, after: int) -> Select[str, int, int]:
-        embedded = select(vectors.c.asset).where(
+        embedded = select(vectors.c.sequence).where(
             vectors.c.vault == vault,
-            vectors.c.asset == assets.c.id,
             vectors.c.model == self.model.tag,
+            vectors.c.sequence == assets.c.sequence,
         )
         size = select(func.length(revisions.c.sealed)).where(
             revisions.c.vault == vault, revisions.c.sequence == assets.c.sequence

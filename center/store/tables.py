@@ -155,6 +155,7 @@ vectors = Table(
     Column("sequence", BigInteger, nullable=False),
     Column("model", Text, nullable=False),
     Column("sealed", LargeBinary, nullable=False),
+    Index("vectors_by_model", "vault", "model", "sequence"),
 )
 
 # A cache: the search index of the changes after one sequence and until another. Erasing a
