@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from center.search.filter import Filter
 from center.search.growing import Growing
 from center.search.keyword_part import NOTE, KeywordPart, labels_of
-from center.search.neighbours import UNCOMMON, Scores, Slots
+from center.search.neighbours import UNCOMMON, Scores, Slots, greatest_by_slot
 from center.search.postings import Postings
 from center.search.runs import Run
 from center.search.timeline import Timeline
@@ -48,6 +48,7 @@ class KeywordIndex:
         self._language_numbers: dict[str, int] = {}
         self._total_length = 0.0
         self._dead_terms = 0
+        self._recent_near_misses: dict[tuple[tuple[str, ...], bool, bool], list[str]] = {}
 
     @property
     def is_mostly_dead(self) -> bool:
@@ -67,10 +68,7 @@ class KeywordIndex:
 
     def extend(self, parts: Sequence[KeywordPart]) -> None:
         """Take in the parts that come next in the vault's sequence."""
-        first_slot, runs = len(self.assets), []
-        for part in parts:
-            runs.append(Run.of(part.terms, len(self.assets)))
-            self._add_notes(part)
+        first_slot, runs = len(self.assets), list(map(self.add_notes, parts))
         self.postings.extend(runs, np.arange(first_slot, len(self.assets)))
 
     def has_had_any(self, assets: Sequence[str]) -> bool:
@@ -80,10 +78,13 @@ class KeywordIndex:
     def remove(self, asset: str) -> None:
         if (slot := self.slots.pop(asset, None)) is not None:
             self._live.values[slot] = False
+            self._recent_near_misses.clear()
             self._total_length -= float(self._lengths.values[slot])
             self._dead_terms += int(self._term_counts.values[slot])
 
-    def _add_notes(self, part: KeywordPart) -> None:
+    def add_notes(self, part: KeywordPart) -> Run:
+        """Take in a part but for its terms, which `postings` must be given before a search."""
+        self._recent_near_misses.clear()
         for asset in self.slots.keys() & part.ended:
             self.remove(asset)
         first, notes = len(self.assets), np.frombuffer(part.notes, NOTE)
@@ -105,6 +106,7 @@ class KeywordIndex:
             holders.frombytes((np.frombuffer(slots, np.int32) + first).tobytes())
             self._labels[label] = name, holders
             self._labelled_count += len(slots) // holders.itemsize
+        return Run.of(part.terms, first)
 
     def label_counts(
         self, kind: str, shows_project: Callable[[str], bool] = lambda _: True
@@ -175,21 +177,33 @@ class KeywordIndex:
         stems: Mapping[str, Sequence[str]] | None = None,
     ) -> list[dict[str, float]]:
         """For each query term, the indexed terms that it may mean, and their weights."""
-        postings, readings, corrected = self.postings, [], 0
+        readings, corrected = [], 0
         for term, weight in terms.items():
-            forms = (stems or {}).get(term, ())
-            known = list(filter(self._occurs, (term, *forms)))
-            longer = [] if exact or (known and len(term) < 4) else postings.completions(term)
-            longer += [] if exact else chain.from_iterable(map(postings.compounds, forms))
-            # The index also has the words of notes that are now hidden. They must not count.
-            near = list(islice(filter(self._occurs, longer), _MAX_COMPLETIONS))
-            if not exact and not known and corrected < _MAX_CORRECTED:
-                near += filter(self._occurs, postings.corrections(term))
-                corrected += 1
+            forms = (term, *(stems or {}).get(term, ()))
+            known = list(filter(self._occurs, forms))
+            near: Sequence[str] = ()
+            if not exact:
+                corrects = not known and corrected < _MAX_CORRECTED
+                near = self._near_misses(forms, not known or len(term) >= 4, corrects)
+                corrected += corrects
             meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT) | dict.fromkeys(known, weight)
             if meant:
                 readings.append(meant)
-        return self._most_telling(readings)
+        return readings if len(readings) <= _MIN_QUERY_TERMS else self._most_telling(readings)
+
+    def _near_misses(self, forms: tuple[str, ...], completes: bool, corrects: bool) -> list[str]:
+        """`forms` are a term and its stems. One search asks about each several times."""
+        postings, (term, *stems), key = self.postings, forms, (forms, completes, corrects)
+        if (near := self._recent_near_misses.get(key)) is None:
+            longer = postings.completions(term) if completes else []
+            longer += chain.from_iterable(map(postings.compounds, stems))
+            # The index also has the words of notes that are now hidden. They must not count.
+            near = list(islice(filter(self._occurs, longer), _MAX_COMPLETIONS))
+            near += filter(self._occurs, postings.corrections(term)) if corrects else ()
+            if len(self._recent_near_misses) >= _MAX_QUERY_TERMS:
+                self._recent_near_misses.clear()
+            self._recent_near_misses[key] = near
+        return near
 
     def _most_telling(self, readings: list[dict[str, float]]) -> list[dict[str, float]]:
         """A long query's commonest words cost the most, and say the least."""
@@ -213,7 +227,8 @@ class KeywordIndex:
             if borrow and len(slots) <= UNCOMMON * len(self.slots):
                 slots, gained = self.postings.neighbours.spread(slots, gained)
             scores[slots] += gained
-        scores *= matches
+        if borrow:
+            scores *= matches
         return scores
 
     def coverage(self, terms: Mapping[str, float], stems: Mapping[str, Sequence[str]]) -> Scores:
@@ -244,12 +259,10 @@ class KeywordIndex:
         """The readings of one query term count as one term, the near ones for less."""
         if len(meant) == 1:
             return self._posting(next(iter(meant)))
-        merged, fullest = np.zeros(len(self.assets), np.float32), max(meant.values())
-        for term, weight in meant.items():
-            slots, counts = self._posting(term)
-            merged[slots] = np.maximum(merged[slots], counts * (weight / fullest))
-        slots = np.flatnonzero(merged > 0)
-        return slots, merged[slots]
+        slots, counts = zip(*map(self._posting, meant), strict=True)
+        fullest = max(meant.values())
+        weighed = [its * (each / fullest) for its, each in zip(counts, meant.values(), strict=True)]
+        return greatest_by_slot(slots, weighed)
 
     def _posting(self, term: str) -> tuple[Slots, Scores]:
         slots, counts = self.postings.holders(term)
@@ -266,4 +279,5 @@ def best(scores: Scores, allowed: Mask, limit: int) -> list[int]:
     if len(slots) > limit:
         cutoff = np.partition(found, -limit)[-limit]
         slots = np.concatenate((slots[found == cutoff][-limit:], slots[found > cutoff]))
-    return [int(slot) for slot in slots[np.lexsort((slots, scores[slots]))][::-1][:limit]]
+    ranked: list[int] = slots[np.lexsort((slots, scores[slots]))][::-1][:limit].tolist()
+    return ranked

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from center.search.embedder import Embedder, chunks
 from center.search.keywords import KeywordIndex, Mask
 from center.search.model import Encoded
-from center.search.neighbours import SHARES, Scores
+from center.search.neighbours import SHARES, Scores, Slots
 from center.search.text import query_terms, terms_of
 from center.search.vector_part import compacted
 from center.search.vectors import Vectors
@@ -142,17 +142,19 @@ class Meanings:
         # And one in another language, which keywords cannot reach, as its closeness suggests.
         # That is never more than any note did match, or it would be favoured instead.
         near = np.flatnonzero((cosines > 0) & live)
-        foreign = near[self._in_another(language)[near]]
+        foreign = near[self._in_another(language, near)]
         expected = np.minimum(_KEYWORDS_FOR_A_COSINE * cosines[foreign], most_matched)
-        # From here on in place: in a large vault, making an array costs more than filling it.
-        fused = keyword_scores * np.float32(_KEYWORD_WEIGHT)
-        fused[foreign] = np.maximum(fused[foreign], _KEYWORD_WEIGHT * expected)
         # In a conversation a line says little by itself, so the keywords it borrows count more.
+        # From here on in place: in a large vault, making an array costs more than filling it.
         neighbours = self._keywords.postings.neighbours
-        weight = neighbours.relatedness(slice(None))
-        weight += 1
-        fused *= weight
-        fused += neighbours.lent(near, _LENT_MEANING * cosines[near])
+        fused = neighbours.relatedness(slice(None))
+        fused += 1
+        expected *= fused[foreign]
+        fused *= keyword_scores
+        fused[foreign] = np.maximum(fused[foreign], expected)
+        fused *= _KEYWORD_WEIGHT
+        takers, lent = neighbours.lent(near, _LENT_MEANING * cosines[near])
+        fused[takers] += lent
         fused += cosines
         fused += 1e-4
         fused *= is_result
@@ -181,12 +183,12 @@ class Meanings:
             borrowed = np.zeros_like(own)
             borrowed[takers] = (share * lent[lenders] + _RELATED_TOKENS) * (lent[lenders] > 0)
             matches = np.maximum(matches, borrowed)
-        by_tokens = matches @ weights + _OTHER_LANGUAGE_TOKENS * self._in_another(language)[places]
+        by_tokens = matches @ weights + _OTHER_LANGUAGE_TOKENS * self._in_another(language, places)
         reranked: Scores = (by_tokens + _FIRST_PASS_WEIGHT * scores) / (1 + _FIRST_PASS_WEIGHT)
         return reranked
 
-    def _in_another(self, language: str) -> Mask:
-        return ~self._keywords.in_language(language) & bool(language)
+    def _in_another(self, language: str, slots: Slots) -> Mask:
+        return ~self._keywords.in_language(language)[slots] & bool(language)
 
     def _token_weights(self, query: Encoded) -> Scores:
         """A rare word counts more, and no more for being cut into several tokens."""

@@ -6,7 +6,7 @@ adjacent notes more often than chance would have them?
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,19 +66,28 @@ class Neighbours:
 
     def spread(self, slots: Slots, scores: Scores) -> tuple[Slots, Scores]:
         """Each slot in reach, with the best of its own score and its shares of its neighbours'."""
-        if not self.relatedness(slots).any():
+        takers, lent = self.lent(slots, scores)
+        if not len(takers):
             return slots, scores
-        best = self.lent(slots, scores)
-        best[slots] = np.maximum(best[slots], scores)
-        reached = np.flatnonzero(best > 0)
-        return reached, best[reached]
+        return greatest_by_slot((slots, takers), (scores, lent))
 
-    def lent(self, slots: Slots, scores: Scores) -> Scores:
-        """For every slot, the best of its shares of these slots' scores."""
+    def lent(self, slots: Slots, scores: Scores) -> tuple[Slots, Scores]:
+        """Each slot that borrows from these, with the best of its shares of their scores."""
         offered = scores * self.relatedness(slots)
         lenders, offered = slots[offered > 0], offered[offered > 0]
-        count = len(self._relatedness)
-        best = np.zeros(count + max(SHARES), np.float32)  # The spare end takes what falls off.
-        for distance, share in SHARES.items() if len(lenders) else ():
-            best[lenders + distance] = np.maximum(best[lenders + distance], offered * share)
-        return best[:count]
+        takers = np.add.outer(list(SHARES), lenders)
+        shares = np.outer(np.array(list(SHARES.values()), np.float32), offered)
+        exists = (takers >= 0) & (takers < len(self._relatedness))
+        return greatest_by_slot([takers[exists]], [shares[exists]])
+
+
+def greatest_by_slot(slots: Sequence[Slots], scores: Sequence[Scores]) -> tuple[Slots, Scores]:
+    """Give each slot once, in order, with the greatest of its scores. None may be negative."""
+    # Such floats sort as their bits do. One sort costs less than an array as long as the vault.
+    pairs = np.concatenate(slots, dtype=np.int64) << 32
+    pairs |= np.concatenate(scores, dtype=np.float32).view(np.uint32)
+    pairs.sort()
+    ordered = pairs >> 32
+    is_last = np.ones(len(pairs), np.bool_)
+    is_last[:-1] = ordered[:-1] != ordered[1:]
+    return ordered[is_last], pairs[is_last].astype(np.uint32).view(np.float32)

@@ -13,6 +13,7 @@ _MAX_JOINED = 100_000  # Entries. Joining this many holds the event loop for abo
 _TIER = 4
 _MAX_RUNS = 32
 _BLOCK = 2**16
+_RECENT_TERMS = 256
 
 
 class Postings:
@@ -22,6 +23,7 @@ class Postings:
         self.neighbours = Neighbours()
         self.count = 0
         self._runs: list[Run] = []
+        self._recent_spans: dict[str, list[tuple[Run, range]]] = {}
 
     @property
     def bytes_held(self) -> int:
@@ -44,27 +46,23 @@ class Postings:
             if len(earlier[-1].entries) + len(run.entries) > _MAX_JOINED:
                 break
             run = Run.joined([earlier.pop(), run])
-        self._runs = [*earlier, run]
+        self._runs, self._recent_spans = [*earlier, run], {}
 
     def size(self, terms: Iterable[str]) -> int:
-        hashes = hashes_of(terms).tolist()
-        return sum(len(run.span(hashed)) for hashed in hashes for run in self._runs)
+        return sum(len(span) for term in terms for _, span in self._spans(term))
 
     def newest_first(self, term: str) -> Iterator[int]:
-        hashed = hashes_of([term]).item()
-        for run in reversed(self._runs):
-            for place in reversed(run.span(hashed)):
+        for run, span in reversed(self._spans(term)):
+            for place in reversed(span):
                 yield (run.entries.item(place) >> COUNT_BITS) + run.first_slot
 
     def holders(self, term: str) -> tuple[Slots, Scores]:
-        hashed = hashes_of([term]).item()
         slots: list[Slots] = [np.empty(0, np.intp)]
         counts: list[Entries] = [np.empty(0, np.uint32)]
-        for run in self._runs:
-            if span := run.span(hashed):
-                entries = run.entries[span.start : span.stop]
-                slots.append(run.slots_of(entries))
-                counts.append(entries & np.uint32(MAX_COUNT))
+        for run, span in self._spans(term):
+            entries = run.entries[span.start : span.stop]
+            slots.append(run.slots_of(entries))
+            counts.append(entries & np.uint32(MAX_COUNT))
         return np.concatenate(slots), np.concatenate(counts, dtype=np.float32)
 
     def completions(self, term: str) -> list[str]:
@@ -76,6 +74,16 @@ class Postings:
     def corrections(self, term: str) -> list[str]:
         letters = {letter for run in self._runs for letter in run.letters}
         return word_lists.corrections(self._word_lists(), term, letters, self._known_among)
+
+    def _spans(self, term: str) -> list[tuple[Run, range]]:
+        """Find a term in each run that has it. One search asks about each several times."""
+        if (spans := self._recent_spans.get(term)) is None:
+            hashed = hashes_of([term]).item()
+            spans = [(run, span) for run in self._runs if (span := run.span(hashed))]
+            if len(self._recent_spans) >= _RECENT_TERMS:
+                self._recent_spans.clear()
+            self._recent_spans[term] = spans
+        return spans
 
     def _word_lists(self) -> list[bytes]:
         return [run.words for run in self._runs]

@@ -42,7 +42,7 @@ class Timeline:
             mask[[slot for slot, expiry in self._expiries.items() if expiry <= now]] = False
 
     def successions(
-        self, scores: NDArray[np.float32], slots: Mapping[str, int]
+        self, scores: NDArray[np.float32 | np.bool_], slots: Mapping[str, int]
     ) -> Iterator[tuple[int, int]]:
         """Each superseded slot that has a score, and the slot of the last in its line."""
         superseded = np.fromiter(self._successors, np.intp)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
@@ -19,7 +19,8 @@ from center.search.keeper import Keeper
 from center.search.keyword_part import KeywordPart, PartReader
 from center.search.keywords import KeywordIndex, best
 from center.search.languages import language_of
-from center.search.neighbours import Scores
+from center.search.neighbours import Scores, Slots
+from center.search.runs import Run
 from center.search.series import KeywordSeries, VectorSeries
 from center.search.snippets import passage
 from center.search.text import query_stems, query_terms
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 _WORTH_A_THREAD = 20_000  # Vectors, or ten times as many notes: a few milliseconds.
 _FEW_NOTES = 1024  # Their vectors are read one by one sooner than from all of a vault's parts.
+_MOST_LOTS, _LEAST_LOT = 8, 2**16  # The least is of changes.
 _EMPTY_BYTES = 32 * 1024
 _RERANKED_PASSAGE = 480
 _RERANKED_BYTES = 5000  # About 1,200 tokens, in any language.
@@ -49,6 +51,7 @@ _POSITION = constant(
         vaults.c.id == bindparam("vault")
     )
 )
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -92,14 +95,28 @@ class VaultIndex:
     async def load(self, ledger: Ledger, keeper: Keeper, *, anew: bool) -> None:
         """Fill a new index from the kept parts, before anyone searches it."""
         end, series = await ledger.sequence(), KeywordSeries(ledger, self._fence)
-        if parts := [part async for part in keeper.parts(ledger, series, end, anew=anew)]:
-            await asyncio.to_thread(self.keywords.extend, parts)
-            self._reach(parts[-1], (await _position(ledger, end))[1])
-            parts.clear()
+        gathered = self._runs_of(keeper.parts(ledger, series, end, anew=anew), end)
+        await _each_on_a_thread(gathered, lambda some: self.keywords.postings.extend(*some))
+        self._revision = (await _position(ledger, self.sequence))[1]
         if (meanings := self._meanings) and len(self.keywords.slots) > _FEW_NOTES:
             meanings.vectors.reserve(len(self.keywords.slots))
-            async for part in keeper.parts(ledger, VectorSeries(ledger, meanings.embedder), end):
-                meanings.take(part.rows)
+            parts = keeper.parts(ledger, VectorSeries(ledger, meanings.embedder), end)
+            await _each_on_a_thread(parts, lambda part: meanings.take(part.rows))
+
+    async def _runs_of(
+        self, parts: AsyncIterator[KeywordPart], end: int
+    ) -> AsyncIterator[tuple[list[Run], Slots]]:
+        """Take in the parts' notes, and give their terms in a few lots, with the new slots.
+
+        Parts take twice the memory of the run that they become, so not all are held at once.
+        """
+        runs, after = list[Run](), 0
+        async for part in parts:
+            runs.append(self.keywords.add_notes(part))
+            self._reach(part, None)
+            if part.until == end or part.until - after >= max(end / _MOST_LOTS, _LEAST_LOT):
+                yield runs, np.arange(runs[0].first_slot, len(self.keywords.assets))
+                runs, after = [], part.until
 
     async def catch_up(self, ledger: Ledger, most_changes: float = math.inf) -> bool:
         """Take in what has changed. Say no if that is too much, or the database was put back."""
@@ -178,21 +195,25 @@ class VaultIndex:
 
     async def is_answered(self, query: str, heads: Sequence[Revision], *, exact: bool) -> bool:
         """Whether one of those results matches well, in meaning or by the query's rarer words."""
-        meanings = None if exact or not self.can_rerank(query) else self._meanings
         if not heads:
             return False
-        terms = query_terms(query)
-        common = set(filter(self.keywords.is_common, terms))
-        if meanings and await self.answers_by_meaning(query, heads):
+        by_meaning = not exact and self.can_rerank(query)
+        least = _WELL_MATCHED if by_meaning else _WELL_MATCHED_WITHOUT_MEANING
+        if self._has_rare_words(query, heads, least, exact=exact):  # First, as it needs no model.
             return True
-        if not (rare := {term: terms[term] for term in terms.keys() - common}):
+        return by_meaning and await self.answers_by_meaning(query, heads)
+
+    def _has_rare_words(
+        self, query: str, heads: Sequence[Revision], share: float, *, exact: bool
+    ) -> bool:
+        keywords, stems = self.keywords, self._stems(query)
+        terms = query_terms(query).items()
+        if not (rare := {term: weight for term, weight in terms if not keywords.is_common(term)}):
             return True
-        stems = self._stems(query)
-        readings = self.keywords.readings(rare, exact=exact, stems=stems)
-        slots = [s for h in heads if (s := self.keywords.slots.get(h.stamp.asset)) is not None]
-        score = self.keywords.scores(readings, borrow=False)[slots].max(initial=0)
-        least = _WELL_MATCHED if meanings else _WELL_MATCHED_WITHOUT_MEANING
-        return bool(score >= least * self.keywords.full_match(rare, stems))
+        readings = keywords.readings(rare, exact=exact, stems=stems)
+        slots = [s for h in heads if (s := keywords.slots.get(h.stamp.asset)) is not None]
+        score = keywords.scores(readings, borrow=False)[slots].max(initial=0)
+        return bool(score >= share * keywords.full_match(rare, stems))
 
     def worded_well(self, query: str) -> set[str]:
         """Find the notes that have enough of the query's words, and nearly as many as any has."""
@@ -269,13 +290,14 @@ class VaultIndex:
         """As shares of a full match, so that they compare across queries and languages."""
         terms, stems = query_terms(query), self._stems(query)
         readings = self.keywords.readings(terms, exact=exact, stems=stems)
-        full = self.keywords.full_match(terms, stems)
-        return self.keywords.scores(readings, borrow=not exact) / np.float32(max(full, 1e-6))
+        scores = self.keywords.scores(readings, borrow=not exact)
+        scores /= max(self.keywords.full_match(terms, stems), 1e-6)
+        return scores
 
     def _ranking(self, scores: Scores, wanted: Filter, limit: int) -> Ranking:
         keywords, through = self.keywords, dict[int, int]()
         if wanted.current_at is not None:
-            matching = scores * keywords.allowed(replace(wanted, current_at=None))
+            matching = (scores > 0) & keywords.allowed(replace(wanted, current_at=None))
             for old, successor in keywords.timeline.successions(matching, keywords.slots):
                 if scores[old] > scores[successor]:
                     scores[successor], through[successor] = scores[old], old
@@ -301,6 +323,17 @@ class VaultIndex:
     def _stems(self, query: str) -> dict[str, list[str]]:
         """A query is too short to name its language, so each that the vault has is tried."""
         return query_stems(query, tuple(sorted(self.keywords.stemmed_in)))
+
+
+async def _each_on_a_thread(items: AsyncIterator[Item], work: Callable[[Item], None]) -> None:
+    """Work on the items in order, each while the next is being read."""
+    working = None
+    async for item in items:
+        if working:
+            await working
+        working = asyncio.create_task(asyncio.to_thread(work, item))
+    if working:
+        await working
 
 
 async def _position(ledger: Ledger, sequence: int) -> tuple[int, str | None]:

@@ -64,7 +64,7 @@ class Vectors:
         self._signs = [Growing(np.uint64) for _ in range(0, dimensions, 64)]
         self._slots = Growing(np.intp)
         self._first_rows = Growing(np.int32)  # By slot.
-        self._has_vector = Growing(np.bool_)
+        self._row_counts = Growing(np.int32)
         self._centre = np.float32(CENTRING) * calibration.centre
         self._centred_at = (0, 0)
 
@@ -73,7 +73,7 @@ class Vectors:
 
     @property
     def bytes_held(self) -> int:
-        by_slot = self._first_rows.values.nbytes + self._has_vector.values.nbytes
+        by_slot = self._first_rows.values.nbytes + self._row_counts.values.nbytes
         return by_slot + sum(column.values.nbytes for column in self._columns())
 
     def reserve(self, count: int) -> None:
@@ -87,10 +87,10 @@ class Vectors:
         """Add compact vectors, each for the slot beside it."""
         if (more := int(slots.max(initial=-1)) + 1 - len(self._first_rows.values)) > 0:
             self._first_rows.extend(np.zeros(more, np.int32))
-            self._has_vector.extend(np.zeros(more, np.bool_))
+            self._row_counts.extend(np.zeros(more, np.int32))
         firsts = np.flatnonzero(np.diff(slots, prepend=-1))
         self._first_rows.values[slots[firsts]] = len(self) + firsts
-        self._has_vector.values[slots] = True
+        self._row_counts.values[slots[firsts]] = np.diff(firsts, append=len(slots))
         self._codes.extend(rows["codes"])
         self._scales.extend(rows["scale"])
         for word, signs in enumerate(self._signs):
@@ -99,7 +99,7 @@ class Vectors:
 
     def has_vector(self, slot_count: int) -> Mask:
         marks = np.zeros(slot_count, np.bool_)
-        marks[: len(self._has_vector.values)] = self._has_vector.values
+        marks[: len(self._row_counts.values)] = self._row_counts.values > 0
         return marks
 
     def centred(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -109,7 +109,7 @@ class Vectors:
 
     def gist_of(self, slot: int) -> Gist | None:
         """Of the note's start, if it has a vector."""
-        if slot >= len(self._has_vector.values) or not self._has_vector.values[slot]:
+        if slot >= len(self._row_counts.values) or not self._row_counts.values[slot]:
             return None
         row = self._first_rows.values[slot]
         vector = self._codes.values[row] * self._scales.values[row]
@@ -117,7 +117,7 @@ class Vectors:
 
     def of_parts(self, slot: int, text: NDArray[np.float32]) -> list[float]:
         """Give the cosine of each of one note's vectors with a text's, in their order."""
-        [cosines] = self._products(np.flatnonzero(self._slots.values == slot), text)
+        [cosines] = self._products(self._rows_of(np.array([slot])), text)
         return list(map(float, cosines))
 
     def closeness(
@@ -138,6 +138,13 @@ class Vectors:
         is_related[slots[plain >= self._calibration.least_related]] = True
         return Closeness(cosines, is_related, self.has_vector(len(live)))
 
+    def _rows_of(self, slots: Slots) -> Slots:
+        slots = slots[(slots >= 0) & (slots < len(self._row_counts.values))]
+        counts = self._row_counts.values[slots]
+        shifts = self._first_rows.values[slots] - (counts.cumsum() - counts)
+        rows: Slots = np.arange(counts.sum()) + shifts.repeat(counts)
+        return rows
+
     def _products(self, rows: Slots | None, *vectors: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each of the vectors, its product with each of those rows, or with all."""
         chosen = slice(None) if rows is None else rows
@@ -156,22 +163,20 @@ class Vectors:
             block = slice(start, start + _SIGNS_BLOCK)
             for signs, word in zip(self._signs, asked, strict=True):
                 differing[block] += np.bitwise_count(signs.values[block] ^ word)
-        slots = self._slots.values
-        is_wanted = np.ones(len(slots), np.bool_) if among.all() else among[slots]
-        sample, rank = differing[::_SAMPLED][is_wanted[::_SAMPLED]], _CLOSEST_IN_SIGNS // _SAMPLED
-        if len(sample) > rank:
-            is_wanted &= differing <= np.partition(sample, rank)[rank]
-        rows = np.flatnonzero(is_wanted)
+        slots, rank = self._slots.values, _CLOSEST_IN_SIGNS // _SAMPLED
+        sample = differing[::_SAMPLED][among[slots[::_SAMPLED]]]
+        most = np.partition(sample, rank)[rank] if len(sample) > rank else len(text)
+        rows = np.flatnonzero(differing <= most)
+        rows = rows[among[slots[rows]]]
         if len(rows) > 2 * _CLOSEST_IN_SIGNS:  # Many are as close as one another.
             rows = rows[np.argpartition(differing[rows], _CLOSEST_IN_SIGNS)[:_CLOSEST_IN_SIGNS]]
-        worded = np.zeros_like(among)
-        worded[best(keyword_scores, among, _BEST_IN_KEYWORDS)] = True
-        return np.concatenate((rows, np.flatnonzero(worded[slots])))
+        worded = np.array(best(keyword_scores, among, _BEST_IN_KEYWORDS), np.intp)
+        return np.concatenate((rows, self._rows_of(worded)))
 
     def _follow_centre(self, live: Mask) -> None:
         """Move the centre to the live notes' mean, once enough has changed to pay for that."""
         slots = self._slots.values
-        count = len(slots) if live.all() else int(np.count_nonzero(live[slots]))
+        count = len(slots) - len(self._rows_of(np.flatnonzero(~live)))
         state = len(slots), len(slots) - count
         if sum(state) - sum(self._centred_at) > _STALE_SHARE * count:
             weights = (live[slots] / np.bincount(slots)[slots]).astype(np.float32)

@@ -123,6 +123,30 @@ async def test_a_kept_index_gives_the_same_answers_without_reading_a_note(owner,
     assert (await owner.find("zebra"), reads) == ([new], [(14, 15)])
 
 
+async def test_an_index_that_is_loaded_in_lots_gives_the_same_answers(owner, monkeypatch):
+    ids = await fill(owner, 30)
+    await owner.save("heron heron", ids[1])
+    await owner.run(Delete(ids[2]))
+    await keep(owner.center)
+    whole = await answers(owner)
+    owner.center._indexes.drop_all()
+    monkeypatch.setattr("center.search.vault_index._LEAST_LOT", 8)
+    monkeypatch.setattr("center.search.postings._MAX_JOINED", 0)
+    assert await answers(owner) == whole
+    [index] = owner.center._indexes._open.values()
+    assert len(index.keywords.postings._runs) == 4
+
+
+async def test_a_near_miss_follows_each_change_of_the_notes(owner):
+    await fill(owner, 3)
+    assert not await owner.find("photo") and not await owner.find("kubernets")
+    asset = await owner.save("photography on kubernetes")
+    assert await owner.find("photo") == await owner.find("kubernets") == [asset]
+    await owner.run(Delete(asset))
+    other = await owner.save("photons in kubernetas")
+    assert await owner.find("photo") == await owner.find("kubernets") == [other]
+
+
 async def test_it_is_kept_without_a_search_and_unreadable_at_rest(tmp_path, reads):
     async with center_in(tmp_path) as center:
         await fill(await user_of(center))
