@@ -119,8 +119,12 @@ async def test_a_backup_taken_under_parallel_writes_serves_an_old_token(run, sit
         for _ in range(4):
             writers.create_task(write())
         await enough.wait()
-        before = dict(acknowledged)
-        made = await run("backup", "create", file, **places(site.folder))
+        for _ in range(5):  # On a busy machine, a whole backup may fit between two replies.
+            file.unlink(missing_ok=True)
+            before = dict(acknowledged)
+            made = await run("backup", "create", file, **places(site.folder))
+            if len(acknowledged) > len(before):
+                break
         assert len(acknowledged) > len(before)
         stop.set()
     assert printed(made)["stores"] == ["oauth.sqlite", CENTER]
