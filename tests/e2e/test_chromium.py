@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 
 from tests.support.upstream import Reply, Upstream
 
+pytestmark = pytest.mark.slow
+
 VERIFIER = "v" * 43
 CHALLENGE = urlsafe_b64encode(sha256(VERIFIER.encode()).digest()).rstrip(b"=").decode()
 CLIENT_NAME = "<b>Notes</b> & Co"

@@ -1,9 +1,12 @@
 import json
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from dotenv import dotenv_values
 
 from tests.support.sdk import Assistant, call, recall
+
+pytestmark = pytest.mark.slow
 
 MEMORY = {
     "content": "zanzibarquokka",

@@ -10,6 +10,8 @@ from tests.support import needs
 from tests.support.program import free_port
 from tests.support.sdk import Assistant, call, recall
 
+pytestmark = pytest.mark.slow
+
 TUNNEL = "https://tunnel.example.com"
 
 
@@ -61,7 +63,6 @@ def test_without_the_model_it_says_so_and_serves_keyword_search(program):
         server.await_printed("keyword search only, and trying again")
 
 
-@pytest.mark.slow
 async def test_it_serves_at_once_and_takes_the_model_when_that_arrives(program):
     """The hub is a plain mirror, which holds its files back until a search has answered."""
     needs.model()

@@ -28,6 +28,8 @@ from tests.support.samples import SAMPLES, filled, perform
 from tests.support.site import Assistant, open_site
 from tests.support.vaults import as_owner
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 async def url(postgres_cluster):

@@ -20,7 +20,7 @@ from gateway.wiring import center_state, oauth_state
 from tests.support.pgbouncer import TRANSACTION, pgbouncer
 from tests.support.postgres import new_database
 
-# These run on both by default. None may use a fixture that opens a store for a whole module.
+# `make test-slow` runs these on PostgreSQL too. None may use a fixture that opens a store for a whole module.
 ON_BOTH = (
     "tests/center/test_store.py",
     "tests/center/test_dispatcher.py::test_of_writers_that_expect_one_revision",
@@ -94,7 +94,8 @@ def pytest_generate_tests(metafunc):
     test = metafunc.definition.nodeid
     wanted = test.startswith(ON_BOTH) and not test.endswith(SQLITE_ONLY)
     if wanted and not metafunc.config.option.database:
-        metafunc.parametrize("on_database", ["sqlite", "postgresql"], indirect=True, scope="module")
+        both = ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
+        metafunc.parametrize("on_database", both, indirect=True, scope="module")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -4,10 +4,12 @@ The programs that tests/e2e and tests/interop start take none of these shortcuts
 """
 
 import gc
+from types import FunctionType
 
 import pytest
 from jinja2 import Environment
 from litestar import Router
+from litestar.utils.signature import ParsedSignature
 
 
 def pytest_configure():
@@ -31,6 +33,25 @@ def _routers_not_copied():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Router, "__deepcopy__", itself, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _signatures_parsed_once():
+    """Each app makes its handlers anew, from the same code and with the same annotations."""
+    parse_anew, parsed = ParsedSignature.from_fn, {}
+
+    def parse_once(function, namespace):
+        if not isinstance(function, FunctionType) or hasattr(function, "__wrapped__"):
+            return parse_anew(function, namespace)
+        hints = tuple(function.__annotations__.values())  # Kept, so that their ids stay theirs.
+        key = function.__code__, *map(id, hints)
+        if key not in parsed:
+            parsed[key] = parse_anew(function, namespace), hints
+        return parsed[key][0]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ParsedSignature, "from_fn", staticmethod(parse_once))
         yield
 
 

@@ -10,6 +10,8 @@ from tests.support.api import ACCESS, ADMIN, PASSWORD, STATIC, bearer, open_api
 from tests.support.center import on_disk
 from tests.support.program import Program, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "value"),

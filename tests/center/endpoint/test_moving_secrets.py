@@ -2,6 +2,8 @@ import pytest
 
 from gateway.cli.endpoint.stdio import new_session
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("move", [True, False])

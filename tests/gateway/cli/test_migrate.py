@@ -18,6 +18,8 @@ from tests.support.samples import SAMPLES, filled, perform
 from tests.support.site import Assistant, open_site
 from tests.support.vaults import as_owner
 
+pytestmark = pytest.mark.slow
+
 SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname ~ '^memories'"
 
 

@@ -12,6 +12,8 @@ from center.transfer.sources.detection import read_upload
 from gateway.web.app.upload_reader import Upload, read_in_subprocess
 from tests.support.exports import zipped
 
+pytestmark = pytest.mark.slow
+
 IMPORT = "/app/transfer/import"
 HOME = {"Notes/Plan.md": "Paint the door", "Notes/Tea.md": "Green", "Notes/Cat.md": "Miso"}
 WORK = {"Notes/Plan.md": "Ship in May", "Notes/Team.md": "Ada and Bob"}
