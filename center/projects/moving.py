@@ -210,9 +210,10 @@ async def _refuse_if_unfinished(vault: Vault) -> None:
         if record.op in _MOVES:
             begun = msgspec.json.decode(record.state, type=_Placing).move
             raise Conflict(
-                "A change from {old} to {new} is unfinished. Let it end, or carry it on, first.",
-                old=begun.to if record.op == "project_take_back" else begun.project,
-                new=begun.project if record.op == "project_take_back" else begun.to,
+                "Moving {project} to {to}, or taking that back, is unfinished. "
+                "Let it end, or carry it on, first.",
+                project=begun.project,
+                to=begun.to,
             )
 
 

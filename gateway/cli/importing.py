@@ -132,7 +132,10 @@ def _doubt(client: CenterClient, reading: Reading) -> str | None:
             "the two apart."
         )
     earlier = quote(found.likeliest.name) if found.likeliest.name else "with its earlier name"
-    return f"Most of it was imported before, under another name. --name {earlier} avoids doubles."
+    return (
+        f"Most of it was imported before, under another name. --name {earlier} avoids doubles "
+        "if its files have the same paths within it. If it is a subfolder, import the whole again."
+    )
 
 
 def _report(run: ImportRun) -> None:

@@ -86,7 +86,7 @@ def status(center: Connection, as_json: bool) -> None:
             advise(
                 "A long operation that was interrupted does not go on by itself. "
                 'If it began in the web app, choose "Carry on" there. '
-                "If not, repeat its request with the same token."
+                'If not, {"op": "progress"} gives whoever began it the request to repeat.'
             )
     if found.state != "running":
         advise(_CURES[found.state])

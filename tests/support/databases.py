@@ -20,7 +20,7 @@ from gateway.wiring import center_state, oauth_state
 from tests.support.pgbouncer import TRANSACTION, pgbouncer
 from tests.support.postgres import new_database
 
-# `make test-slow` runs these on PostgreSQL too. None may use a fixture that opens a store for a whole module.
+# `make test-slow` runs these on PostgreSQL too. None may use a store that a whole module shares.
 ON_BOTH = (
     "tests/center/test_store.py",
     "tests/center/test_dispatcher.py::test_of_writers_that_expect_one_revision",

@@ -223,7 +223,7 @@ async def test_a_merge_is_carried_on_and_taken_back_around_what_others_wrote(
     await interrupted(between, owner, ProjectMerge("tea", "cha"))
     assert await progress(owner) == [("project_merge", 2, 6)]
     assert await progress(assistant) == []
-    with pytest.raises(Conflict, match="from tea to cha is unfinished"):
+    with pytest.raises(Conflict, match=r"Moving tea to cha, .* is unfinished"):
         await owner.run(ProjectRename("cha", "chai"))
     await owner.save("edited", moving[-1])
     await owner.save("edited too", stays)
