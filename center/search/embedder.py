@@ -199,10 +199,9 @@ class Embedder:
 
     async def load(self, ledger: Ledger, ids: Sequence[str]) -> dict[str, tuple[int, bytes]]:
         """For each asset that has them: the sequence that they are of, and its float16 vectors."""
+        # Another model's do not open. Asked for by model, SQLite would go through all of its.
         query = select(vectors.c.asset, vectors.c.sequence, vectors.c.sealed).where(
-            vectors.c.vault == ledger.vault,
-            vectors.c.asset.in_(ids),
-            vectors.c.model == self.model.tag,
+            vectors.c.vault == ledger.vault, vectors.c.asset.in_(ids)
         )
         found = {}
         for asset, sequence, sealed in await ledger.sql.execute(query):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
@@ -52,7 +52,7 @@ class Keeper:
 
     async def parts(
         self, ledger: Ledger, series: Series[AnyPart], end: int, *, anew: bool = False
-    ) -> AsyncIterator[AnyPart]:
+    ) -> AsyncGenerator[AnyPart, None]:
         """Give the parts up to that sequence, in order. `anew` takes none that was kept."""
         kept, reached, previous = KeptParts(ledger, series), 0, None
         self._being_loaded.append(key := (ledger.vault, series.name))

@@ -189,7 +189,7 @@ class KeywordIndex:
             meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT) | dict.fromkeys(known, weight)
             if meant:
                 readings.append(meant)
-        return readings if len(readings) <= _MIN_QUERY_TERMS else self._most_telling(readings)
+        return self._most_telling(readings)
 
     def _near_misses(self, forms: tuple[str, ...], completes: bool, corrects: bool) -> list[str]:
         """`forms` are a term and its stems. One search asks about each several times."""

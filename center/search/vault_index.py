@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
@@ -19,8 +19,8 @@ from center.search.keeper import Keeper
 from center.search.keyword_part import KeywordPart, PartReader
 from center.search.keywords import KeywordIndex, best
 from center.search.languages import language_of
-from center.search.neighbours import Scores, Slots
-from center.search.runs import Run
+from center.search.loading import each_on_a_thread, load_keywords
+from center.search.neighbours import Scores
 from center.search.series import KeywordSeries, VectorSeries
 from center.search.snippets import passage
 from center.search.text import query_stems, query_terms
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 
 _WORTH_A_THREAD = 20_000  # Vectors, or ten times as many notes: a few milliseconds.
 _FEW_NOTES = 1024  # Their vectors are read one by one sooner than from all of a vault's parts.
-_MOST_LOTS, _LEAST_LOT = 8, 2**16  # The least is of changes.
 _EMPTY_BYTES = 32 * 1024
 _RERANKED_PASSAGE = 480
 _RERANKED_BYTES = 5000  # About 1,200 tokens, in any language.
@@ -51,7 +50,6 @@ _POSITION = constant(
         vaults.c.id == bindparam("vault")
     )
 )
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -95,28 +93,13 @@ class VaultIndex:
     async def load(self, ledger: Ledger, keeper: Keeper, *, anew: bool) -> None:
         """Fill a new index from the kept parts, before anyone searches it."""
         end, series = await ledger.sequence(), KeywordSeries(ledger, self._fence)
-        gathered = self._runs_of(keeper.parts(ledger, series, end, anew=anew), end)
-        await _each_on_a_thread(gathered, lambda some: self.keywords.postings.extend(*some))
-        self._revision = (await _position(ledger, self.sequence))[1]
+        parts = keeper.parts(ledger, series, end, anew=anew)
+        if last := await load_keywords(self.keywords, parts, end):
+            self._reach(last, (await _position(ledger, end))[1])
         if (meanings := self._meanings) and len(self.keywords.slots) > _FEW_NOTES:
             meanings.vectors.reserve(len(self.keywords.slots))
-            parts = keeper.parts(ledger, VectorSeries(ledger, meanings.embedder), end)
-            await _each_on_a_thread(parts, lambda part: meanings.take(part.rows))
-
-    async def _runs_of(
-        self, parts: AsyncIterator[KeywordPart], end: int
-    ) -> AsyncIterator[tuple[list[Run], Slots]]:
-        """Take in the parts' notes, and give their terms in a few lots, with the new slots.
-
-        Parts take twice the memory of the run that they become, so not all are held at once.
-        """
-        runs, after = list[Run](), 0
-        async for part in parts:
-            runs.append(self.keywords.add_notes(part))
-            self._reach(part, None)
-            if part.until == end or part.until - after >= max(end / _MOST_LOTS, _LEAST_LOT):
-                yield runs, np.arange(runs[0].first_slot, len(self.keywords.assets))
-                runs, after = [], part.until
+            vectors = keeper.parts(ledger, VectorSeries(ledger, meanings.embedder), end)
+            await each_on_a_thread(vectors, lambda part: meanings.take(part.rows))
 
     async def catch_up(self, ledger: Ledger, most_changes: float = math.inf) -> bool:
         """Take in what has changed. Say no if that is too much, or the database was put back."""
@@ -315,25 +298,19 @@ class VaultIndex:
     async def _in_turn(self, score: Callable[[], Result]) -> Result:
         """Score a large index on a thread, while nothing changes it."""
         vectors = len(self._meanings.vectors) if self._meanings else 0
-        async with self._turn:
-            if max(len(self.keywords.assets) // 10, vectors) < _WORTH_A_THREAD:
+        if max(len(self.keywords.assets) // 10, vectors) < _WORTH_A_THREAD:
+            async with self._turn:
                 return score()
-            return await asyncio.to_thread(score)
+
+        async def on_a_thread() -> Result:
+            async with self._turn:
+                return await asyncio.to_thread(score)
+
+        return await asyncio.shield(on_a_thread())  # A thread goes on when its caller gives up.
 
     def _stems(self, query: str) -> dict[str, list[str]]:
         """A query is too short to name its language, so each that the vault has is tried."""
         return query_stems(query, tuple(sorted(self.keywords.stemmed_in)))
-
-
-async def _each_on_a_thread(items: AsyncIterator[Item], work: Callable[[Item], None]) -> None:
-    """Work on the items in order, each while the next is being read."""
-    working = None
-    async for item in items:
-        if working:
-            await working
-        working = asyncio.create_task(asyncio.to_thread(work, item))
-    if working:
-        await working
 
 
 async def _position(ledger: Ledger, sequence: int) -> tuple[int, str | None]:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import random
+import threading
 import zlib
 from array import array
 from dataclasses import replace
@@ -22,6 +23,7 @@ from center.search.kept_parts import VERSION, KeptParts
 from center.search.keyword_part import PartReader
 from center.search.keywords import KeywordIndex
 from center.search.operations import Search
+from center.search.postings import Postings
 from center.search.runs import hashes_of
 from center.search.series import KeywordSeries
 from center.search.text import terms_of
@@ -130,7 +132,7 @@ async def test_an_index_that_is_loaded_in_lots_gives_the_same_answers(owner, mon
     await keep(owner.center)
     whole = await answers(owner)
     owner.center._indexes.drop_all()
-    monkeypatch.setattr("center.search.vault_index._LEAST_LOT", 8)
+    monkeypatch.setattr("center.search.loading._LEAST_LOT", 8)
     monkeypatch.setattr("center.search.postings._MAX_JOINED", 0)
     assert await answers(owner) == whole
     [index] = owner.center._indexes._open.values()
@@ -145,6 +147,31 @@ async def test_a_near_miss_follows_each_change_of_the_notes(owner):
     await owner.run(Delete(asset))
     other = await owner.save("photons in kubernetas")
     assert await owner.find("photo") == await owner.find("kubernets") == [other]
+
+
+async def test_a_search_that_is_given_up_spoils_no_later_one(owner, monkeypatch):
+    await fill(owner, 3)
+    await owner.find("heron")
+    is_inside, may_end, correct = threading.Event(), threading.Event(), Postings.corrections
+
+    def slowly(postings, term):
+        found = correct(postings, term)
+        is_inside.set()
+        may_end.wait(5)
+        return found
+
+    monkeypatch.setattr("center.search.vault_index._WORTH_A_THREAD", 0)
+    monkeypatch.setattr(Postings, "corrections", slowly)
+    given_up = asyncio.create_task(owner.find("kuberentes"))
+    await asyncio.to_thread(is_inside.wait, 5)
+    given_up.cancel()
+    asset = await owner.save("kubernetes cluster")
+    catching_up = asyncio.create_task(owner.find("heron"))
+    await asyncio.wait([catching_up], timeout=0.1)
+    may_end.set()
+    await catching_up
+    await asyncio.sleep(0.05)  # For the thread that was left behind.
+    assert await owner.find("kuberentes") == [asset]
 
 
 async def test_it_is_kept_without_a_search_and_unreadable_at_rest(tmp_path, reads):

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from huggingface_hub import hf_hub_download
+from sqlalchemy import text as sql_text
 
 from center.access.locking import Unlock
 from center.access.principal import OPERATOR
@@ -36,6 +37,27 @@ async def user(tmp_path):
 
 async def settle(user):
     await user.center.embedder.settle(user.caller.vault)
+
+
+async def test_no_query_goes_through_all_of_a_vaults_vectors(user, monkeypatch):
+    database, plans = user.center.store.database, set()
+    execute = database.execute
+
+    async def explaining(statement, parameters=None):
+        if "FROM vectors" in str(statement):
+            sql = statement.compile(compile_kwargs={"literal_binds": True})
+            plans.update(row[-1] for row in await execute(sql_text(f"EXPLAIN QUERY PLAN {sql}")))
+        return await execute(statement, parameters)
+
+    monkeypatch.setattr(database, "execute", explaining)
+    for note in NOTES.values():
+        await user.save(note)
+    await settle(user)
+    await user.find("what dog do we have")
+    assert {step.partition(" USING ")[2] for step in plans if " vectors " in step} == {
+        "INDEX sqlite_autoindex_vectors_1 (vault=? AND asset=?)",
+        "COVERING INDEX vectors_by_model (vault=? AND model=? AND sequence=?)",
+    }
 
 
 @pytest.mark.parametrize("effort", ["quick", "thorough"])
