@@ -16,7 +16,7 @@ from center.errors import Corrupt
 from center.search.fair_turns import FairTurns, Steps
 from center.store.keys import seal, unseal
 from center.store.store import Store
-from center.store.tables import assets, revisions, vectors
+from center.store.tables import assets, revisions, vaults, vectors
 from center.store.vaults import list_vaults
 from center.vault.content import Content
 from center.vault.document_text import CATEGORY as DOCUMENT
@@ -253,9 +253,13 @@ class Embedder:
             while True:
                 await self._store.require_unlocked()
                 after = self._done_until.setdefault(vault, 0)
+                end = (await sql.execute(select(vaults.c.sequence).filter_by(id=vault))).scalar()
                 first = self._lacking(vault, after).order_by(assets.c.sequence).limit(_BATCH)
                 if not (found := [_Waiting(*row) for row in await sql.execute(first)]):
+                    if vault in self._done_until:  # Or each wake would go through the vault again.
+                        self._done_until[vault] = end or 0
                     return
+                left.counted_until = max(left.counted_until, found[0].sequence - 1)
                 await self._count_more(vault, left)
                 batch, hurried = _first_of(found, _BATCH_BYTES), self._hurried.get(vault, {})
                 yield _COST_OF_A_PIECE  # A search may now see that this is not worth waiting for.

@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import accumulate, chain, islice
 
 import numpy as np
@@ -13,6 +14,7 @@ from center.search.growing import Growing
 from center.search.keyword_part import NOTE, KeywordPart, labels_of
 from center.search.neighbours import UNCOMMON, Scores, Slots, greatest_by_slot
 from center.search.postings import Postings
+from center.search.recent import Recent
 from center.search.runs import Run
 from center.search.timeline import Timeline
 from center.vault.content import project_key
@@ -48,7 +50,8 @@ class KeywordIndex:
         self._language_numbers: dict[str, int] = {}
         self._total_length = 0.0
         self._dead_terms = 0
-        self._recent_near_misses: dict[tuple[tuple[str, ...], bool, bool], list[str]] = {}
+        self._recent_near_misses = Recent[tuple[tuple[str, ...], bool, bool], list[str]]()
+        self._recent_holders = Recent[str, int]()
 
     @property
     def is_mostly_dead(self) -> bool:
@@ -59,7 +62,8 @@ class KeywordIndex:
     def bytes_held(self) -> int:
         notes = _SLOT_BYTES * len(self.assets) + 4 * self._labelled_count
         entries = _ENTRY_BYTES * (len(self._labels) + len(self.timeline))
-        return self.postings.bytes_held + notes + entries
+        recent = self._recent_near_misses.bytes_held + self._recent_holders.bytes_held
+        return self.postings.bytes_held + notes + entries + recent
 
     @property
     def sequences(self) -> NDArray[np.int64]:
@@ -78,13 +82,13 @@ class KeywordIndex:
     def remove(self, asset: str) -> None:
         if (slot := self.slots.pop(asset, None)) is not None:
             self._live.values[slot] = False
-            self._recent_near_misses.clear()
+            self._forget_recent()
             self._total_length -= float(self._lengths.values[slot])
             self._dead_terms += int(self._term_counts.values[slot])
 
     def add_notes(self, part: KeywordPart) -> Run:
         """Take in a part but for its terms, which `postings` must be given before a search."""
-        self._recent_near_misses.clear()
+        self._forget_recent()
         for asset in self.slots.keys() & part.ended:
             self.remove(asset)
         first, notes = len(self.assets), np.frombuffer(part.notes, NOTE)
@@ -107,6 +111,10 @@ class KeywordIndex:
             self._labels[label] = name, holders
             self._labelled_count += len(slots) // holders.itemsize
         return Run.of(part.terms, first)
+
+    def _forget_recent(self) -> None:
+        self._recent_near_misses.clear()
+        self._recent_holders.clear()
 
     def label_counts(
         self, kind: str, shows_project: Callable[[str], bool] = lambda _: True
@@ -184,26 +192,21 @@ class KeywordIndex:
             near: Sequence[str] = ()
             if not exact:
                 corrects = not known and corrected < _MAX_CORRECTED
-                near = self._near_misses(forms, not known or len(term) >= 4, corrects)
+                asked = forms, not known or len(term) >= 4, corrects
+                near = self._recent_near_misses.answer(asked, self._near_misses)
                 corrected += corrects
             meant = dict.fromkeys(near, weight * _NEAR_MISS_WEIGHT) | dict.fromkeys(known, weight)
             if meant:
                 readings.append(meant)
         return self._most_telling(readings)
 
-    def _near_misses(self, forms: tuple[str, ...], completes: bool, corrects: bool) -> list[str]:
-        """`forms` are a term and its stems. One search asks about each several times."""
-        postings, (term, *stems), key = self.postings, forms, (forms, completes, corrects)
-        if (near := self._recent_near_misses.get(key)) is None:
-            longer = postings.completions(term) if completes else []
-            longer += chain.from_iterable(map(postings.compounds, stems))
-            # The index also has the words of notes that are now hidden. They must not count.
-            near = list(islice(filter(self._occurs, longer), _MAX_COMPLETIONS))
-            near += filter(self._occurs, postings.corrections(term)) if corrects else ()
-            if len(self._recent_near_misses) >= _MAX_QUERY_TERMS:
-                self._recent_near_misses.clear()
-            self._recent_near_misses[key] = near
-        return near
+    def _near_misses(self, asked: tuple[tuple[str, ...], bool, bool]) -> list[str]:
+        postings, ((term, *stems), completes, corrects) = self.postings, asked
+        longer = postings.completions(term) if completes else []
+        longer += chain.from_iterable(map(postings.compounds, stems))
+        # The index also has the words of notes that are now hidden. They must not count.
+        near = list(islice(filter(self._occurs, longer), _MAX_COMPLETIONS))
+        return [*near, *filter(self._occurs, postings.corrections(term) if corrects else ())]
 
     def _most_telling(self, readings: list[dict[str, float]]) -> list[dict[str, float]]:
         """A long query's commonest words cost the most, and say the least."""
@@ -246,8 +249,10 @@ class KeywordIndex:
         return covered / np.float32(whole)
 
     def _holders(self, term: str) -> int:
-        has_dead = len(self.slots) < len(self.assets)
-        return len(self._posting(term)[0]) if has_dead else self.postings.size((term,))
+        if len(self.slots) == len(self.assets):
+            return self.postings.size((term,))
+        count = partial(self.postings.size_among, marked=self._live.values)
+        return self._recent_holders.answer(term, count)
 
     def _rarity(self, holders: int) -> float:
         return math.log(1 + (len(self.slots) - holders + 0.5) / (holders + 0.5))

@@ -12,7 +12,7 @@ from center.search.keywords import KeywordIndex
 from center.search.neighbours import Slots
 from center.search.runs import Run
 
-_MOST_LOTS, _LEAST_LOT = 8, 2**16  # The least is of changes.
+_MOST_LOTS, _LEAST_LOT = 4, 2**16  # The least is of changes.
 Item = TypeVar("Item")
 
 

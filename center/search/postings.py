@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from center.search import word_lists
 from center.search.neighbours import Neighbours, Scores, Slots
+from center.search.recent import Recent
 from center.search.runs import COUNT_BITS, MAX_COUNT, Entries, Run, hashes_of
 
 _MAX_JOINED = 100_000  # Entries. Joining this many holds the event loop for about 20 ms.
 _TIER = 4
 _MAX_RUNS = 32
 _BLOCK = 2**16
-_RECENT_TERMS = 256
 
 
 class Postings:
@@ -23,11 +24,11 @@ class Postings:
         self.neighbours = Neighbours()
         self.count = 0
         self._runs: list[Run] = []
-        self._recent_spans: dict[str, list[tuple[Run, range]]] = {}
+        self._recent_spans = Recent[str, list[tuple[Run, range]]]()
 
     @property
     def bytes_held(self) -> int:
-        return sum(run.bytes_held for run in self._runs)
+        return sum(run.bytes_held for run in self._runs) + self._recent_spans.bytes_held
 
     @property
     def is_scattered(self) -> bool:
@@ -37,7 +38,7 @@ class Postings:
         """Take in the terms of the `new` slots, which follow all others."""
         if not len(new):
             return
-        run, earlier = Run.joined(runs), list(self._runs)
+        run, earlier = Run.joined(runs, self._runs[:1]), list(self._runs)
         self.neighbours.measure_blocks(new, self._recurrences(run))
         self.count += len(run.entries)
         if not len(run.entries):
@@ -46,10 +47,19 @@ class Postings:
             if len(earlier[-1].entries) + len(run.entries) > _MAX_JOINED:
                 break
             run = Run.joined([earlier.pop(), run])
-        self._runs, self._recent_spans = [*earlier, run], {}
+        self._runs = [*earlier, run]
+        self._recent_spans.clear()
 
     def size(self, terms: Iterable[str]) -> int:
         return sum(len(span) for term in terms for _, span in self._spans(term))
+
+    def size_among(self, term: str, marked: NDArray[np.bool_]) -> int:
+        """Count the marked slots that hold it."""
+        count = 0
+        for run, span in self._spans(term):
+            places = run.entries[span.start : span.stop] >> COUNT_BITS
+            count += int(np.count_nonzero(marked[run.first_slot :].take(places)))
+        return count
 
     def newest_first(self, term: str) -> Iterator[int]:
         for run, span in reversed(self._spans(term)):
@@ -76,14 +86,11 @@ class Postings:
         return word_lists.corrections(self._word_lists(), term, letters, self._known_among)
 
     def _spans(self, term: str) -> list[tuple[Run, range]]:
-        """Find a term in each run that has it. One search asks about each several times."""
-        if (spans := self._recent_spans.get(term)) is None:
-            hashed = hashes_of([term]).item()
-            spans = [(run, span) for run in self._runs if (span := run.span(hashed))]
-            if len(self._recent_spans) >= _RECENT_TERMS:
-                self._recent_spans.clear()
-            self._recent_spans[term] = spans
-        return spans
+        return self._recent_spans.answer(term, self._find_spans)
+
+    def _find_spans(self, term: str) -> list[tuple[Run, range]]:
+        hashed = hashes_of([term]).item()
+        return [(run, span) for run in self._runs if (span := run.span(hashed))]
 
     def _word_lists(self) -> list[bytes]:
         return [run.words for run in self._runs]

@@ -79,8 +79,8 @@ class Run:
         return cls(hashes, starts, entries, stored.words, word_places, first_slot)
 
     @classmethod
-    def joined(cls, runs: Sequence["Run"]) -> "Run":
-        """Make one run of consecutive ones."""
+    def joined(cls, runs: Sequence["Run"], earlier: Sequence["Run"] = ()) -> "Run":
+        """Make one run of consecutive ones. It need not list the words that `earlier` ones do."""
         if len(runs) == 1:
             return runs[0]
         hashes = np.concatenate([run.hashes for run in runs])
@@ -97,7 +97,10 @@ class Run:
             to = (free[at] - run.starts[:-1]).repeat(sizes) + np.arange(len(run.entries))
             entries[to] = run.entries + np.uint32(shift)
             free[at] += sizes
-        words, word_places = _joined_words(runs, places, len(hashes))
+        is_listed = np.zeros(len(hashes), np.bool_)
+        for run in earlier:
+            is_listed |= run.find(hashes)[0]
+        words, word_places = _joined_words(runs, places, is_listed)
         return cls(hashes, starts, entries, words, word_places, runs[0].first_slot)
 
     @property
@@ -130,10 +133,10 @@ class Run:
 
 
 def _joined_words(
-    runs: Sequence[Run], places: Sequence[NDArray[np.int32]], term_count: int
+    runs: Sequence[Run], places: Sequence[NDArray[np.int32]], is_listed: NDArray[np.bool_]
 ) -> tuple[bytes, Entries]:
     """Take each word from the first run that has it. Most of a later run's are then not read."""
-    is_listed, lines, taken = np.zeros(term_count, np.bool_), list[bytes](), []
+    lines, taken = list[bytes](), []
     for run, at in zip(runs, places, strict=True):
         terms = at[run.word_places]
         if len(new := np.flatnonzero(~is_listed[terms])):

@@ -19,6 +19,7 @@ _MOST_SCANNED = 2**17
 """Among more vectors than this, only the likeliest are compared in full."""
 _CLOSEST_IN_SIGNS, _BEST_IN_KEYWORDS = 8192, 1024
 _SAMPLED = 16
+_ENOUGH_FOR_A_MEAN = 2**17
 _BLOCK = 512  # Rows. As floats they fit in the processor's cache.
 _SIGNS_BLOCK = 2**15
 
@@ -179,9 +180,11 @@ class Vectors:
         count = len(slots) - len(self._rows_of(np.flatnonzero(~live)))
         state = len(slots), len(slots) - count
         if sum(state) - sum(self._centred_at) > _STALE_SHARE * count:
-            weights = (live[slots] / np.bincount(slots)[slots]).astype(np.float32)
-            scaled, total = weights * self._scales.values, _PRIOR_NOTES * self._calibration.centre
-            for block, floats in _as_floats(self._codes.values):
+            some = slice(None, None, 1 + len(slots) // _ENOUGH_FOR_A_MEAN)
+            weights = (live[slots[some]] / self._row_counts.values[slots[some]]).astype(np.float32)
+            scaled = weights * self._scales.values[some]
+            total = _PRIOR_NOTES * self._calibration.centre
+            for block, floats in _as_floats(self._codes.values[some]):
                 total = total + scaled[block] @ floats
             self._centre = total * np.float32(CENTRING / (weights.sum() + _PRIOR_NOTES))
             self._centred_at = state

@@ -137,6 +137,7 @@ async def test_an_index_that_is_loaded_in_lots_gives_the_same_answers(owner, mon
     assert await answers(owner) == whole
     [index] = owner.center._indexes._open.values()
     assert len(index.keywords.postings._runs) == 4
+    assert sum(b"heron" in run.words for run in index.keywords.postings._runs) < 4
 
 
 async def test_a_near_miss_follows_each_change_of_the_notes(owner):

@@ -39,6 +39,25 @@ async def settle(user):
     await user.center.embedder.settle(user.caller.vault)
 
 
+async def test_a_restart_goes_through_the_embedded_notes_only_once(tmp_path, monkeypatch):
+    async with center_in(tmp_path, MEMORIES_EMBEDDING_MODEL=needs.model()) as center:
+        user = await user_of(center)
+        for note in NOTES.values():
+            await user.save(note)
+        await settle(user)
+    async with center_in(tmp_path, MEMORIES_EMBEDDING_MODEL=needs.model()) as center:
+        user, starts, lacking = await user_of(center), [], center.embedder._lacking
+        await center.embedder.wake_all()
+        await settle(user)
+        monkeypatch.setattr(
+            center.embedder, "_lacking", lambda v, after: starts.append(after) or lacking(v, after)
+        )
+        asset = await user.save("Our kitten sleeps all day")
+        await settle(user)
+        assert min(starts) == len(NOTES)
+        assert (await user.find("a young cat"))[0] == asset
+
+
 async def test_no_query_goes_through_all_of_a_vaults_vectors(user, monkeypatch):
     database, plans = user.center.store.database, set()
     execute = database.execute
