@@ -1,9 +1,9 @@
 """One bound on the memory that all of a process's indexes take together."""
 
 import asyncio
+import ctypes
+import platform
 from collections.abc import Callable, Hashable
-
-from center import allocator
 
 DEFAULT_BYTES = 512 * 2**20
 _WORTH_GIVING_BACK = 4 * 2**20
@@ -38,6 +38,6 @@ class MemoryBudget:
     async def give_back(self) -> None:
         """Return to the system what loading or dropping indexes has freed, which glibc hoards."""
         changed = self._bytes_released + abs(self.bytes_held - self._bytes_at_giving_back)
-        if changed >= _WORTH_GIVING_BACK:
+        if changed >= _WORTH_GIVING_BACK and platform.libc_ver()[0] == "glibc":
             self._bytes_at_giving_back, self._bytes_released = self.bytes_held, 0
-            await asyncio.to_thread(allocator.trim)
+            await asyncio.to_thread(ctypes.CDLL(None).malloc_trim, 0)

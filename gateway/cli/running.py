@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 
 import uvloop
 
-from center import allocator
 from center.errors import CenterError
 from gateway.cli.container import leave_root
 from gateway.errors import CannotStart
@@ -40,7 +39,6 @@ def runs(command: Callable[Parameters, Coroutine[Any, Any, None]]) -> Callable[P
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
         with reporting_errors():
             leave_root()
-            allocator.keep_one_heap()
             with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
                 runner.run(command(*args, **kwargs))
 

@@ -1,8 +1,10 @@
 """Serves an app on a socket until a signal says to stop."""
 
 import asyncio
+import ctypes
 import gc
 import logging
+import platform
 import socket
 from collections.abc import Sequence
 
@@ -17,6 +19,8 @@ from gateway.runtime.jobs import Job
 logger = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
+_LARGE_BLOCK = 4 * 1024 * 1024
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -27,6 +31,14 @@ def listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port))
     except (OSError, ValueError) as error:
         raise CannotStart(f"Cannot listen on {host} port {port}: {error}") from error
+
+
+def _give_back_large_blocks() -> None:
+    """Once it has freed a large block, glibc would keep up to 64 MiB for every thread."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK)
 
 
 async def serve(app: ASGIApp, listener: socket.socket, jobs: Sequence[Job]) -> None:
@@ -45,6 +57,7 @@ async def serve(app: ASGIApp, listener: socket.socket, jobs: Sequence[Job]) -> N
     )
     server = uvicorn.Server(config)
     stop_only_the_server_on_signals(server)
+    _give_back_large_blocks()
     # What was built at start never dies, so the collector need not look at it again.
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
