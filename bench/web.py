@@ -54,12 +54,13 @@ def pages(browser, count):
     queries = [keywords(chance.randrange(count)) for _ in range(ROUNDS)]
     first = browser.get("/app/").text
     return {
+        # First, or the lists would share the server with the building of the index.
+        "First search, which waits for the index": [f"/app/?q={queries[0][0]}"],
         "List, first page": ["/app/"] * ROUNDS,
         "List, second page": [html.unescape(re.search(r'"(\S+)" rel="next"', first)[1])] * ROUNDS,
         "List, last page": [f"/app/?cursor={START + 60 * 20}-0"] * ROUNDS,
         "Filter by a common tag": [f"/app/?tag=tag{number}" for number in range(ROUNDS)],
         "Filter by a tag that one memory has": ["/app/?tag=rare"] * ROUNDS,
-        "First search, which waits for the index": [f"/app/?q={queries[0][0]}"],
         "Search, up to four words": [f"/app/?q={'+'.join(words)}" for words in queries],
         "Search, a word half typed": [f"/app/?q={max(words, key=len)[:4]}" for words in queries],
     }
