@@ -58,7 +58,7 @@ def pages(browser, count):
         "First search, which waits for the index": [f"/app/?q={queries[0][0]}"],
         "List, first page": ["/app/"] * ROUNDS,
         "List, second page": [html.unescape(re.search(r'"(\S+)" rel="next"', first)[1])] * ROUNDS,
-        "List, last page": [f"/app/?cursor={START + 60 * 20}-0"] * ROUNDS,
+        "List, last page": [f"/app/?start={count - 20}"] * ROUNDS,
         "Filter by a common tag": [f"/app/?tag=tag{number}" for number in range(ROUNDS)],
         "Filter by a tag that one memory has": ["/app/?tag=rare"] * ROUNDS,
         "Search, up to four words": [f"/app/?q={'+'.join(words)}" for words in queries],
